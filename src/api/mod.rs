@@ -1,0 +1,64 @@
+//! The entry points, and read-only views of what they return.
+
+mod decode;
+mod program;
+mod step;
+
+use rayon::prelude::*;
+
+use crate::error::Result;
+use crate::mask::Mask;
+use crate::search::{self, Options};
+pub use decode::decode;
+pub use program::Program;
+pub use step::{Operand, Step};
+
+/// The cheapest sequence found for `mask`, checked against it.
+///
+/// The same mask and options give the same program, on any number of threads.
+///
+/// ```
+/// use hvx_shuffle::{Layout, Mask, Options, select};
+///
+/// let reverse = Mask::new((0..128).rev(), Layout::new())?;
+/// let program = select(&reverse, &Options::new())?;
+/// assert!(program.is_minimal());
+///
+/// let input: Vec<u8> = (0..128).collect();
+/// assert_eq!(program.run(&input)?[..3], [127, 126, 125]);
+/// # Ok::<(), hvx_shuffle::Error>(())
+/// ```
+///
+/// # Errors
+/// If an option is not allowed, or the caller's restrictions leave no sequence.
+pub fn select(mask: &Mask, options: &Options) -> Result<Program> {
+    Ok(programs(mask, options, false)?.swap_remove(0))
+}
+
+/// [`select`] for each mask, in parallel unless the options say otherwise. Put the programs in one
+/// [`Module`](crate::Module) to share their constants.
+pub fn select_all(masks: &[Mask], options: &Options) -> Vec<Result<Program>> {
+    let select = |mask| select(mask, options);
+    if options.parallel && masks.len() > 1 {
+        masks.par_iter().with_max_len(1).map(select).collect()
+    } else {
+        masks.iter().map(select).collect()
+    }
+}
+
+/// What [`select`] returns, then what the other strategies find, cheapest first. Each is checked.
+///
+/// This runs strategies that `select` would skip as hopeless, and so takes several times as long.
+///
+/// # Errors
+/// As for [`select`].
+pub fn candidates(mask: &Mask, options: &Options) -> Result<Vec<Program>> {
+    programs(mask, options, true)
+}
+
+fn programs(mask: &Mask, options: &Options, all: bool) -> Result<Vec<Program>> {
+    let (arch, machine) = options.machine(mask.vector_bytes())?;
+    let program =
+        |selection| Program { mask: mask.clone(), arch, requested: options.convention, selection };
+    Ok(search::finalists(mask, options, machine, all)?.into_iter().map(program).collect())
+}

@@ -1,0 +1,126 @@
+//! A selected and checked sequence.
+
+use super::{Operand, Step};
+use crate::bytes::{self, Byte, Vector};
+use crate::check;
+use crate::codegen::Convention;
+use crate::error::Result;
+use crate::isa::{Arch, Kind};
+use crate::mask::{Lane, Mask};
+use crate::search::Selection;
+use crate::stack::Cost;
+
+/// A sequence of HVX instructions that performs a mask.
+///
+/// A compiler can lower it without knowing any opcode:
+///
+/// ```
+/// use hvx_shuffle::{Layout, Mask, Operand, Options, select};
+///
+/// let evens = Mask::new((0..128).map(|i| 2 * i), Layout::new())?;
+/// let program = select(&evens, &Options::new())?;
+/// let mut code = String::new();
+/// for (n, step) in program.steps().enumerate() {
+///     let args: Vec<String> = step
+///         .operands()
+///         .map(|(_type, operand)| match operand {
+///             Operand::Input(input) => format!("in{input}"),
+///             Operand::Step(step) => format!("t{step}"),
+///             Operand::Scalar(value) => value.to_string(),
+///             Operand::Table(bytes) => format!("{bytes:?}"),
+///         })
+///         .collect();
+///     code += &format!("t{n} = {}({});", step.c_intrinsic(), args.join(", "));
+/// }
+/// assert_eq!(code, "t0 = Q6_Vb_vpacke_VhVh(in1, in0);");
+/// # Ok::<(), hvx_shuffle::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Program {
+    pub(super) mask: Mask,
+    pub(super) arch: Arch,
+    pub(crate) requested: Convention,
+    pub(crate) selection: Selection,
+}
+
+impl Program {
+    /// The mask that it performs.
+    pub fn mask(&self) -> &Mask {
+        &self.mask
+    }
+
+    /// The architecture that it was selected for.
+    pub fn arch(&self) -> Arch {
+        self.arch
+    }
+
+    /// The steps in order: all set-up first, and operands before their users.
+    pub fn steps(&self) -> impl ExactSizeIterator<Item = Step<'_>> {
+        let sequence = &self.selection.sequence;
+        (0..sequence.steps.len()).map(move |index| Step { sequence, index })
+    }
+
+    /// Where each output vector is; `None` for one of which no lane matters.
+    pub fn outputs(&self) -> impl ExactSizeIterator<Item = Option<Operand<'_>>> {
+        let sequence = &self.selection.sequence;
+        sequence.outputs.iter().map(|output| output.map(|arg| Operand::of(arg, sequence)))
+    }
+
+    /// The constant vectors that its operands name.
+    pub fn tables(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        self.selection.sequence.tables.iter().map(Vec::as_slice)
+    }
+
+    /// Its cost, as a function in its [`convention`](Self::convention).
+    pub fn cost(&self) -> Cost {
+        self.selection.function.cost
+    }
+
+    /// The convention that was asked for; or [`Convention::Kernel`], if the registers are too few.
+    pub fn convention(&self) -> Convention {
+        self.selection.function.convention
+    }
+
+    /// No sequence of the allowed instructions, with constant controls, has fewer ops than this.
+    pub fn lower_bound(&self) -> u32 {
+        self.selection.lower_bound
+    }
+
+    /// Whether its ops meet the [`lower_bound`](Self::lower_bound).
+    pub fn is_minimal(&self) -> bool {
+        self.cost().ops == self.lower_bound()
+    }
+
+    /// The strategy that found it. The names are for people, and may change.
+    pub fn strategy(&self) -> &str {
+        self.selection.strategy
+    }
+
+    /// Executes the steps on `input`. A don't-care output byte may hold anything.
+    ///
+    /// # Errors
+    /// If `input` is not exactly as long as the mask's input vectors.
+    pub fn run(&self, input: &[u8]) -> Result<Vec<u8>> {
+        self.mask.validate_input(input)?;
+        let sequence = &self.selection.sequence;
+        let known = |chunk: &[u8]| bytes::vector(sequence.len, |lane| Byte::known(chunk[lane]));
+        let inputs: Vec<Vector> = input.chunks(sequence.len).map(known).collect();
+        let trace = sequence.run(&inputs);
+        let bytes =
+            sequence.outputs.iter().flat_map(|&output| &trace.vector(output)[..sequence.len]);
+        Ok(bytes.map(|byte| byte.value().unwrap_or(0)).collect())
+    }
+
+    /// For each step, which input byte each byte of its result is; a pair's low half comes first.
+    /// Constants other than zero show as [`Lane::Any`].
+    pub fn trace(&self) -> Vec<Vec<Lane>> {
+        let sequence = &self.selection.sequence;
+        let inputs = check::symbolic_inputs(sequence.inputs, sequence.len);
+        let results = sequence.run(&inputs).steps.into_iter().zip(&sequence.steps);
+        let lanes = |(result, step): ([Vector; 2], &crate::stack::Step)| {
+            let halves = 1 + usize::from(step.op.spec().result == Kind::Pair);
+            Lane::of_bytes(&result[..halves], sequence.len)
+        };
+        results.map(lanes).collect()
+    }
+}

@@ -1,0 +1,80 @@
+//! One step of a program, as data that a compiler can lower.
+
+use crate::isa::{Instruction, Type};
+use crate::stack::{Arg, Sequence};
+
+/// An operand of a step, or an output of a program.
+///
+/// This list is closed, so that a back end can match on it in full.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand<'a> {
+    /// The input vector with this number.
+    Input(usize),
+    /// The result of the step with this number.
+    Step(usize),
+    /// A 32-bit constant.
+    Scalar(i32),
+    /// A constant vector.
+    Table(&'a [u8]),
+}
+
+impl<'a> Operand<'a> {
+    pub(super) fn of(arg: Arg, sequence: &'a Sequence) -> Self {
+        match arg {
+            Arg::Input(input) => Operand::Input(input),
+            Arg::Step(step) => Operand::Step(step),
+            Arg::Scalar(value) => Operand::Scalar(value),
+            Arg::Table(table) => Operand::Table(&sequence.tables[table]),
+        }
+    }
+}
+
+/// A call of one intrinsic. The halves of a pair are named by steps of their own, which cost nothing.
+#[derive(Clone, Copy)]
+pub struct Step<'a> {
+    pub(super) sequence: &'a Sequence,
+    pub(super) index: usize,
+}
+
+impl<'a> Step<'a> {
+    /// Its instruction.
+    pub fn instruction(self) -> Instruction {
+        Instruction(self.sequence.steps[self.index].op)
+    }
+
+    /// The macro of `hvx_hexagon_protos.h`, such as `Q6_V_vdelta_VV`.
+    pub fn c_intrinsic(self) -> &'static str {
+        self.instruction().0.spec().c_name
+    }
+
+    /// The LLVM intrinsic for the program's vector length, such as `llvm.hexagon.V6.vdelta.128B`.
+    pub fn llvm_intrinsic(self) -> String {
+        let suffix = if self.sequence.len == 128 { ".128B" } else { "" };
+        format!("llvm.hexagon.V6.{}{suffix}", self.instruction().name())
+    }
+
+    /// The type of its result.
+    pub fn result_type(self) -> Type {
+        Type::of(self.instruction().0.spec().result)
+    }
+
+    /// Its operands, in the order that both intrinsics take them.
+    pub fn operands(self) -> impl ExactSizeIterator<Item = (Type, Operand<'a>)> {
+        let step = &self.sequence.steps[self.index];
+        let typed = step.op.spec().operands.iter().zip(&step.args);
+        typed.map(move |(&kind, &arg)| (Type::of(kind), Operand::of(arg, self.sequence)))
+    }
+
+    /// Whether it is set-up: it does not depend on the input, and a loop can hoist it.
+    pub fn is_setup(self) -> bool {
+        self.index < self.sequence.setup_steps
+    }
+}
+
+impl std::fmt::Debug for Step<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple(self.instruction().name())
+            .field(&self.operands().collect::<Vec<_>>())
+            .finish()
+    }
+}

@@ -1,0 +1,218 @@
+//! The arguments.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use hvx_shuffle::{Arch, Convention, Layout, Options};
+
+const EXAMPLES: &str = "\
+Examples:
+  hvx-shuffle @rgb_split                                  a shuffle from the catalogue
+  hvx-shuffle 0,2,u,z --elem u16                          a list; u is don't-care, z is zero
+  hvx-shuffle '3*i + c for c in 0..3 for i in 0..128'     a formula
+  hvx-shuffle '(p c) -> (c p), p=128, c=4' --emit c       a reshape, as a C header
+  hvx-shuffle batch masks.jsonl --kernel -o shuffles.s    many masks
+  hvx-shuffle rewrite in.ll -o out.ll                     the shuffles of an LLVM module
+  hvx-shuffle explain @rgb_split --svg split.svg          what was tried, and what each step does
+  hvx-shuffle decode vdeal -4                             the mask that an instruction performs";
+
+/// Finds the cheapest Hexagon HVX instruction sequence for a constant shuffle mask.
+#[derive(Parser)]
+#[command(name = "hvx-shuffle", version, after_help = EXAMPLES, arg_required_else_help = true)]
+#[command(subcommand_negates_reqs = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub mask: MaskSource,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Solves each line of a JSON Lines file, and prints the results in order
+    Batch {
+        /// The file, or - for standard input
+        file: PathBuf,
+    },
+    /// Replaces the shufflevector instructions of a textual LLVM module
+    Rewrite {
+        /// The .ll file, or - for standard input
+        file: PathBuf,
+    },
+    /// Shows what each strategy found, and the lanes after each step
+    Explain {
+        #[command(flatten)]
+        mask: MaskSource,
+        /// Also draw the steps into this file
+        #[arg(long, value_name = "FILE")]
+        svg: Option<PathBuf>,
+    },
+    /// Prints the mask that vdelta, vrdelta, or a pair vshuff or vdeal performs
+    Decode {
+        /// An instruction and its control, or several, applied in turn. A control is text, the name
+        /// of a file, or - for standard input
+        #[arg(value_name = "INSTRUCTION CONTROL", required = true)]
+        steps: Vec<String>,
+    },
+    /// Lists the catalogue of real shuffles
+    List,
+    /// Prints a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct MaskSource {
+    /// A list of lanes, a formula, a reshape, or @NAME from the catalogue
+    #[arg(value_name = "MASK")]
+    pub words: Vec<String>,
+    /// Read the mask from a file; - is standard input
+    #[arg(long, value_name = "PATH")]
+    pub file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Flags {
+    /// Element size: 1, 2, 4 or 8, or a type such as u8, i16 or f32 [default: 1]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = element_bytes)]
+    pub elem: Option<usize>,
+    /// Input vectors, 1 to 256 [default: as many as the mask reaches]
+    #[arg(long, global = true, value_name = "N", value_parser = number_up_to::<256>)]
+    pub inputs: Option<usize>,
+    /// Bytes in a vector: 128 or 64 [default: 128]
+    #[arg(long, global = true, value_name = "BYTES", value_parser = vector_bytes)]
+    pub hvx: Option<usize>,
+    /// v60 to v81 [default: v66, or v65 for 64 bytes]
+    #[arg(long, global = true)]
+    pub arch: Option<Arch>,
+    /// What to minimise
+    #[arg(long, global = true, ignore_case = true, default_value = "loop")]
+    pub objective: Objective,
+    /// How hard to search
+    #[arg(long, global = true, ignore_case = true, default_value = "default")]
+    pub effort: Effort,
+    /// What to print
+    #[arg(long, global = true, ignore_case = true, default_value = "asm")]
+    pub emit: Emit,
+    /// Give void NAME(const void *in, void *out), which works at any size
+    #[arg(long, global = true)]
+    pub kernel: bool,
+    /// The function's name [default: shuffle, or the catalogue's name]
+    #[arg(long, global = true)]
+    pub name: Option<String>,
+    /// Threads [default: one for each core]
+    #[arg(long, short, global = true, value_name = "N", value_parser = number_up_to::<256>)]
+    pub jobs: Option<usize>,
+    /// Write to this file, whole or not at all
+    #[arg(long, short, global = true, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Emit {
+    /// Packetised Hexagon assembly
+    Asm,
+    /// A header of Q6_ intrinsics, for C and C++
+    C,
+    /// An LLVM module of HVX intrinsics
+    Llvm,
+    /// The request, cost and steps, on one line
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Objective {
+    /// Ops, then cycles, then set-up
+    Loop,
+    /// Cycles first
+    Throughput,
+    /// Packets, with set-up and stalls
+    Once,
+    /// Bytes of code and tables
+    Size,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Effort {
+    Fast,
+    Default,
+    Max,
+}
+
+impl Cli {
+    pub fn from_process() -> Cli {
+        // A mask or control may start with -1, and no option does: a space keeps it a value.
+        let protect = |argument: OsString| match argument.as_encoded_bytes() {
+            [b'-', b'0'..=b'9' | b'(', ..] => [" ".into(), argument].into_iter().collect(),
+            _ => argument,
+        };
+        Cli::parse_from(std::env::args_os().map(protect))
+    }
+}
+
+impl Flags {
+    pub fn layout(&self) -> Layout {
+        layout(self.hvx, self.elem, self.inputs)
+    }
+
+    pub fn objective(&self) -> hvx_shuffle::Objective {
+        match self.objective {
+            Objective::Loop => hvx_shuffle::Objective::Loop,
+            Objective::Throughput => hvx_shuffle::Objective::Throughput,
+            Objective::Once => hvx_shuffle::Objective::Once,
+            Objective::Size => hvx_shuffle::Objective::Size,
+        }
+    }
+
+    pub fn options(&self) -> Options {
+        let effort = match self.effort {
+            Effort::Fast => hvx_shuffle::Effort::Fast,
+            Effort::Default => hvx_shuffle::Effort::Default,
+            Effort::Max => hvx_shuffle::Effort::Max,
+        };
+        let options = Options::new()
+            .objective(self.objective())
+            .effort(effort)
+            .convention(if self.kernel { Convention::Kernel } else { Convention::Registers })
+            .parallel(self.jobs != Some(1));
+        self.arch.into_iter().fold(options, Options::arch)
+    }
+}
+
+pub fn layout(hvx: Option<usize>, elem: Option<usize>, inputs: Option<usize>) -> Layout {
+    let layout = hvx.into_iter().fold(Layout::new(), Layout::vector_bytes);
+    let layout = elem.into_iter().fold(layout, Layout::element_bytes);
+    inputs.into_iter().fold(layout, Layout::inputs)
+}
+
+pub fn element_bytes(text: &str) -> Result<usize, String> {
+    let name = text.trim().to_ascii_lowercase();
+    let name = name.trim_end_matches("_t");
+    let (kind, width) =
+        name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
+    let is_type =
+        ["u", "i", "s", "f", "bf", "fp", "int", "uint", "float", "bfloat"].contains(&kind);
+    match (kind, width.parse()) {
+        ("", Ok(bytes @ (1 | 2 | 4 | 8))) => Ok(bytes),
+        (_, Ok(bits @ (8 | 16 | 32 | 64))) if is_type => Ok(bits / 8),
+        _ => Err("allowed are 1, 2, 4 and 8 bytes, or a type such as u8, i16 or f32".into()),
+    }
+}
+
+pub fn vector_bytes(text: &str) -> Result<usize, String> {
+    match text.trim().trim_end_matches(['b', 'B']).parse() {
+        Ok(bytes @ (64 | 128)) => Ok(bytes),
+        _ => Err("allowed are 128 and 64".into()),
+    }
+}
+
+pub fn number_up_to<const MOST: usize>(text: &str) -> Result<usize, String> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|number| (1..=MOST).contains(number))
+        .ok_or_else(|| format!("the limit is 1 to {MOST}"))
+}

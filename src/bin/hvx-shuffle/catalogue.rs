@@ -1,0 +1,79 @@
+//! The real shuffles that are built in. Only their masks are: each is solved when it is asked for.
+
+use anstyle::Style;
+use hvx_shuffle::Mask;
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::{Outcome, args};
+
+const TOPICS: [(&str, &str); 6] = [
+    ("Pixels", include_str!("../../../shuffles/pixels.jsonl")),
+    ("Camera and video formats", include_str!("../../../shuffles/camera.jsonl")),
+    ("Filters and resampling", include_str!("../../../shuffles/filters.jsonl")),
+    ("Transposes and tensor layouts", include_str!("../../../shuffles/layouts.jsonl")),
+    ("Quantised blocks and attention", include_str!("../../../shuffles/quantised.jsonl")),
+    ("FFT, audio, sorting and codecs", include_str!("../../../shuffles/signals.jsonl")),
+];
+
+struct Entry {
+    name: String,
+    about: String,
+    elem: usize,
+    formula: String,
+}
+
+fn entries(file: &str) -> impl Iterator<Item = Entry> {
+    file.lines().filter_map(|line| {
+        let entry: Value = serde_json::from_str(line).ok()?;
+        let text = |key| entry[key].as_str().map(str::to_owned);
+        Some(Entry {
+            name: text("name")?,
+            about: text("about")?,
+            elem: entry["elem"].as_u64()? as usize,
+            formula: text("mask")?,
+        })
+    })
+}
+
+/// The name in `@name`.
+pub fn name_in(text: &str) -> Option<&str> {
+    text.trim().strip_prefix('@').filter(|name| !name.contains(['=', '\n']))
+}
+
+/// An entry's own name, and its mask.
+pub fn mask(
+    name: &str,
+    hvx: Option<usize>,
+    elem: Option<usize>,
+    inputs: Option<usize>,
+) -> Outcome<(String, Mask)> {
+    let wanted = name.to_ascii_lowercase().replace('-', "_").chars().take(64).collect::<String>();
+    let all = || TOPICS.iter().flat_map(|(_, file)| entries(file));
+    let Some(entry) = all().find(|entry| entry.name == wanted) else {
+        let likeness = |entry: &Entry| (1000.0 * strsim::jaro_winkler(&entry.name, &wanted)) as u32;
+        let nearest = all().max_by_key(likeness).filter(|entry| likeness(entry) > 750);
+        let hint = nearest.map_or(String::new(), |entry| format!("did you mean @{}? ", entry.name));
+        return Err(format!(
+            "the catalogue has no @{}; {hint}`hvx-shuffle list` shows them all",
+            wanted.escape_debug()
+        )
+        .into());
+    };
+    let mask = Mask::parse(&entry.formula, args::layout(hvx, elem.or(Some(entry.elem)), inputs))?;
+    Ok((entry.name, mask))
+}
+
+pub fn list() -> String {
+    let (heading, faint) = (Style::new().bold(), Style::new().dimmed());
+    let describe = |entry: Entry| {
+        let Entry { name, about, elem, formula } = entry;
+        format!("  @{name:24} {about}\n  {:25} {faint}--elem {elem} '{formula}'{faint:#}\n", "")
+    };
+    TOPICS
+        .iter()
+        .map(|(topic, file)| {
+            format!("{heading}{topic}{heading:#}\n{}", entries(file).map(describe).join(""))
+        })
+        .join("\n")
+}

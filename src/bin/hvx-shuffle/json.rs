@@ -1,0 +1,64 @@
+//! The JSON result, format 1. It is also a batch line that asks for the same shuffle.
+
+use hvx_shuffle::{Convention, Lane, Operand, Program, Step, Type};
+use serde_json::{Value, json};
+
+const FORMAT: u32 = 1;
+
+pub fn result(name: &str, program: &Program) -> Value {
+    let (mask, cost) = (program.mask(), program.cost());
+    let tables: indexmap::IndexSet<&[u8]> = program.tables().collect();
+    let operand = |operand: Operand| match operand {
+        Operand::Input(input) => json!({ "input": input }),
+        Operand::Step(step) => json!({ "step": step }),
+        Operand::Scalar(value) => json!({ "scalar": value }),
+        Operand::Table(table) => json!({ "constant": tables.get_index_of(table) }),
+    };
+    let step = |step: Step| {
+        json!({
+            "op": step.instruction().name(),
+            "c": step.c_intrinsic(),
+            "llvm": step.llvm_intrinsic(),
+            "type": match step.result_type() {
+                Type::Pair => "pair",
+                Type::Predicate => "predicate",
+                _ => "vector",
+            },
+            "setup": step.is_setup(),
+            "operands": step.operands().map(|(_, value)| operand(value)).collect::<Value>(),
+        })
+    };
+    let lane = |lane| match lane {
+        Lane::Index(index) => json!(index),
+        Lane::Zero => json!("z"),
+        _ => json!(-1),
+    };
+    json!({
+        "format": FORMAT,
+        "name": name,
+        "hvx": mask.vector_bytes(),
+        "elem": mask.element_bytes(),
+        "inputs": mask.inputs(),
+        "mask": mask.lanes().map(lane).collect::<Value>(),
+        "arch": program.arch().to_string(),
+        "convention": if program.convention() == Convention::Kernel { "kernel" } else { "registers" },
+        "strategy": program.strategy(),
+        "cost": {
+            "ops": cost.ops,
+            "cycles": cost.cycles,
+            "packets": cost.packets,
+            "setup": cost.setup,
+            "table_bytes": cost.table_bytes,
+            "code_bytes": cost.code_bytes,
+            "stalls": cost.stalls,
+            "vector_registers": cost.vector_registers,
+            "predicate_registers": cost.predicate_registers,
+            "nonresident_constants": cost.nonresident_constants,
+        },
+        "lower_bound": program.lower_bound(),
+        "minimal": program.is_minimal(),
+        "steps": program.steps().map(step).collect::<Value>(),
+        "outputs": program.outputs().map(|output| output.map(operand)).collect::<Value>(),
+        "constants": tables.iter().copied().collect::<Value>(),
+    })
+}

@@ -1,0 +1,3 @@
+pub fn run(_: &std::path::Path, _: &crate::args::Flags) -> crate::Outcome {
+    todo!()
+}

@@ -1,0 +1,150 @@
+//! Symbolic bytes: the language in which goals are stated and programs are checked.
+
+mod constant;
+mod lane_set;
+
+pub use constant::{Predicate, Table};
+pub use lane_set::LaneSet;
+
+/// Bytes in the longest vector. A 64-byte vector leaves its upper lanes [`Byte::ANY`].
+pub const MAX_LANES: usize = 128;
+
+/// A byte of some source vector, a known value, or anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Byte(u16);
+
+pub type Vector = [Byte; MAX_LANES];
+
+pub const ANY_VECTOR: Vector = [Byte::ANY; MAX_LANES];
+
+impl Byte {
+    /// Wanted, it is a don't-care; held, it is garbage.
+    pub const ANY: Byte = Byte(u16::MAX);
+    pub const ZERO: Byte = Byte::known(0);
+    /// How many source vectors a byte can name.
+    pub const MAX_SOURCES: usize = 256;
+    const KNOWN: u16 = 0x8000;
+
+    pub const fn of(source: usize, lane: usize) -> Byte {
+        debug_assert!(source < Self::MAX_SOURCES && lane < MAX_LANES);
+        Byte((source * MAX_LANES + lane) as u16)
+    }
+
+    pub const fn known(value: u8) -> Byte {
+        Byte(Self::KNOWN | value as u16)
+    }
+
+    /// The source vector and lane.
+    pub fn origin(self) -> Option<(usize, usize)> {
+        let index = usize::from(self.0);
+        (self.0 < Self::KNOWN).then_some((index / MAX_LANES, index % MAX_LANES))
+    }
+
+    pub fn value(self) -> Option<u8> {
+        (self.0 & 0xff00 == Self::KNOWN).then_some(self.0 as u8)
+    }
+}
+
+/// A vector of `len` lanes.
+pub fn vector(len: usize, byte_at: impl Fn(usize) -> Byte) -> Vector {
+    let mut bytes = ANY_VECTOR;
+    for (lane, byte) in bytes[..len].iter_mut().enumerate() {
+        *byte = byte_at(lane);
+    }
+    bytes
+}
+
+/// Source vector number `source`, untouched.
+pub fn identity(source: usize, len: usize) -> Vector {
+    vector(len, |lane| Byte::of(source, lane))
+}
+
+/// Garbage in `have` satisfies only a don't-care in `want`.
+pub fn satisfies(have: &Vector, want: &Vector) -> bool {
+    !any_lane(have, want, |have, want| (want != Byte::ANY) & (have != want))
+}
+
+/// Whether two wants ask for different bytes in some lane.
+pub fn clash(a: &Vector, b: &Vector) -> bool {
+    any_lane(a, b, |a, b| (a != b) & (a != Byte::ANY) & (b != Byte::ANY))
+}
+
+/// The weakest want that satisfies both, unless they clash.
+pub fn merged(a: &Vector, b: &Vector) -> Option<Vector> {
+    // `ANY` is the greatest byte.
+    (!clash(a, b)).then(|| std::array::from_fn(|lane| a[lane].min(b[lane])))
+}
+
+/// A block of lanes at a time, without branches, so that it compiles to vector code.
+fn any_lane(a: &Vector, b: &Vector, test: impl Fn(Byte, Byte) -> bool) -> bool {
+    let mut blocks = a.as_chunks::<32>().0.iter().zip(b.as_chunks::<32>().0);
+    blocks.any(|(a, b)| a.iter().zip(b).fold(false, |any, (&a, &b)| any | test(a, b)))
+}
+
+/// The sources that `want` reads, in order.
+pub fn sources_read(want: &Vector) -> Vec<usize> {
+    let mut read = bitvec::bitarr![0; 2 * Byte::MAX_SOURCES];
+    let words = read.as_raw_mut_slice();
+    for source in want.iter().map(|byte| usize::from(byte.0) / MAX_LANES) {
+        words[source / usize::BITS as usize] |= 1 << (source % usize::BITS as usize);
+    }
+    read[..Byte::MAX_SOURCES].iter_ones().collect()
+}
+
+/// `(lane, source, source lane)` for each lane that wants a byte of a source.
+pub fn demands(want: &Vector) -> impl Iterator<Item = (usize, usize, usize)> + Clone {
+    let lanes = want.iter().enumerate();
+    lanes.filter_map(|(lane, byte)| byte.origin().map(|(source, from)| (lane, source, from)))
+}
+
+/// `want`, with each byte of a source replaced by `place(source, source lane)`.
+pub fn relocated(want: &Vector, place: impl Fn(usize, usize) -> Byte) -> Vector {
+    want.map(|byte| byte.origin().map_or(byte, |(source, from)| place(source, from)))
+}
+
+/// `want`, with don't-cares in place of the bytes that `keep` refuses.
+pub fn filtered(want: &Vector, keep: impl Fn(Byte) -> bool) -> Vector {
+    want.map(|byte| if keep(byte) { byte } else { Byte::ANY })
+}
+
+/// The lanes of `source` that `want` reads.
+pub fn lanes_read(want: &Vector, source: usize) -> LaneSet {
+    demands(want).filter(|demand| demand.1 == source).map(|demand| demand.2).collect()
+}
+
+/// The lanes of `want` that take a byte of `source`.
+pub fn lanes_from(want: &Vector, source: usize) -> LaneSet {
+    lanes_where(want, |byte| usize::from(byte.0) / MAX_LANES == source)
+}
+
+/// The lanes of `want` whose byte passes `test`.
+pub fn lanes_where(want: &Vector, test: impl Fn(Byte) -> bool) -> LaneSet {
+    LaneSet::from_fn(|lane| test(want[lane]))
+}
+
+/// The same, for a test of the lane and its byte.
+pub fn lanes_where_at(want: &Vector, test: impl Fn(usize, Byte) -> bool) -> LaneSet {
+    LaneSet::from_fn(|lane| test(lane, want[lane]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn garbage_satisfies_only_a_dont_care() {
+        let source = identity(0, 64);
+        assert!(satisfies(&source, &ANY_VECTOR));
+        assert!(!satisfies(&ANY_VECTOR, &source));
+        assert!(!satisfies(&identity(1, 64), &source));
+    }
+
+    #[test]
+    fn wants_merge_unless_they_clash() {
+        let source = identity(3, 128);
+        let low = filtered(&source, |byte| byte < Byte::of(3, 70));
+        let high = filtered(&source, |byte| byte > Byte::of(3, 60));
+        assert_eq!(merged(&low, &high), Some(source));
+        assert_eq!(merged(&low, &vector(1, |_| Byte::ZERO)), None);
+    }
+}

@@ -1,0 +1,192 @@
+//! Spells a sequence as machine instructions on virtual registers. Loads, scalars and set-up come
+//! just before their first use, and each output is stored as soon as it exists.
+
+use arrayvec::ArrayVec;
+use rustc_hash::FxHashMap;
+
+use super::Convention;
+use crate::isa::packet::{Action, Area};
+use crate::isa::{Class, Kind, Op};
+use crate::stack::{Arg, Sequence};
+
+/// A virtual register: an index into [`Code::values`].
+pub type Id = usize;
+
+/// The pointers that a kernel is given.
+pub const INPUT_POINTER: Id = 0;
+pub const OUTPUT_POINTER: Id = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bank {
+    Vector,
+    Predicate,
+    Scalar,
+    /// r0 to r7.
+    LowScalar,
+}
+
+pub struct Virtual {
+    pub bank: Bank,
+    pub on_data: bool,
+    /// The instruction that can make it again, which is cheaper than a spill.
+    pub remake: Option<usize>,
+}
+
+#[derive(Clone)]
+pub struct VirtualInst {
+    pub action: Action,
+    pub writes: ArrayVec<Id, 2>,
+    pub reads: ArrayVec<Id, 5>,
+}
+
+#[derive(Default)]
+pub struct Code {
+    pub values: Vec<Virtual>,
+    pub insts: Vec<VirtualInst>,
+    /// In the register convention: `(register, value)` on entry, and on return.
+    pub arguments: Vec<(usize, Id)>,
+    pub results: Vec<(usize, Id)>,
+}
+
+struct Lowering<'a> {
+    sequence: &'a Sequence,
+    len: usize,
+    code: Code,
+    values: FxHashMap<Arg, ArrayVec<Id, 2>>,
+    bases: FxHashMap<(Area, usize), Id>,
+}
+
+pub fn lower(sequence: &Sequence, convention: Convention, len: usize) -> Code {
+    let (code, values, bases) = Default::default();
+    let mut lowering = Lowering { sequence, len, code, values, bases };
+    for area in [Area::Input, Area::Output] {
+        let pointer = lowering.fresh(Bank::Scalar, false, None);
+        lowering.bases.insert((area, 0), pointer);
+    }
+    if convention == Convention::Registers {
+        for input in 0..sequence.inputs {
+            let value = lowering.fresh(Bank::Vector, true, None);
+            lowering.values.insert(Arg::Input(input), [value].into_iter().collect());
+            lowering.code.arguments.push((input, value));
+        }
+    }
+    let body = sequence.setup_steps..sequence.steps.len();
+    let mut outputs: Vec<(usize, usize, Arg)> = Vec::new();
+    for (output, arg) in sequence.outputs.iter().enumerate() {
+        match *arg {
+            Some(arg @ Arg::Step(step)) if body.contains(&step) => {
+                outputs.push((step + 1, output, arg))
+            }
+            Some(arg) => outputs.push((0, output, arg)),
+            None => {}
+        }
+    }
+    outputs.sort_by_key(|&(after, output, _)| (after, output));
+    let mut outputs = outputs.into_iter().peekable();
+    for next in body.start..=body.end {
+        while let Some((_, output, arg)) = outputs.next_if(|output| output.0 <= next) {
+            let value = lowering.value(arg)[0];
+            if convention == Convention::Registers {
+                lowering.code.results.push((output, value));
+            } else {
+                let (base, offset) = lowering.address(Area::Output, output);
+                lowering.emit(Action::Store { area: Area::Output, offset }, &[], &[base, value]);
+            }
+        }
+        if next < body.end {
+            lowering.value(Arg::Step(next));
+        }
+    }
+    lowering.code
+}
+
+/// Splits a vector's number into a multiple of 16 and the offset that a load or store can add.
+pub fn base_and_offset(index: usize) -> (usize, i32) {
+    let base = (index + 8) & !15;
+    (base, index as i32 - base as i32)
+}
+
+impl Lowering<'_> {
+    fn fresh(&mut self, bank: Bank, on_data: bool, remake: Option<usize>) -> Id {
+        self.code.values.push(Virtual { bank, on_data, remake });
+        self.code.values.len() - 1
+    }
+
+    fn emit(&mut self, action: Action, writes: &[Id], reads: &[Id]) {
+        let (writes, reads) = (writes.iter().copied().collect(), reads.iter().copied().collect());
+        self.code.insts.push(VirtualInst { action, writes, reads });
+    }
+
+    /// Emits an instruction whose one result can be made again at any time.
+    fn remakeable(&mut self, bank: Bank, on_data: bool, action: Action, reads: &[Id]) -> Id {
+        let value = self.fresh(bank, on_data, Some(self.code.insts.len()));
+        self.emit(action, &[value], reads);
+        value
+    }
+
+    fn address(&mut self, area: Area, index: usize) -> (Id, i32) {
+        let (base, offset) = base_and_offset(index);
+        if let Some(&value) = self.bases.get(&(area, base)) {
+            return (value, offset);
+        }
+        let value = if area == Area::Tables {
+            self.remakeable(Bank::Scalar, false, Action::TableAddress(base), &[])
+        } else {
+            let start = self.bases[&(area, 0)];
+            self.remakeable(Bank::Scalar, false, Action::Add((base * self.len) as i32), &[start])
+        };
+        self.bases.insert((area, base), value);
+        (value, offset)
+    }
+
+    fn load(&mut self, area: Area, index: usize) -> Id {
+        let (base, offset) = self.address(area, index);
+        self.remakeable(Bank::Vector, area == Area::Input, Action::Load { area, offset }, &[base])
+    }
+
+    /// The virtual registers of `arg`, two for a pair; its instructions are emitted on first use.
+    fn value(&mut self, arg: Arg) -> ArrayVec<Id, 2> {
+        if let Some(known) = self.values.get(&arg) {
+            return known.clone();
+        }
+        let mut ids = ArrayVec::new();
+        match arg {
+            Arg::Input(input) => ids.push(self.load(Area::Input, input)),
+            Arg::Table(table) => ids.push(self.load(Area::Tables, table)),
+            Arg::Scalar(value) => {
+                ids.push(self.remakeable(Bank::Scalar, false, Action::Set(value), &[]))
+            }
+            Arg::Step(step) => ids = self.step(step),
+        }
+        self.values.insert(arg, ids.clone());
+        ids
+    }
+
+    fn step(&mut self, index: usize) -> ArrayVec<Id, 2> {
+        let step = &self.sequence.steps[index];
+        let (op, spec) = (step.op, step.op.spec());
+        if spec.class == Class::Free {
+            return [self.value(step.args[0])[usize::from(op == Op::High)]].into_iter().collect();
+        }
+        let (mut reads, mut immediate) = (ArrayVec::<Id, 5>::new(), None);
+        for (&arg, &kind) in step.args.iter().zip(spec.operands) {
+            match (arg, kind) {
+                (Arg::Scalar(value), Kind::Immediate) => immediate = Some(value),
+                _ => reads.extend(self.value(arg)),
+            }
+            if let (Kind::LowScalar, Some(&scalar)) = (kind, reads.last()) {
+                self.code.values[scalar].bank = Bank::LowScalar;
+            }
+        }
+        let action = Action::Hvx { op, immediate };
+        if index < self.sequence.setup_steps {
+            let bank = if spec.result == Kind::Predicate { Bank::Predicate } else { Bank::Vector };
+            return [self.remakeable(bank, false, action, &reads)].into_iter().collect();
+        }
+        let count = 1 + usize::from(spec.result == Kind::Pair);
+        let writes: ArrayVec<Id, 2> =
+            (0..count).map(|_| self.fresh(Bank::Vector, true, None)).collect();
+        self.emit(action, &writes, &reads);
+        writes
+    }
+}

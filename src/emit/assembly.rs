@@ -1,0 +1,197 @@
+//! Hexagon assembly.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::{Module, put, summary, words};
+use crate::api::Program;
+use crate::codegen::Convention;
+use crate::error::{Error, Result};
+use crate::isa::Kind;
+use crate::isa::packet::{Action, Forward, Inst, Reg};
+
+/// The tables of a module. A function reaches its own from one address, so they must lie in a row;
+/// it shares them if they already do.
+#[derive(Default)]
+struct Pool<'a> {
+    /// Each table, with its offset in bytes.
+    tables: Vec<(&'a [u8], usize)>,
+    latest: FxHashMap<&'a [u8], usize>,
+    bytes: usize,
+}
+
+impl<'a> Pool<'a> {
+    /// The offset of the first of `tables`.
+    fn place(&mut self, tables: &[&'a [u8]]) -> usize {
+        let Some(&first) = tables.first() else { return 0 };
+        let in_a_row = |&&start: &&usize| {
+            let pooled = self.tables[start..].iter().take(tables.len());
+            pooled.map(|(table, _)| table).eq(tables)
+        };
+        if let Some(&start) = self.latest.get(first).filter(in_a_row) {
+            return self.tables[start].1;
+        }
+        let start = self.bytes.next_multiple_of(first.len());
+        self.bytes = start;
+        for &table in tables {
+            self.latest.insert(table, self.tables.len());
+            self.tables.push((table, self.bytes));
+            self.bytes += table.len();
+        }
+        start
+    }
+}
+
+pub fn module(module: &Module) -> Result<String> {
+    let mut text = String::from("\t.text\n");
+    let out = &mut text;
+    let mut pool = Pool::default();
+    // Named after a function, so that the output of several runs can be joined.
+    let label = format!(".L{}_tables", module.programs().next().map_or("", |(name, _)| name));
+    for (name, program) in module.programs() {
+        if program.convention() != program.requested {
+            return Err(Error::TooLargeForRegisters(name.into()));
+        }
+        let start = pool.place(&program.tables().collect_vec());
+        header(out, name, program);
+        put!(out, "\t.globl {name}\n\t.type {name},@function\n\t.p2align 4\n{name}:\n");
+        for packet in &program.selection.function.packets {
+            for (at, inst) in packet.iter().enumerate() {
+                out.push_str(if at == 0 { "\t{ " } else { "\n\t  " });
+                instruction(out, inst, |table| {
+                    (&label, start + table * program.mask().vector_bytes())
+                });
+            }
+            out.push_str(" }\n");
+        }
+        put!(out, "\t.size {name},.-{name}\n");
+    }
+    if !pool.tables.is_empty() {
+        put!(out, "\n\t.section .rodata\n\t.p2align 7\n{label}:\n");
+    }
+    for (table, _) in pool.tables {
+        put!(out, "\t.p2align {}\n", table.len().ilog2());
+        for row in table.chunks(32) {
+            out.push_str("\t.word ");
+            for word in words(row) {
+                out.push_str("0x");
+                out.extend((0..8).rev().map(|digit| {
+                    char::from(b"0123456789abcdef"[(word >> (4 * digit)) as usize % 16])
+                }));
+                out.push(',');
+            }
+            out.pop();
+            out.push('\n');
+        }
+    }
+    Ok(text)
+}
+
+fn header(out: &mut String, name: &str, program: &Program) {
+    let (cost, mask) = (program.cost(), program.mask());
+    put!(out, "\n// {name}: {}\n", summary(program));
+    if program.convention() == Convention::Kernel {
+        put!(
+            out,
+            "// void {name}(const void *in, void *out): aligned vectors that do not overlap\n"
+        );
+    } else {
+        let range = |count| if count == 1 { "v0".into() } else { format!("v0..v{}", count - 1) };
+        put!(
+            out,
+            "// inputs in {}, outputs in {}; uses only caller-saved registers\n",
+            range(mask.inputs()),
+            range(mask.outputs())
+        );
+    }
+    let bound = if program.is_minimal() {
+        "minimal".into()
+    } else {
+        format!("lower bound {}", program.lower_bound())
+    };
+    put!(
+        out,
+        "// ops {} ({bound}), cycles {}, packets {}, stalls {}, ",
+        cost.ops,
+        cost.cycles,
+        cost.packets,
+        cost.stalls
+    );
+    put!(out, "set-up {}, table bytes {}\n", cost.setup, cost.table_bytes);
+    put!(
+        out,
+        "// vector registers {}, constants that cannot stay in registers {}\n",
+        cost.vector_registers,
+        cost.nonresident_constants
+    );
+}
+
+impl std::fmt::Display for Reg {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Reg::V(number) => write!(f, "v{number}"),
+            Reg::Q(number) => write!(f, "q{number}"),
+            Reg::R(number) => write!(f, "r{number}"),
+        }
+    }
+}
+
+/// One register, or a pair as `v1:0`.
+fn registers(out: &mut String, regs: &[Reg]) {
+    match regs {
+        [low, high] => put!(out, "{high}:{}", low.index()),
+        _ => regs.iter().for_each(|reg| put!(out, "{reg}")),
+    }
+}
+
+fn instruction<'a>(out: &mut String, inst: &Inst, table: impl Fn(usize) -> (&'a String, usize)) {
+    let (writes, reads) = (&inst.writes, &inst.reads);
+    let extender = if inst.words() == 2 { "#" } else { "" };
+    let forward = match inst.forward {
+        Forward::No => "",
+        Forward::Cur => ".cur",
+        Forward::Tmp => ".tmp",
+        Forward::New => ".new",
+    };
+    match inst.action {
+        Action::Hvx { op, immediate } => {
+            let spec = op.spec();
+            // Only an accumulator is ever a pair, and the template does not name it.
+            let skew = usize::from(spec.operands.first() == Some(&Kind::Pair));
+            let mut pieces = spec.assembly.split('$');
+            out.extend(pieces.next());
+            for piece in pieces {
+                match piece.as_bytes()[0] {
+                    b'd' => registers(out, writes),
+                    digit => match (reads.get(usize::from(digit - b'0') + skew), immediate) {
+                        (Some(reg), _) => put!(out, "{reg}"),
+                        (None, value) => put!(out, "#{}", value.unwrap_or(0)),
+                    },
+                }
+                out.push_str(&piece[1..]);
+            }
+        }
+        Action::InPlace(op) => {
+            put!(out, "{}({})", op.in_place().unwrap_or(""), reads.iter().format(","))
+        }
+        Action::Copy => put!(out, "{} = {}", writes[0], reads[0]),
+        Action::Exchange => put!(out, "{} = {}; {} = {}", writes[0], reads[0], writes[1], reads[1]),
+        Action::Load { offset, .. } => {
+            put!(out, "{}{forward} = vmem({}+#{offset})", writes[0], reads[0])
+        }
+        Action::Store { offset, .. } => {
+            put!(out, "vmem({}+#{offset}) = {}{forward}", reads[0], reads[1])
+        }
+        Action::Set(value) if inst.words() == 2 => {
+            put!(out, "{} = ##{:#010x}", writes[0], value as u32)
+        }
+        Action::Set(value) => put!(out, "{} = #{value}", writes[0]),
+        Action::Add(bytes) => put!(out, "{} = add({},#{extender}{bytes})", writes[0], reads[0]),
+        Action::AlignDown => put!(out, "{} = and({},#-128)", writes[0], reads[0]),
+        Action::TableAddress(index) => match table(index) {
+            (label, 0) => put!(out, "{} = add(pc,##{label}@PCREL)", writes[0]),
+            (label, offset) => put!(out, "{} = add(pc,##{label}@PCREL+{offset})", writes[0]),
+        },
+        Action::Return => out.push_str("jumpr r31"),
+    }
+}

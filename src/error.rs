@@ -1,0 +1,48 @@
+//! The one error type of the library.
+
+/// Why a request could not be answered. Its `Display` text is written for the user.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Text that cannot be read: a mask, a formula, a control table or an LLVM module.
+    #[error("line {line}, column {column}: {message}")]
+    #[non_exhaustive]
+    Syntax {
+        /// The line of the offending text, from 1.
+        line: usize,
+        /// Its column, in characters, from 1.
+        column: usize,
+        /// What is wrong, and what is allowed.
+        message: String,
+    },
+    /// A lane, size, option or name that is not allowed.
+    #[error("{0}")]
+    Invalid(String),
+    /// Assembly was asked for in the register convention, and the shuffle does not fit.
+    #[error("`{0}` is too large for registers alone")]
+    TooLargeForRegisters(String),
+    /// The caller's restrictions leave no way to perform the mask.
+    #[error("no sequence was found within the allowed instructions and registers")]
+    NoSequence,
+    /// The checker rejected a sequence. This is a bug in the library; no wrong code is returned.
+    #[error("internal error, please report it with the mask: {0}")]
+    Internal(String),
+}
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Returns an [`Error::Invalid`] with a formatted message.
+macro_rules! invalid {
+    ($($message:tt)*) => {
+        return Err($crate::error::Error::Invalid(format!($($message)*)))
+    };
+}
+pub(crate) use invalid;
+
+/// A user's text as a message quotes it: on one line, and short.
+pub(crate) fn quoted(text: &str) -> String {
+    const SHOWN: usize = 40;
+    let shown: String = text.chars().take(SHOWN).collect();
+    let cut = if shown.len() < text.len() { "…" } else { "" };
+    format!("`{}{cut}`", shown.replace(char::is_control, "\u{fffd}"))
+}

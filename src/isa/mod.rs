@@ -1,0 +1,35 @@
+//! Each instruction once: its spellings, units, first architecture and meaning.
+
+mod arch;
+mod execute;
+mod instruction;
+pub mod packet;
+mod set;
+mod table;
+mod units;
+
+pub use arch::Arch;
+pub use execute::{Value, execute};
+pub use instruction::{Instruction, Type};
+pub use set::OpSet;
+pub use table::{Kind, Op};
+pub use units::{Class, Units};
+
+/// What a sequence may use: the architecture, narrowed by the caller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Machine {
+    /// Bytes in a vector.
+    pub len: usize,
+    pub ops: OpSet,
+    pub vector_registers: usize,
+    pub predicate_registers: usize,
+}
+
+impl Machine {
+    pub const VECTOR_REGISTERS: usize = 32;
+    pub const PREDICATE_REGISTERS: usize = 4;
+
+    pub fn has(&self, op: Op) -> bool {
+        self.ops.contains(op)
+    }
+}

@@ -1,0 +1,45 @@
+//! Sets of instructions.
+
+use super::{Arch, Kind, Op};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OpSet(u128);
+
+impl OpSet {
+    pub fn of_arch(arch: Arch) -> OpSet {
+        Op::ALL.iter().copied().filter(|op| op.spec().since <= arch.version()).collect()
+    }
+
+    pub fn contains(self, op: Op) -> bool {
+        self.0 >> op as u32 & 1 == 1
+    }
+
+    pub fn with(self, op: Op) -> OpSet {
+        OpSet(self.0 | 1 << op as u32)
+    }
+
+    pub fn intersection(self, other: OpSet) -> OpSet {
+        OpSet(self.0 & other.0)
+    }
+
+    pub fn filter(self, keep: impl Fn(Op) -> bool) -> OpSet {
+        Op::ALL.iter().copied().filter(|&op| self.contains(op) && keep(op)).collect()
+    }
+
+    /// Without the instructions whose operands could not be built, or results taken apart.
+    pub fn usable(self, has_predicate_registers: bool) -> OpSet {
+        let predicates = has_predicate_registers && self.contains(Op::ToPredicate);
+        let pairs = self.contains(Op::Low) && self.contains(Op::High);
+        self.filter(|op| {
+            let spec = op.spec();
+            let involves = |kind| spec.result == kind || spec.operands.contains(&kind);
+            (predicates || !involves(Kind::Predicate)) && (pairs || !involves(Kind::Pair))
+        })
+    }
+}
+
+impl FromIterator<Op> for OpSet {
+    fn from_iter<I: IntoIterator<Item = Op>>(ops: I) -> Self {
+        OpSet(ops.into_iter().fold(0, |set, op| set | 1 << op as u32))
+    }
+}

@@ -1,0 +1,149 @@
+//! The instruction table. Operands are in the order of the C and LLVM intrinsics.
+
+use super::Class;
+
+/// What an operand or result is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Vector,
+    Pair,
+    Predicate,
+    /// Any scalar register.
+    Scalar,
+    /// One of r0 to r7.
+    LowScalar,
+    /// A number from 0 to 7 in the instruction word.
+    Immediate,
+}
+
+pub struct Spec {
+    /// The LLVM intrinsic, without `llvm.hexagon.V6.` and `.128B`.
+    pub name: &'static str,
+    pub c_name: &'static str,
+    /// `$d` stands for the result and `$0` to `$3` for the operands.
+    pub assembly: &'static str,
+    pub since: u32,
+    pub class: Class,
+    pub result: Kind,
+    pub operands: &'static [Kind],
+}
+
+macro_rules! instructions {
+    ($($op:ident $name:literal $c_name:literal $since:literal $class:ident
+       ($($operand:ident)*) -> $result:ident $assembly:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Op { $($op),* }
+
+        impl Op {
+            pub const ALL: &[Op] = &[$(Op::$op),*];
+        }
+
+        static SPECS: &[Spec] = &[$(Spec {
+            name: $name,
+            c_name: $c_name,
+            assembly: $assembly,
+            since: $since,
+            class: Class::$class,
+            result: $result,
+            operands: &[$($operand),*],
+        }),*];
+    };
+}
+
+use Kind::{Immediate as I, LowScalar as R8, Pair as W, Predicate as Q, Scalar as R, Vector as V};
+
+instructions! {
+    // Across lanes.
+    Align       "valignb"     "Q6_V_valign_VVR"      60 Permute      (V V R8) -> V "$d = valign($0,$1,$2)";
+    AlignImm    "valignbi"    "Q6_V_valign_VVI"      60 Permute      (V V I)  -> V "$d = valign($0,$1,$2)";
+    LeftAlignImm "vlalignbi"  "Q6_V_vlalign_VVI"     60 Permute      (V V I)  -> V "$d = vlalign($0,$1,$2)";
+    Rotate      "vror"        "Q6_V_vror_VR"         60 Permute      (V R)    -> V "$d = vror($0,$1)";
+    Delta       "vdelta"      "Q6_V_vdelta_VV"       60 Permute      (V V)    -> V "$d = vdelta($0,$1)";
+    ReverseDelta "vrdelta"    "Q6_V_vrdelta_VV"      60 Permute      (V V)    -> V "$d = vrdelta($0,$1)";
+    ShuffPair   "vshuffvdd"   "Q6_W_vshuff_VVR"      60 PermuteShift (V V R8) -> W "$d = vshuff($0,$1,$2)";
+    DealPair    "vdealvdd"    "Q6_W_vdeal_VVR"       60 PermuteShift (V V R8) -> W "$d = vdeal($0,$1,$2)";
+    ShuffB      "vshuffb"     "Q6_Vb_vshuff_Vb"      60 Permute      (V)      -> V "$d.b = vshuff($0.b)";
+    ShuffH      "vshuffh"     "Q6_Vh_vshuff_Vh"      60 Permute      (V)      -> V "$d.h = vshuff($0.h)";
+    DealB       "vdealb"      "Q6_Vb_vdeal_Vb"       60 Permute      (V)      -> V "$d.b = vdeal($0.b)";
+    DealH       "vdealh"      "Q6_Vh_vdeal_Vh"       60 Permute      (V)      -> V "$d.h = vdeal($0.h)";
+    DealEven    "vdealb4w"    "Q6_Vb_vdeale_VbVb"    60 Permute      (V V)    -> V "$d.b = vdeale($0.b,$1.b)";
+    PackEvenB   "vpackeb"     "Q6_Vb_vpacke_VhVh"    60 Permute      (V V)    -> V "$d.b = vpacke($0.h,$1.h)";
+    PackEvenH   "vpackeh"     "Q6_Vh_vpacke_VwVw"    60 Permute      (V V)    -> V "$d.h = vpacke($0.w,$1.w)";
+    PackOddB    "vpackob"     "Q6_Vb_vpacko_VhVh"    60 Permute      (V V)    -> V "$d.b = vpacko($0.h,$1.h)";
+    PackOddH    "vpackoh"     "Q6_Vh_vpacko_VwVw"    60 Permute      (V V)    -> V "$d.h = vpacko($0.w,$1.w)";
+    UnpackB     "vunpackub"   "Q6_Wuh_vunpack_Vub"   60 PermuteShift (V)      -> W "$d.uh = vunpack($0.ub)";
+    UnpackH     "vunpackuh"   "Q6_Wuw_vunpack_Vuh"   60 PermuteShift (V)      -> W "$d.uw = vunpack($0.uh)";
+
+    // Table look-up: indices, then the table, then which part of it.
+    Lut32       "vlutvvb"        "Q6_Vb_vlut32_VbVbR"     60 Permute      (V V R8)   -> V "$d.b = vlut32($0.b,$1.b,$2)";
+    Lut32Imm    "vlutvvbi"       "Q6_Vb_vlut32_VbVbI"     62 Permute      (V V I)    -> V "$d.b = vlut32($0.b,$1.b,$2)";
+    Lut32Or     "vlutvvb.oracc"  "Q6_Vb_vlut32or_VbVbVbR" 60 PermuteShift (V V V R8) -> V "$d.b |= vlut32($1.b,$2.b,$3)";
+    Lut32OrImm  "vlutvvb.oracci" "Q6_Vb_vlut32or_VbVbVbI" 62 PermuteShift (V V V I)  -> V "$d.b |= vlut32($1.b,$2.b,$3)";
+    Lut16       "vlutvwh"        "Q6_Wh_vlut16_VbVhR"     60 PermuteShift (V V R8)   -> W "$d.h = vlut16($0.b,$1.h,$2)";
+    Lut16Imm    "vlutvwhi"       "Q6_Wh_vlut16_VbVhI"     62 PermuteShift (V V I)    -> W "$d.h = vlut16($0.b,$1.h,$2)";
+    Lut16Or     "vlutvwh.oracc"  "Q6_Wh_vlut16or_WhVbVhR" 60 PermuteShift (W V V R8) -> W "$d.h |= vlut16($1.b,$2.h,$3)";
+    Lut16OrImm  "vlutvwh.oracci" "Q6_Wh_vlut16or_WhVbVhI" 62 PermuteShift (W V V I)  -> W "$d.h |= vlut16($1.b,$2.h,$3)";
+
+    // Within a lane or an element.
+    ShuffEvenB  "vshuffeb"    "Q6_Vb_vshuffe_VbVb"   60 Alu       (V V)   -> V "$d.b = vshuffe($0.b,$1.b)";
+    ShuffEvenH  "vshufeh"     "Q6_Vh_vshuffe_VhVh"   60 Alu       (V V)   -> V "$d.h = vshuffe($0.h,$1.h)";
+    ShuffOddB   "vshuffob"    "Q6_Vb_vshuffo_VbVb"   60 Alu       (V V)   -> V "$d.b = vshuffo($0.b,$1.b)";
+    ShuffOddH   "vshufoh"     "Q6_Vh_vshuffo_VhVh"   60 Alu       (V V)   -> V "$d.h = vshuffo($0.h,$1.h)";
+    ShuffBothB  "vshufoeb"    "Q6_Wb_vshuffoe_VbVb"  60 DoubleAlu (V V)   -> W "$d.b = vshuffoe($0.b,$1.b)";
+    ShuffBothH  "vshufoeh"    "Q6_Wh_vshuffoe_VhVh"  60 DoubleAlu (V V)   -> W "$d.h = vshuffoe($0.h,$1.h)";
+    ExtendB     "vzb"         "Q6_Wuh_vzxt_Vub"      60 DoubleAlu (V)     -> W "$d.uh = vzxt($0.ub)";
+    ExtendH     "vzh"         "Q6_Wuw_vzxt_Vuh"      60 DoubleAlu (V)     -> W "$d.uw = vzxt($0.uh)";
+    Mux         "vmux"        "Q6_V_vmux_QVV"        60 Alu       (Q V V) -> V "$d = vmux($0,$1,$2)";
+    Swap        "vswap"       "Q6_W_vswap_QVV"       60 DoubleAlu (Q V V) -> W "$d = vswap($0,$1,$2)";
+    KeepWhere   "vandvqv"     "Q6_V_vand_QV"         62 Alu       (Q V)   -> V "$d = vand($0,$1)";
+    KeepUnless  "vandvnqv"    "Q6_V_vand_QnV"        62 Alu       (Q V)   -> V "$d = vand(!$0,$1)";
+    And         "vand"        "Q6_V_vand_VV"         60 Alu       (V V)   -> V "$d = vand($0,$1)";
+    Or          "vor"         "Q6_V_vor_VV"          60 Alu       (V V)   -> V "$d = vor($0,$1)";
+
+    // Shifts and multiplies, as byte movers.
+    ShiftUpH    "vaslh"       "Q6_Vh_vasl_VhR"       60 Shift    (V R)    -> V "$d.h = vasl($0.h,$1)";
+    ShiftUpW    "vaslw"       "Q6_Vw_vasl_VwR"       60 Shift    (V R)    -> V "$d.w = vasl($0.w,$1)";
+    ShiftDownH  "vlsrh"       "Q6_Vuh_vlsr_VuhR"     60 Shift    (V R)    -> V "$d.uh = vlsr($0.uh,$1)";
+    ShiftDownW  "vlsrw"       "Q6_Vuw_vlsr_VuwR"     60 Shift    (V R)    -> V "$d.uw = vlsr($0.uw,$1)";
+    ShiftEachH  "vlsrhv"      "Q6_Vh_vlsr_VhVh"      60 Shift    (V V)    -> V "$d.h = vlsr($0.h,$1.h)";
+    ShiftEachW  "vlsrwv"      "Q6_Vw_vlsr_VwVw"      60 Shift    (V V)    -> V "$d.w = vlsr($0.w,$1.w)";
+    Narrow      "vasrwh"      "Q6_Vh_vasr_VwVwR"     60 Shift    (V V R8) -> V "$d.h = vasr($0.w,$1.w,$2)";
+    RotateEachW "vrotr"       "Q6_Vuw_vrotr_VuwVuw"  66 Shift    (V V)    -> V "$d.uw = vrotr($0.uw,$1.uw)";
+    PickOfTwo   "vdmpybus"    "Q6_Vh_vdmpy_VubRb"    60 Multiply (V R)    -> V "$d.h = vdmpy($0.ub,$1.b)";
+    PickOfFour  "vrmpyub"     "Q6_Vuw_vrmpy_VubRub"  60 Multiply (V R)    -> V "$d.uw = vrmpy($0.ub,$1.ub)";
+    PickEach    "vrmpyubv"    "Q6_Vuw_vrmpy_VubVub"  60 Multiply (V V)    -> V "$d.uw = vrmpy($0.ub,$1.ub)";
+    PlaceLowH   "vmpyuhe"     "Q6_Vuw_vmpye_VuhRuh"  65 Multiply (V R)    -> V "$d.uw = vmpye($0.uh,$1.uh)";
+
+    // Set-up, and the halves of a pair.
+    Zero        "vd0"          "Q6_V_vzero"          60 Alu          ()    -> V "$d = vxor($d,$d)";
+    SplatW      "lvsplatw"     "Q6_V_vsplat_R"       60 MultiplyLate (R)   -> V "$d = vsplat($0)";
+    SplatH      "lvsplath"     "Q6_Vh_vsplat_R"      62 MultiplyLate (R)   -> V "$d.h = vsplat($0)";
+    Prefix      "pred.scalar2" "Q6_Q_vsetq_R"        60 Permute      (R)   -> Q "$d = vsetq($0)";
+    ToPredicate "vandvrt"      "Q6_Q_vand_VR"        60 MultiplyLate (V R) -> Q "$d = vand($0,$1)";
+    Low         "lo"           "Q6_V_lo_W"           60 Free         (W)   -> V "";
+    High        "hi"           "Q6_V_hi_W"           60 Free         (W)   -> V "";
+}
+
+impl Op {
+    pub fn spec(self) -> &'static Spec {
+        &SPECS[self as usize]
+    }
+
+    pub fn class(self) -> Class {
+        self.spec().class
+    }
+
+    /// Whether operand 0 and the result share a register.
+    pub fn accumulates(self) -> bool {
+        matches!(self, Op::Lut32Or | Op::Lut32OrImm | Op::Lut16Or | Op::Lut16OrImm)
+    }
+
+    /// The mnemonic of the form that overwrites its two operands, if there is one.
+    pub fn in_place(self) -> Option<&'static str> {
+        match self {
+            Op::ShuffPair => Some("vshuff"),
+            Op::DealPair => Some("vdeal"),
+            _ => None,
+        }
+    }
+}

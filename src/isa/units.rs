@@ -1,0 +1,73 @@
+//! The HVX units that instructions compete for.
+
+use std::ops::AddAssign;
+
+/// Which units an instruction occupies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// Only names a register; no instruction is issued.
+    Free,
+    /// Any one unit.
+    Alu,
+    /// Permute and shift, or both multipliers.
+    DoubleAlu,
+    Permute,
+    Shift,
+    PermuteShift,
+    Multiply,
+    /// A multiplier, reading its inputs late.
+    MultiplyLate,
+}
+
+impl Class {
+    pub fn permutes(self) -> bool {
+        matches!(self, Class::Permute | Class::PermuteShift)
+    }
+
+    pub fn shifts(self) -> bool {
+        matches!(self, Class::Shift | Class::PermuteShift)
+    }
+
+    /// Whether it stalls on a vector that the previous packet wrote.
+    pub fn reads_early(self) -> bool {
+        matches!(self, Class::Permute | Class::Shift | Class::PermuteShift | Class::Multiply)
+    }
+}
+
+/// A tally of unit uses. A packet has one permute unit, one shifter and two multipliers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Units {
+    pub permute: u32,
+    pub shift: u32,
+    pub multiply: u32,
+    double: u32,
+    pub total: u32,
+}
+
+impl AddAssign<Class> for Units {
+    fn add_assign(&mut self, class: Class) {
+        use Class::*;
+        self.permute += u32::from(class.permutes());
+        self.shift += u32::from(class.shifts());
+        self.multiply += u32::from(matches!(class, Multiply | MultiplyLate));
+        self.double += u32::from(class == DoubleAlu);
+        self.total += match class {
+            Free => 0,
+            DoubleAlu | PermuteShift => 2,
+            _ => 1,
+        };
+    }
+}
+
+impl Units {
+    /// The fewest packets that `ops` instructions with these uses can fill.
+    pub fn cycles(self, ops: u32) -> u32 {
+        let spread = self.multiply.div_ceil(2).max(self.total.div_ceil(4)).max(ops.div_ceil(4));
+        self.permute.max(self.shift).max(spread)
+    }
+
+    pub fn fit_one_packet(self) -> bool {
+        let one_side_free = self.permute + self.shift == 0 || self.multiply == 0;
+        self.cycles(0) <= 1 && (self.double == 0 || one_side_free)
+    }
+}

@@ -1,0 +1,45 @@
+//! Finds the cheapest Hexagon HVX instruction sequence for a constant shuffle mask.
+//!
+//! Describe the shuffle as a [`Mask`], call [`select`], and get a [`Program`] that has been checked
+//! against the mask. Walk its [`steps`](Program::steps) to lower it to your own IR, or put it in a
+//! [`Module`] to print assembly, C or LLVM IR. [`rewrite`] does all of this for an LLVM module.
+//!
+//! ```
+//! use hvx_shuffle::{Layout, Mask, Options, select};
+//!
+//! // Three vectors of packed RGB to three planes.
+//! let mask = Mask::parse("3*i + c for c in 0..3 for i in 0..128", Layout::new())?;
+//! let program = select(&mask, &Options::new())?;
+//! assert_eq!(program.cost().ops, 6);
+//! println!("{}", program.assembly("rgb_split")?);
+//! # Ok::<(), hvx_shuffle::Error>(())
+//! ```
+
+#![deny(missing_docs)]
+
+mod api;
+mod bytes;
+mod check;
+mod codegen;
+mod emit;
+mod error;
+mod isa;
+mod mask;
+mod matching;
+mod notation;
+mod rewrite;
+mod route;
+mod search;
+mod stack;
+mod strategy;
+
+pub use api::{Operand, Program, Step, candidates, decode, select, select_all};
+pub use codegen::Convention;
+pub use emit::Module;
+pub use error::Error;
+pub use isa::{Arch, Instruction, Type};
+pub use mask::{Lane, Layout, Mask};
+pub use rewrite::{Rewritten, rewrite};
+pub use search::Options;
+pub use stack::{Cost, Objective};
+pub use strategy::Effort;

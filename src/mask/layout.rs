@@ -1,0 +1,81 @@
+//! The sizes that give a list of lanes its meaning, and their limits.
+
+use super::MAX_VECTORS;
+use crate::error::{Result, invalid};
+
+/// How the lanes of a [`Mask`](crate::Mask) are to be read. Sizes are checked when it is used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Layout {
+    pub(crate) vector_bytes: usize,
+    pub(crate) element_bytes: Option<usize>,
+    pub(crate) inputs: Option<usize>,
+}
+
+impl Default for Layout {
+    fn default() -> Self {
+        Layout { vector_bytes: 128, element_bytes: None, inputs: None }
+    }
+}
+
+impl Layout {
+    /// 128-byte vectors of bytes, with as many inputs as the mask reaches.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the vector length: 128 or 64.
+    pub fn vector_bytes(self, bytes: usize) -> Self {
+        Layout { vector_bytes: bytes, ..self }
+    }
+
+    /// Sets the element size: 1, 2, 4 or 8. Unset, it is what a parsed text says, or else 1.
+    pub fn element_bytes(self, bytes: usize) -> Self {
+        Layout { element_bytes: Some(bytes), ..self }
+    }
+
+    /// Sets the number of input vectors: 1 to 256.
+    pub fn inputs(self, vectors: usize) -> Self {
+        Layout { inputs: Some(vectors), ..self }
+    }
+
+    pub(crate) fn validate(self) -> Result<()> {
+        if !matches!(self.vector_bytes, 64 | 128) {
+            invalid!("vectors of {} bytes; allowed are 128 and 64", self.vector_bytes);
+        }
+        if let Some(bytes) = self.element_bytes.filter(|bytes| !matches!(bytes, 1 | 2 | 4 | 8)) {
+            invalid!("elements of {bytes} bytes; allowed are 1, 2, 4 and 8");
+        }
+        if let Some(inputs) = self.inputs.filter(|inputs| !(1..=MAX_VECTORS).contains(inputs)) {
+            invalid!("{inputs} input vectors; the limit is 1 to {MAX_VECTORS}");
+        }
+        Ok(())
+    }
+
+    pub(crate) fn lanes_per_vector(self) -> usize {
+        self.vector_bytes / self.element_bytes.unwrap_or(1)
+    }
+
+    pub(crate) fn max_lanes(self) -> usize {
+        MAX_VECTORS * self.lanes_per_vector()
+    }
+
+    pub(crate) fn too_many_lanes(self) -> String {
+        let most = self.max_lanes();
+        format!("the mask is past the limit of {MAX_VECTORS} output vectors ({most} lanes)")
+    }
+
+    /// How many elements the inputs may have.
+    pub(crate) fn indices(self) -> usize {
+        self.inputs.unwrap_or(MAX_VECTORS) * self.lanes_per_vector()
+    }
+
+    pub(crate) fn out_of_range(self, at: usize, index: impl std::fmt::Display) -> String {
+        let (inputs, last) = (self.inputs.unwrap_or(MAX_VECTORS), self.indices() - 1);
+        let limit = if self.inputs.is_some() { "" } else { "the limit of " };
+        let plural = if inputs == 1 { "" } else { "s" };
+        format!(
+            "lane {at} is {index}; with {limit}{inputs} input vector{plural}, an index is 0 to {last}"
+        )
+    }
+}

@@ -1,0 +1,191 @@
+//! Every instruction with a scalar control or none, under every control that moves whole bytes.
+//!
+//! What each one does comes from running it, so the instruction table stays the only definition.
+
+use std::sync::OnceLock;
+
+use arrayvec::ArrayVec;
+
+use super::{Match, bind, holder, probes, scattered_lanes};
+use crate::bytes::{self, Byte, LaneSet, MAX_LANES, Vector};
+use crate::isa::{self, Kind, Op, Value};
+use crate::stack::{OpRef, ResultStack};
+
+/// One vector of the result of an instruction with a fixed control.
+pub struct Move {
+    pub op: Op,
+    control: Option<i32>,
+    /// Which half of a pair it is. The two halves are neighbours in the list, low half first.
+    pub half: Option<usize>,
+    /// The result, with the operands as sources 0 and 1. No byte appears twice.
+    pub result: Vector,
+    /// For each operand: the lanes of the result that it supplies, and its lanes that are read.
+    pub supplies: [LaneSet; 2],
+    pub reads: [LaneSet; 2],
+    pub zeros: LaneSet,
+}
+
+pub struct Moves {
+    len: usize,
+    /// Those that leave the permute unit free come first.
+    pub all: Vec<Move>,
+    /// For each lane of the result, built on first use: `(operand lane, move)`, in order.
+    carriers: [OnceLock<Carriers>; MAX_LANES],
+}
+
+struct Carriers {
+    moves: Vec<u16>,
+    /// Where the moves that read each operand lane start.
+    starts: [u16; MAX_LANES + 2],
+}
+
+fn controls(op: Op, len: usize) -> Vec<Option<i32>> {
+    use Op::*;
+    let values = match op {
+        ShuffEvenB | ShuffEvenH | ShuffOddB | ShuffOddH | ShuffBothB | ShuffBothH | ExtendB
+        | ExtendH | ShuffB | ShuffH | DealB | DealH | DealEven | PackEvenB | PackEvenH
+        | PackOddB | PackOddH | UnpackB | UnpackH => {
+            return vec![None];
+        }
+        ShiftUpH | ShiftDownH | Narrow => vec![8],
+        ShiftUpW | ShiftDownW => vec![8, 16, 24],
+        PickOfTwo => vec![0x0100, 0x0100_0000, 0x0001_0100, 0x0100_0001],
+        PickOfFour => vec![0x0100, 0x0001_0000],
+        PlaceLowH => vec![0x0100],
+        Align => (1..len as i32).collect(),
+        ShuffPair => (1..len as i32).collect(),
+        // With one stage, vdeal is vshuff.
+        DealPair => (1..len as i32).filter(|control| control.count_ones() > 1).collect(),
+        _ => Vec::new(),
+    };
+    values.into_iter().map(Some).collect()
+}
+
+impl Moves {
+    pub fn of(len: usize) -> &'static Moves {
+        static BY_LENGTH: [OnceLock<Moves>; 2] = [const { OnceLock::new() }; 2];
+        BY_LENGTH[len / MAX_LANES].get_or_init(|| Moves::build(len))
+    }
+
+    fn build(len: usize) -> Moves {
+        let mut ops = Op::ALL.to_vec();
+        ops.sort_by_key(|op| {
+            (op.class().permutes(), op.spec().result == Kind::Pair, op.spec().operands.len())
+        });
+        let sources = [0, 1].map(|source| bytes::identity(source, len));
+        let mut all = Vec::with_capacity(5 * len + 32);
+        for op in ops {
+            for control in controls(op, len) {
+                let vectors = sources.iter().take(vector_operands(op)).map(Value::Vector);
+                let operands: ArrayVec<Value, 3> =
+                    vectors.chain(control.map(Value::Scalar)).collect();
+                let [low, high] = isa::execute(op, &operands, len);
+                if op.spec().result == Kind::Pair {
+                    all.extend([
+                        Move::new(op, control, Some(0), low),
+                        Move::new(op, control, Some(1), high),
+                    ]);
+                } else {
+                    all.push(Move::new(op, control, None, low));
+                }
+            }
+        }
+        Moves { len, all, carriers: [const { OnceLock::new() }; MAX_LANES] }
+    }
+
+    /// The places in the list of the moves that carry lane `from` of an operand to lane `to`.
+    pub fn carrying(&self, to: usize, from: usize) -> impl Iterator<Item = usize> {
+        let carriers = self.carriers[to].get_or_init(|| {
+            let lanes = || {
+                self.all
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(at, one)| Some((at, one.result[to].origin()?.1)))
+            };
+            // A counting sort, which keeps the order of the list.
+            let mut starts = [0; MAX_LANES + 2];
+            lanes().for_each(|(_, lane)| starts[lane + 2] += 1);
+            (2..starts.len()).for_each(|lane| starts[lane] += starts[lane - 1]);
+            let mut moves = vec![0; self.all.len()];
+            for (at, lane) in lanes() {
+                moves[usize::from(starts[lane + 1])] = at as u16;
+                starts[lane + 1] += 1;
+            }
+            Carriers { moves, starts }
+        });
+        let range = usize::from(carriers.starts[from])..usize::from(carriers.starts[from + 1]);
+        carriers.moves[range].iter().map(|&at| usize::from(at))
+    }
+
+    fn bindings(&'static self, want: &Vector) -> impl Iterator<Item = (usize, [OpRef; 2])> {
+        let probe = probes(want, self.len).next();
+        probe.into_iter().flat_map(|(to, _, from)| self.carrying(to, from)).filter_map(|at| {
+            let mut operands = [OpRef::Undefined; 2];
+            self.all[at].bind(want, self.len, &mut operands).then_some((at, operands))
+        })
+    }
+
+    /// Every move that gives `want` from whole sources and zero.
+    pub fn matches(&'static self, want: &Vector) -> impl Iterator<Item = Match> {
+        self.bindings(want).map(|(at, operands)| Match::Move(&self.all[at], operands))
+    }
+
+    /// Every move that gives the first want, and whose other half gives the second.
+    pub fn pair_matches(&'static self, wants: [&Vector; 2]) -> impl Iterator<Item = Match> {
+        self.bindings(wants[0]).filter_map(move |(at, mut operands)| {
+            let fits = self.other_half(at)?.bind(wants[1], self.len, &mut operands);
+            fits.then_some(Match::Move(&self.all[at], operands))
+        })
+    }
+
+    pub fn other_half(&self, at: usize) -> Option<&Move> {
+        self.all[at].half.map(|half| &self.all[at + 1 - 2 * half])
+    }
+}
+
+fn vector_operands(op: Op) -> usize {
+    op.spec().operands.iter().filter(|&&kind| kind == Kind::Vector).count()
+}
+
+impl Move {
+    fn new(op: Op, control: Option<i32>, half: Option<usize>, result: Vector) -> Move {
+        let zeros = bytes::lanes_where(&result, |byte| byte == Byte::ZERO);
+        let supplies = [0, 1].map(|operand| bytes::lanes_from(&result, operand));
+        let reads = [0, 1].map(|operand| bytes::lanes_read(&result, operand));
+        Move { op, control, half, result, supplies, reads, zeros }
+    }
+
+    fn bind(&self, want: &Vector, len: usize, operands: &mut [OpRef; 2]) -> bool {
+        scattered_lanes(len).all(|lane| match self.result[lane].origin() {
+            _ if want[lane] == Byte::ANY => true,
+            Some((operand, from)) => holder(want[lane], from)
+                .is_some_and(|value| bind(&mut operands[operand & 1], value)),
+            None => want[lane] == Byte::ZERO,
+        })
+    }
+
+    /// Adds to `operands` what they must hold for the result to satisfy `want`.
+    pub fn pull_back(&self, want: &Vector, operands: &mut [Vector; 2]) {
+        for (byte, &wanted) in self.result.iter().zip(want) {
+            if let Some((operand, from)) = byte.origin() {
+                operands[operand & 1][from] = wanted;
+            }
+        }
+    }
+
+    /// Pushes the instruction, and returns this half of it, then the other.
+    pub fn push(&self, stack: &mut ResultStack, [u, v]: [OpRef; 2]) -> [OpRef; 2] {
+        let whole = match (self.op, self.control) {
+            (Op::Align, Some(offset)) => stack.align(u, v, offset as usize),
+            (op, control) => {
+                let vectors = [u, v].into_iter().take(vector_operands(op));
+                let control = control.map(|control| stack.scalar(op, control));
+                stack.push(op, &vectors.chain(control).collect::<ArrayVec<_, 3>>())
+            }
+        };
+        match self.half {
+            Some(half) => [whole.halves()[half], whole.halves()[1 - half]],
+            None => [whole, OpRef::Undefined],
+        }
+    }
+}

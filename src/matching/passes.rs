@@ -1,0 +1,104 @@
+//! vdelta and vrdelta: one, two or three passes over one source.
+
+use arrayvec::ArrayVec;
+
+use super::{Match, probes};
+use crate::bytes::{Byte, Table, Vector};
+use crate::isa::{Op, OpSet};
+use crate::route::delta::{self, Direction};
+use crate::route::{self, Demand, benes, negotiate};
+use crate::stack::{OpRef, ResultStack};
+
+pub type Pass = (Direction, Table);
+pub type Passes = ArrayVec<Pass, 3>;
+
+pub fn op(direction: Direction) -> Op {
+    if direction == Direction::Down { Op::Delta } else { Op::ReverseDelta }
+}
+
+/// One pass that carries each `(to, from)` byte.
+pub fn carrying(
+    paths: impl Iterator<Item = (usize, usize)> + Clone,
+    allowed: OpSet,
+) -> Option<Pass> {
+    let mut directions =
+        Direction::BOTH.into_iter().filter(|&direction| allowed.contains(op(direction)));
+    directions.find_map(|direction| Some((direction, delta::control(paths.clone(), direction)?)))
+}
+
+/// The source of a want that reads one source and has no zeros.
+pub fn only_source(want: &Vector) -> Option<usize> {
+    let (source, _) = want.iter().min()?.origin()?;
+    let inside = Byte::of(source, 0)..=Byte::of(source, 127);
+    want.iter()
+        .fold(true, |all, byte| all & (inside.contains(byte) | (*byte == Byte::ANY)))
+        .then_some(source)
+}
+
+pub fn one(want: &Vector, len: usize, allowed: OpSet) -> Option<Match> {
+    let source = only_source(want)?;
+    let (direction, table) = carrying(probes(want, len).map(|(to, _, from)| (to, from)), allowed)?;
+    Some(Match::Controlled(op(direction), source, Box::new(table)))
+}
+
+/// Pushes the passes that move anything.
+pub fn push(stack: &mut ResultStack, value: OpRef, passes: &[Pass]) -> OpRef {
+    let moving = passes.iter().filter(|(_, table)| table.bits.iter().any(|&bits| bits != 0));
+    moving.fold(value, |value, &(direction, table)| {
+        stack.push_with_table(op(direction), value, table)
+    })
+}
+
+/// A one-source want, in its widest elements, for the routers.
+pub struct Routable {
+    size: usize,
+    pub lanes: usize,
+    demands: Vec<Demand>,
+}
+
+impl Routable {
+    pub fn new(want: &Vector, len: usize) -> Routable {
+        let wants = std::slice::from_ref(want);
+        let size = route::widest_element(wants, len);
+        let mut demands = route::element_demands(wants, size);
+        demands.iter_mut().for_each(|demand| demand.from %= crate::bytes::MAX_LANES);
+        Routable { size, lanes: len / size, demands }
+    }
+
+    /// Two opposite passes, by colouring. It never fails on a want without duplicates.
+    pub fn benes(&self, retries: u32) -> Option<Passes> {
+        Direction::BOTH.into_iter().find_map(|first| {
+            let middle = benes::middle_lanes(&self.demands, self.lanes, first, retries)?;
+            let stop = |demand: usize, pass| {
+                if pass == 0 { middle[demand].into() } else { self.demands[demand].to }
+            };
+            self.through(&[first, first.opposite()], stop)
+        })
+    }
+
+    pub fn negotiated(&self, directions: &[Direction], budget: u32) -> Option<Passes> {
+        let stops = negotiate::route(&self.demands, self.lanes, directions, budget)?;
+        self.through(directions, |demand, pass| stops[demand][pass])
+    }
+
+    /// The controls, given the lane of each demand after each pass.
+    fn through(
+        &self,
+        directions: &[Direction],
+        stop: impl Fn(usize, usize) -> usize,
+    ) -> Option<Passes> {
+        let pass = |(pass, &direction): (usize, &Direction)| {
+            let start = |demand: usize| {
+                if pass == 0 { self.demands[demand].from } else { stop(demand, pass - 1) }
+            };
+            let paths = (0..self.demands.len()).map(|demand| (stop(demand, pass), start(demand)));
+            Some((direction, delta::element_control(paths, self.size, direction)?))
+        };
+        directions.iter().enumerate().map(pass).collect()
+    }
+}
+
+/// The pass that inverts the `bits` of every lane's number.
+pub fn flipping(bits: usize, len: usize) -> Pass {
+    (Direction::Down, Table::from_fn(len, |_| Some(bits as u8)))
+}

@@ -1,0 +1,5 @@
+//! x
+/// x
+pub struct Rewritten;
+/// x
+pub fn rewrite() {}

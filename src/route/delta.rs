@@ -1,0 +1,60 @@
+//! One pass through a delta network.
+//!
+//! Each stage fixes one bit of a byte's lane to that of its destination, so there is one path
+//! between two lanes, and the control follows from the demands.
+
+use crate::bytes::Table;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Direction {
+    /// vdelta: the longest stride first. It spreads bytes out.
+    Down,
+    /// vrdelta: the shortest stride first. It compacts them.
+    Up,
+}
+
+impl Direction {
+    pub const BOTH: [Direction; 2] = [Direction::Down, Direction::Up];
+
+    pub fn opposite(self) -> Direction {
+        match self {
+            Direction::Down => Direction::Up,
+            Direction::Up => Direction::Down,
+        }
+    }
+
+    /// The strides of the stages, in order, for a network of `lanes` lanes.
+    pub fn strides(self, lanes: usize) -> impl Iterator<Item = usize> {
+        let bits = lanes.ilog2();
+        (0..bits)
+            .map(move |stage| 1 << if self == Direction::Up { stage } else { bits - 1 - stage })
+    }
+}
+
+/// The control that carries each `(to, from)` byte, unless two paths collide.
+pub fn control(paths: impl Iterator<Item = (usize, usize)>, direction: Direction) -> Option<Table> {
+    let mut table = Table::FREE;
+    for (to, from) in paths {
+        let crossed = (to ^ from) & 127;
+        let mut agrees = true;
+        // For 64 lanes the top stage is straight everywhere, and hardware ignores its bit.
+        for stride in [1, 2, 4, 8, 16, 32, 64] {
+            let to_go = if direction == Direction::Down { stride - 1 } else { !(2 * stride - 1) };
+            agrees &= table.require((to ^ crossed & to_go) & 127, crossed as u8, stride as u8);
+        }
+        if !agrees {
+            return None;
+        }
+    }
+    Some(table)
+}
+
+/// The same, for `(to, from)` elements of `size` bytes.
+pub fn element_control(
+    paths: impl Iterator<Item = (usize, usize)>,
+    size: usize,
+    direction: Direction,
+) -> Option<Table> {
+    let bytes = |(to, from)| (0..size).map(move |byte| (to * size + byte, from * size + byte));
+    control(paths.flat_map(bytes), direction)
+}

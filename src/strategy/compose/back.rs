@@ -1,0 +1,116 @@
+//! Peels the last instruction off one want, or off two that are the halves of its result.
+
+use arrayvec::ArrayVec;
+
+use super::MAX_SOURCES;
+use super::search::{Allowance, Found, Search, Wants};
+use crate::bytes::{self, ANY_VECTOR, Byte, LaneSet, Vector};
+use crate::isa::{Class, Op};
+use crate::matching::{Move, Moves};
+use crate::stack::OpRef;
+
+/// A want, with the lanes that take each source, zero, and any source.
+pub struct Shape<'a> {
+    pub want: &'a Vector,
+    pub from: [LaneSet; MAX_SOURCES],
+    pub zeros: LaneSet,
+    pub data: LaneSet,
+}
+
+impl Shape<'_> {
+    fn of(want: &Vector, sources: usize) -> Shape<'_> {
+        let mut from = [LaneSet::default(); MAX_SOURCES];
+        (0..sources).for_each(|source| from[source] = bytes::lanes_from(want, source));
+        let data = from.iter().fold(LaneSet::default(), |all, &lanes| all | lanes);
+        Shape { want, from, zeros: bytes::lanes_where(want, |byte| byte == Byte::ZERO), data }
+    }
+}
+
+/// The fewest instructions that `operand` needs, judged by its sources and two of its bytes.
+fn least_ops(halves: &[(&Move, &Shape)], operand: usize) -> u8 {
+    let (mut sources, mut moved) = (0u8, false);
+    for (half, shape) in halves {
+        let lanes = half.supplies[operand];
+        for (source, from) in shape.from.iter().enumerate() {
+            sources |= u8::from(from.meets(lanes)) << source;
+        }
+        let lane_of = |byte: Byte| byte.origin().map(|(_, from)| from);
+        let is_moved = |lane: usize| lane_of(half.result[lane]) != lane_of(shape.want[lane]);
+        let data = shape.data & lanes;
+        moved = moved
+            || shape.zeros.meets(lanes)
+            || data.first().is_some_and(is_moved)
+            || data.last().is_some_and(is_moved);
+    }
+    match sources.count_ones() as u8 {
+        0 => 0,
+        count => (count - 1).max(u8::from(moved)),
+    }
+}
+
+impl Search {
+    /// Values for the `targets`, then for the `others`.
+    pub fn peel_back(
+        &mut self,
+        targets: &[&Vector],
+        others: &[&Vector],
+        allowance: Allowance,
+    ) -> Option<Found> {
+        self.spend(20)?;
+        let shapes: ArrayVec<Shape, 2> =
+            targets.iter().map(|want| Shape::of(want, self.sources.len())).collect();
+        let sources = (0..MAX_SOURCES)
+            .filter(|&source| shapes.iter().any(|shape| !shape.from[source].is_empty()));
+        if sources.count() > usize::from(allowance.ops) + 1 {
+            return None;
+        }
+        if let Some(found) = self.peel_select(&shapes, others, allowance) {
+            return Some(found);
+        }
+        let (moves, allowed) = (Moves::of(self.len), self.allowed(allowance));
+        for (at, first) in
+            moves.all.iter().enumerate().filter(|(_, first)| allowed.contains(first.op))
+        {
+            let halves = match (&shapes[..], moves.other_half(at)) {
+                // Half of such a pair is also an instruction by itself.
+                ([_], _) if first.op.class() == Class::DoubleAlu => continue,
+                ([only], _) => &[(first, only)][..],
+                ([low, high], Some(second)) => &[(first, low), (second, high)][..],
+                _ => continue,
+            };
+            if halves.iter().any(|(half, shape)| half.zeros.meets(shape.data)) {
+                continue;
+            }
+            let (u, v) = (least_ops(halves, 0), least_ops(halves, 1));
+            let least = if allowance.reuses > 0 { u.max(v) } else { u + v };
+            if least >= allowance.ops || !self.follows(allowance) {
+                continue;
+            }
+            let mut operands = [ANY_VECTOR; 2];
+            halves.iter().for_each(|(half, shape)| half.pull_back(shape.want, &mut operands));
+            let push = |search: &mut Search, operands| first.push(&mut search.stack, operands);
+            if let Some(found) =
+                self.finish(first.op, &operands, targets.len(), others, allowance, push)
+            {
+                return Some(found);
+            }
+        }
+        None
+    }
+
+    /// Solves the operands of `op` with the `others`, then pushes it and keeps `results` halves.
+    pub fn finish(
+        &mut self,
+        op: Op,
+        operands: &[Vector; 2],
+        results: usize,
+        others: &[&Vector],
+        allowance: Allowance,
+        push: impl FnOnce(&mut Search, [OpRef; 2]) -> [OpRef; 2],
+    ) -> Option<Found> {
+        let wants: Wants = operands.iter().chain(others.iter().copied()).collect();
+        let (values, left) = self.solve(&wants, allowance.after(op))?;
+        let halves = push(self, [values[0], values[1]]);
+        Some((halves[..results].iter().chain(&values[2..]).copied().collect(), left))
+    }
+}

@@ -1,0 +1,14 @@
+//! One vector to a pair, with zeros or don't-cares between the elements: vunpack and vzxt. Either
+//! half alone will do too.
+//!
+//! ```text
+//! a0 0 a1 0 | a2 0 a3 0   =   vunpack(a)
+//! a0 0 a2 0 | a1 0 a3 0   =   vzxt(a)
+//! ```
+
+use crate::isa::Op;
+use crate::strategy::Attempt;
+
+pub fn run(attempt: &Attempt) -> Option<()> {
+    attempt.offer_moves(&[Op::ExtendB, Op::ExtendH, Op::UnpackB, Op::UnpackH])
+}

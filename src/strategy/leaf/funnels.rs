@@ -1,0 +1,13 @@
+//! A sliding window over two vectors, one vector twice, or a vector and zeros: valign, vlalign or
+//! vror, with an immediate where one reaches.
+//!
+//! ```text
+//! a3 a4 a5 a6 a7 b0 b1 b2   =   valign(b, a, #3)
+//! ```
+
+use crate::isa::Op;
+use crate::strategy::Attempt;
+
+pub fn run(attempt: &Attempt) -> Option<()> {
+    attempt.offer_moves(&[Op::Align])
+}

@@ -1,0 +1,13 @@
+//! Two or more outputs whose bytes are all in their own lanes: vmuxes for each, or vswaps that
+//! serve two at once.
+//!
+//! ```text
+//! a0 b1 b2 a3 | b0 a1 a2 b3   =   vswap(a, b)
+//! ```
+
+use crate::strategy::{Attempt, lanewise};
+
+pub fn run(attempt: &Attempt) -> Option<()> {
+    (attempt.goal.wants.len() > 1 && attempt.limits.lower_bound > 0).then_some(())?;
+    lanewise::offer(attempt)
+}

@@ -1,0 +1,13 @@
+//! One output whose bytes are all in their own lanes: a vmux for each source after the first, and
+//! a vand for zeros.
+//!
+//! ```text
+//! a0 b1 b2 a3 0 a5 b6 a7   =   vand(vmux(a, b))
+//! ```
+
+use crate::strategy::{Attempt, lanewise};
+
+pub fn run(attempt: &Attempt) -> Option<()> {
+    attempt.goal.single().filter(|_| attempt.limits.lower_bound > 0)?;
+    lanewise::offer(attempt)
+}

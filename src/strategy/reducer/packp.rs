@@ -1,0 +1,28 @@
+//! Regroups a goal into pairs: outputs that read the same sources are solved together, and apart
+//! from the others. The smaller goals have fewer outputs.
+//!
+//! ```text
+//! a0 c0 a1 c1 | a2 c2 a3 c3 | c1 c2 c3 d0   =   a goal over a and c, and one over c and d
+//! ```
+
+use itertools::Itertools;
+
+use crate::stack::OpRef;
+use crate::strategy::Attempt;
+
+pub fn run(attempt: &Attempt) -> Option<()> {
+    let goal = attempt.goal;
+    let order = (0..goal.wants.len()).sorted_by_key(|&output| &goal.reads[output]).collect_vec();
+    let groups = order.chunk_by(|&a, &b| goal.reads[a] == goal.reads[b]).collect_vec();
+    if groups.len() == 1 || groups.len() == order.len() {
+        return None;
+    }
+    let mut draft = attempt.draft(0)?;
+    let goals =
+        groups.iter().map(|group| group.iter().map(|&output| goal.wants[output]).collect_vec());
+    let mut outputs = vec![OpRef::Undefined; order.len()];
+    for (&output, value) in order.iter().zip(draft.solve_each(attempt.inputs, goals)?) {
+        outputs[output] = value;
+    }
+    draft.offer(outputs)
+}

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::bytes::Vector;
 use crate::isa::Machine;
 use crate::stack::{Cost, Objective, OpRef, Plan};
-use crate::strategy::{self, Attempt, Effort, Goal, Limits, Round, STRATEGIES, Solver, Strategy};
+use crate::strategy::{Attempt, Effort, Goal, Limits, Round, STRATEGIES, Solver, Strategy};
 
 /// From this many links between sources and outputs, a round takes long enough to repay forking.
 const LINKS_TO_FORK: usize = 256;
@@ -84,7 +84,7 @@ impl<'a> Contest<'a> {
     /// Runs the rounds from `first` on.
     pub fn run(&mut self, first: Round, effort: Effort) -> Vec<Candidate> {
         let mut candidates = Vec::new();
-        let mut has_parts = false;
+        let mut parts = None;
         for round in
             STRATEGIES.chunk_by(|a, b| a.round == b.round).filter(|round| round[0].round >= first)
         {
@@ -92,16 +92,19 @@ impl<'a> Contest<'a> {
                 break;
             }
             if round[0].round == Round::Parts {
-                has_parts = strategy::has_parts(self.goal);
+                parts = self.goal.parts();
             }
-            if has_parts != (round[0].round == Round::Parts) {
-                continue;
-            }
+            let applies = |strategy: &&Strategy| match parts {
+                None => strategy.round != Round::Parts,
+                Some(count) => strategy.round == Round::Parts || strategy.spans_parts && count > 1,
+            };
+            let round: Vec<&Strategy> = round.iter().filter(applies).collect();
+            let Some(first) = round.first() else { continue };
             // Strategies that may fork share one bound, whether or not they do; others hand it on.
-            let forks = round[0].round > Round::Parts && self.goal.links() >= LINKS_TO_FORK;
+            let forks = first.round > Round::Parts && self.goal.links() >= LINKS_TO_FORK;
             for group in round.chunks(if forks { round.len() } else { 1 }) {
                 let start = candidates.len();
-                let attempt = |strategy| self.attempt(strategy, effort);
+                let attempt = |strategy: &&'static Strategy| self.attempt(strategy, effort);
                 if self.search.parallel && group.len() > 1 {
                     candidates.par_extend(group.par_iter().flat_map_iter(attempt));
                 } else {

@@ -82,6 +82,14 @@ impl Goal {
         groups
     }
 
+        /// How many smaller, independent goals it falls into; `None` if it is all of a piece.
+    pub fn parts(&self) -> Option<usize> {
+        match &self.components()[..] {
+            [outputs] if outputs.len() == self.wants.len() && self.stand_ins(outputs) == *outputs => None,
+            components => Some(components.len()),
+        }
+    }
+
     /// For each of `outputs`, which are in order: itself, or another whose want includes its own.
     pub fn stand_ins(&self, outputs: &[usize]) -> Vec<usize> {
         let covers = |a: usize, b: usize| bytes::satisfies(&self.wants[a], &self.wants[b]);

@@ -13,14 +13,14 @@ mod reducer;
 
 pub use attempt::{Attempt, Effort, Limits, Solver};
 pub use goal::Goal;
-pub use reducer::concats::applies as has_parts;
+
 
 /// When a strategy runs. Each round starts with what the earlier ones found as its bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Round {
     /// Matches the goal outright, in well under a microsecond if it does not apply.
     Leaf,
-    /// Takes a goal of independent parts apart. No later round runs on such a goal.
+        /// Takes a goal of independent parts apart. Only strategies that span parts follow it.
     Parts,
     /// Handles all outputs together.
     Planner,
@@ -35,12 +35,18 @@ pub enum Round {
 pub struct Strategy {
     pub name: &'static str,
     pub round: Round,
+    /// Whether it can gain by putting independent parts through one pair instruction.
+    pub spans_parts: bool,
     /// `None` if it gives up; what it has offered by then still counts.
     pub run: fn(&Attempt) -> Option<()>,
 }
 
 const fn entry(name: &'static str, round: Round, run: fn(&Attempt) -> Option<()>) -> Strategy {
-    Strategy { name, round, run }
+    Strategy { name, round, spans_parts: false, run }
+}
+
+const fn spanning_parts(strategy: Strategy) -> Strategy {
+    Strategy { spans_parts: true, ..strategy }
 }
 
 /// In order of rounds. Among plans of equal cost, the earlier entry wins.
@@ -57,7 +63,7 @@ pub static STRATEGIES: &[Strategy] = &[
     entry("butterfly", Round::Leaf, planner::butterfly::in_one),
     entry("lookup", Round::Leaf, planner::lookup::in_one),
     entry("concats", Round::Parts, reducer::concats::run),
-    entry("perfect", Round::Planner, planner::perfect::run),
+    spanning_parts(entry("perfect", Round::Planner, planner::perfect::run)),
     entry("mux_first", Round::Planner, planner::mux_first::run),
     entry("mux_last", Round::Planner, planner::mux_last::run),
     entry("benes", Round::Planner, planner::benes::run),
@@ -72,5 +78,5 @@ pub static STRATEGIES: &[Strategy] = &[
     entry("shuffp1", Round::Reducer, reducer::shuffp1::run),
     entry("shuffp2", Round::Reducer, reducer::shuffp2::run),
     entry("split", Round::Fallback, reducer::split::run),
-    entry("compose", Round::Search, compose::run),
+    spanning_parts(entry("compose", Round::Search, compose::run)),
 ];

@@ -9,15 +9,7 @@ use itertools::Itertools;
 
 use crate::matching;
 use crate::stack::OpRef;
-use crate::strategy::{Attempt, Goal};
-
-/// Whether the goal has parts, each of which is smaller than it.
-pub fn applies(goal: &Goal) -> bool {
-    match &goal.components()[..] {
-        [outputs] => outputs.len() < goal.wants.len() || goal.stand_ins(outputs) != *outputs,
-        _ => true,
-    }
-}
+use crate::strategy::Attempt;
 
 pub fn run(attempt: &Attempt) -> Option<()> {
     let goal = attempt.goal;

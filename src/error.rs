@@ -29,6 +29,15 @@ pub enum Error {
     Internal(String),
 }
 
+impl Error {
+    /// A syntax error at byte `at` of `text`.
+    pub(crate) fn at(text: &str, at: usize, message: String) -> Error {
+        let before = text[..at].replace("\r\n", "\n");
+        let (line, current) = before.split(['\n', '\r']).enumerate().last().unwrap_or_default();
+        Error::Syntax { line: line + 1, column: current.chars().count() + 1, message }
+    }
+}
+
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Returns an [`Error::Invalid`] with a formatted message.

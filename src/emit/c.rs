@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
-use super::{Module, put, summary_of_steps};
+use super::{Module, fences, put, summary_of_steps};
 use crate::api::{Operand, Program, Step};
 use crate::codegen::Convention;
 use crate::isa::Type;
@@ -134,7 +134,15 @@ fn functions(out: &mut String, name: &str, program: &Program, tables: &Tables) {
     if fields.is_empty() {
         out.push_str("  (void)k;\n");
     }
-    body.iter().for_each(|&(index, step)| statement(out, index, step, &spell_in_body));
+    let fenced = fences::before_steps(program);
+    for &(index, step) in &body {
+        if fenced[index] {
+            out.push_str(
+                "  __asm__ __volatile__(\"\"); // keeps addresses and constants near their use\n",
+            );
+        }
+        statement(out, index, step, &spell_in_body);
+    }
     for (output, operand) in program.outputs().enumerate() {
         match operand {
             Some(operand) => put!(out, "  *out{output} = {};\n", spell_in_body(operand)),

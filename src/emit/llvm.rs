@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::{Module, put, summary_of_steps, words};
+use super::{Module, fences, put, summary_of_steps, words};
 use crate::api::{Operand, Program};
 use crate::codegen::Convention;
 use crate::isa::Type;
@@ -87,7 +87,10 @@ pub fn steps(
             words(table).format_with(", ", |word, f| f(&format_args!("i32 {}", word as i32)))
         ),
     };
-    for (index, step) in program.steps().enumerate() {
+    for ((index, step), fenced) in program.steps().enumerate().zip(fences::before_steps(program)) {
+        if fenced {
+            out.push_str("  call void asm sideeffect \"\", \"\"()\n");
+        }
         let (result, intrinsic) = (step.result_type().llvm(len), step.llvm_intrinsic());
         let arguments =
             step.operands().map(|(kind, operand)| format!("{} {}", kind.llvm(len), spell(operand)));

@@ -2,14 +2,16 @@
 
 mod assembly;
 mod c;
+mod fences;
 pub mod llvm;
 mod names;
 
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
-use crate::api::Program;
+use crate::api::{Program, Step};
 use crate::error::{Result, invalid};
+use crate::isa::Class;
 
 /// Appends formatted text to a `String`, which cannot fail.
 macro_rules! put {
@@ -138,10 +140,12 @@ fn summary(program: &Program) -> String {
 
 /// The summary, with the ops of the steps alone: a compiler chooses registers and packets itself.
 fn summary_of_steps(program: &Program) -> String {
-    let work = program
-        .steps()
-        .filter(|step| !step.is_setup() && step.instruction().0.class() != crate::isa::Class::Free);
-    format!("{}, ops {}", summary(program), work.count())
+    format!("{}, ops {}", summary(program), program.steps().filter(|&step| is_work(step)).count())
+}
+
+/// Whether a step is an instruction that handles the input.
+fn is_work(step: Step) -> bool {
+    !step.is_setup() && step.instruction().0.class() != Class::Free
 }
 
 fn words(table: &[u8]) -> impl Iterator<Item = u32> {

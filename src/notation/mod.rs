@@ -93,11 +93,8 @@ fn located<T>(text: &str, reader: impl FnOnce(&[Token]) -> Reading<T>) -> Result
         invalid!("the text has {} bytes; the limit is {MAX_TEXT_BYTES}", text.len());
     }
     let text = text.trim_start_matches('\u{feff}');
-    token::tokens(text).and_then(|tokens| reader(&tokens)).map_err(|Problem { at, message }| {
-        let before = text[..at].replace("\r\n", "\n");
-        let (line, current) = before.split(['\n', '\r']).enumerate().last().unwrap_or_default();
-        Error::Syntax { line: line + 1, column: current.chars().count() + 1, message }
-    })
+    let read = token::tokens(text).and_then(|tokens| reader(&tokens));
+    read.map_err(|Problem { at, message }| Error::at(text, at, message))
 }
 
 fn read(tokens: &[Token], layout: Layout) -> Reading<(Vec<Entry>, Layout)> {

@@ -82,10 +82,14 @@ impl Goal {
         groups
     }
 
-        /// How many smaller, independent goals it falls into; `None` if it is all of a piece.
+    /// How many smaller, independent goals it falls into; `None` if it is all of a piece.
     pub fn parts(&self) -> Option<usize> {
         match &self.components()[..] {
-            [outputs] if outputs.len() == self.wants.len() && self.stand_ins(outputs) == *outputs => None,
+            [outputs]
+                if outputs.len() == self.wants.len() && self.stand_ins(outputs) == *outputs =>
+            {
+                None
+            }
             components => Some(components.len()),
         }
     }

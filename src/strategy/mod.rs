@@ -14,13 +14,12 @@ mod reducer;
 pub use attempt::{Attempt, Effort, Limits, Solver};
 pub use goal::Goal;
 
-
 /// When a strategy runs. Each round starts with what the earlier ones found as its bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Round {
     /// Matches the goal outright, in well under a microsecond if it does not apply.
     Leaf,
-        /// Takes a goal of independent parts apart. Only strategies that span parts follow it.
+    /// Takes a goal of independent parts apart. Only strategies that span parts follow it.
     Parts,
     /// Handles all outputs together.
     Planner,

@@ -1,7 +1,102 @@
-pub fn run(
-    _: &crate::args::MaskSource,
-    _: Option<&std::path::Path>,
-    _: &crate::args::Flags,
-) -> crate::Outcome {
-    todo!()
+//! `explain`: what each strategy found, why the winner won, and the lanes after each step.
+
+mod picture;
+mod runs;
+mod values;
+
+use std::fmt::Write;
+use std::path::Path;
+
+use anstyle::Style;
+use hvx_shuffle::{Objective, Program, candidates};
+use itertools::Itertools;
+
+use crate::args::{Flags, MaskSource};
+use crate::{Outcome, files, solve};
+use values::Values;
+
+const BOLD: Style = Style::new().bold();
+
+pub fn run(source: &MaskSource, svg: Option<&Path>, flags: &Flags) -> Outcome {
+    let given = solve::read_mask(source, flags)?;
+    // The vectors' places do not matter here, so the costs are a kernel's, which needs no copies.
+    let programs =
+        candidates(&given.mask, &flags.options().convention(hvx_shuffle::Convention::Kernel))?;
+    let (winner, mask) = (&programs[0], &given.mask);
+    let values = Values::of(winner);
+    let title = format!(
+        "{}: {} -> {} vectors of {} bytes, {}-byte elements, {}",
+        given.name.replace(char::is_control, " "),
+        mask.inputs(),
+        mask.outputs(),
+        mask.vector_bytes(),
+        mask.element_bytes(),
+        winner.arch()
+    );
+
+    let mut text = format!("{BOLD}{title}{BOLD:#}\n\n");
+    let best_of_each = programs.iter().unique_by(|program| program.strategy()).collect_vec();
+    writeln!(text, "{BOLD}  strategy      ops  cycles  packets  set-up  table bytes{BOLD:#}")?;
+    for (place, program) in best_of_each.iter().enumerate() {
+        let (mark, name, cost) =
+            (if place == 0 { '*' } else { ' ' }, program.strategy(), program.cost());
+        writeln!(
+            text,
+            "{mark} {name:11} {:5} {:7} {:8} {:7} {:12}",
+            cost.ops, cost.cycles, cost.packets, cost.setup, cost.table_bytes
+        )?;
+    }
+    writeln!(text, "\n{}", verdict(winner, best_of_each.get(1).copied(), flags.objective()))?;
+    match winner.is_minimal() {
+        true => writeln!(text, "It is minimal: it meets the lower bound on ops.")?,
+        false => writeln!(text, "The lower bound on ops is {}.", winner.lower_bound())?,
+    }
+
+    let unit =
+        if values.size == 1 { "byte".into() } else { format!("{}-byte element", values.size) };
+    writeln!(
+        text,
+        "\n{BOLD}Steps{BOLD:#} (lanes name an input {unit}; a..b:s is a to b in steps of s, *n is n times)"
+    )?;
+    for step in &values.steps {
+        writeln!(text, "{BOLD}{}{BOLD:#}", step.text)?;
+        for row in &step.rows {
+            let label = row.label();
+            writeln!(
+                text,
+                "  {label:15} {}",
+                runs::shortened(&runs::runs(&row.lanes), 98 - label.len().max(15) - 1)
+            )?;
+        }
+    }
+    values.unmoved_outputs.iter().try_for_each(|line| writeln!(text, "{line}"))?;
+
+    if let Some(path) = svg {
+        files::write(
+            Some(path),
+            &picture::draw(&format!("{title}; ops {}", winner.cost().ops), &values),
+        )?;
+    }
+    files::write_styled(flags.output.as_deref(), &text)
+}
+
+fn verdict(winner: &Program, runner_up: Option<&Program>, objective: Objective) -> String {
+    let name = winner.strategy();
+    let Some(other) = runner_up else {
+        return format!("{name} wins: no other strategy came close.");
+    };
+    let figures = objective.criteria(&winner.cost()).zip(objective.criteria(&other.cost()));
+    match figures
+        .map(|((what, own), (_, theirs))| (what, own, theirs))
+        .find(|(_, own, theirs)| own != theirs)
+    {
+        Some((what, own, theirs)) if own < theirs => {
+            format!("{name} wins on {what}: {own} against {theirs} for {}.", other.strategy())
+        }
+        Some((what, ..)) => format!(
+            "{name} is chosen; {} does better on {what}, but only in the wider search of `explain`.",
+            other.strategy()
+        ),
+        None => format!("{name} wins: {} costs the same, and was found later.", other.strategy()),
+    }
 }

@@ -1,0 +1,119 @@
+//! A program as rows of lanes: one for each input, and for each vector that a step computes.
+
+use hvx_shuffle::{Lane, Operand, Program, Type};
+use itertools::Itertools;
+
+pub struct Row {
+    pub name: String,
+    /// The outputs that it is.
+    pub outputs: Vec<usize>,
+    pub lanes: Vec<Lane>,
+}
+
+impl Row {
+    pub fn label(&self) -> String {
+        match self.outputs[..] {
+            [] => self.name.clone(),
+            [output] => format!("{} = out{output}", self.name),
+            [output, ..] => format!("{} = out{output}+", self.name),
+        }
+    }
+}
+
+pub struct Step {
+    pub text: String,
+    /// The longest chain of steps that leads to it, itself included.
+    pub depth: usize,
+    /// The halves of its result that something uses.
+    pub rows: Vec<Row>,
+}
+
+pub struct Values {
+    /// Bytes in a lane of the rows: the mask's elements, unless a step breaks them up.
+    pub size: usize,
+    pub inputs: Vec<Row>,
+    pub steps: Vec<Step>,
+    pub unmoved_outputs: Vec<String>,
+}
+
+impl Values {
+    pub fn of(program: &Program) -> Values {
+        let (mask, trace, steps) = (program.mask(), program.trace(), program.steps().collect_vec());
+        let len = mask.vector_bytes();
+        let work = || steps.iter().zip(&trace).filter(|(step, _)| !step.is_setup());
+        let whole = work().all(|(_, bytes)| elements(bytes, mask.element_bytes()).is_some());
+        let size = if whole { mask.element_bytes() } else { 1 };
+        let row = |name: String, value: Operand, bytes: &[Lane]| {
+            let outputs = program.outputs().positions(|output| output == Some(value)).collect();
+            Row { name, outputs, lanes: elements(bytes, size).unwrap_or_default() }
+        };
+        let input = |input: usize| {
+            row(
+                format!("in{input}"),
+                Operand::Input(input),
+                &(input * len..(input + 1) * len).map(Lane::Index).collect_vec(),
+            )
+        };
+        let mut values = Values {
+            size,
+            inputs: (0..mask.inputs()).map(input).collect(),
+            steps: Vec::new(),
+            unmoved_outputs: Vec::new(),
+        };
+
+        // Each step's name and depth.
+        let mut known: Vec<(String, usize)> = Vec::new();
+        let spell = |known: &[(String, usize)], operand| match operand {
+            Operand::Input(input) => (format!("in{input}"), 0),
+            Operand::Step(step) => known[step].clone(),
+            Operand::Scalar(value) => (value.to_string(), 0),
+            Operand::Table(_) => ("table".into(), 0),
+        };
+        for (index, step) in steps.iter().enumerate() {
+            let instruction = step.instruction().name();
+            let (operands, depths): (Vec<_>, Vec<_>) =
+                step.operands().map(|(_, operand)| spell(&known, operand)).unzip();
+            let depth = depths.into_iter().max().unwrap_or(0);
+            if step.is_setup() {
+                let constant = if step.result_type() == Type::Predicate {
+                    "predicate"
+                } else if instruction == "vd0" {
+                    "zero"
+                } else {
+                    "splat"
+                };
+                known.push((constant.into(), 0));
+                continue;
+            }
+            if matches!(instruction, "lo" | "hi") {
+                known.push((format!("{}.{instruction}", operands[0]), depth));
+            } else {
+                let name = format!("t{}", values.steps.len());
+                let text = format!("{name} = {instruction}({})", operands.join(", "));
+                values.steps.push(Step { text, depth: depth + 1, rows: Vec::new() });
+                known.push((name, depth + 1));
+            }
+            // The halves of a pair directly follow it.
+            if let (Type::Vector, Some(last)) = (step.result_type(), values.steps.last_mut()) {
+                last.rows.push(row(known[index].0.clone(), Operand::Step(index), &trace[index]));
+            }
+        }
+        for (output, operand) in program.outputs().enumerate() {
+            let (name, depth) =
+                operand.map_or(("anything".into(), 0), |operand| spell(&known, operand));
+            values.unmoved_outputs.extend((depth == 0).then(|| format!("out{output} = {name}")));
+        }
+        values
+    }
+}
+
+/// Byte lanes as lanes of `size` bytes, if every element is whole.
+fn elements(bytes: &[Lane], size: usize) -> Option<Vec<Lane>> {
+    let element = |bytes: &[Lane]| match bytes[0] {
+        Lane::Index(first) => (first % size == 0
+            && bytes.iter().copied().eq((first..first + size).map(Lane::Index)))
+        .then_some(Lane::Index(first / size)),
+        other => bytes.iter().all_equal().then_some(other),
+    };
+    bytes.chunks(size).map(element).collect()
+}

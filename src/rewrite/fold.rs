@@ -1,0 +1,326 @@
+//! Folds chains of shuffles down to their sources, and groups those that share sources in a block.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::body::{Body, Rearrangement, Value, VectorType};
+use crate::mask::{Lane, MAX_VECTORS};
+
+/// Why a shuffle stays as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    NoHvx,
+    Elements,
+    Short,
+    TooLarge,
+    Splat,
+    Constant,
+    Unused,
+    Free,
+}
+
+/// A value that is no shuffle of its own block.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub spelling: &'a str,
+    pub vector_type: VectorType<'a>,
+    /// The number of its definition; `None` for an argument or a constant.
+    definition: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Byte {
+    Any,
+    Zero,
+    /// A source's number, and a byte of it.
+    Of(u32, u32),
+}
+
+struct Folded {
+    bytes: Vec<Byte>,
+    sources: Vec<usize>,
+    /// The definitions that were folded into it.
+    inner: Vec<usize>,
+    /// Whether it, or one of those, does more than name whole vectors.
+    moves_bytes: bool,
+}
+
+/// Shuffles that are solved as one, in the place of the first.
+pub struct Group<'a> {
+    pub members: Vec<usize>,
+    pub sources: Vec<Source<'a>>,
+    /// Byte lanes. Each source, and each member's result, starts a vector of its own.
+    pub lanes: Vec<Lane>,
+}
+
+pub struct Folding<'a> {
+    pub groups: Vec<Group<'a>>,
+    /// Definitions that nothing uses once the groups are replaced.
+    pub removed: Vec<usize>,
+    pub left: Vec<Reason>,
+}
+
+struct Folder<'a, 'b> {
+    body: &'b Body<'a>,
+    len: usize,
+    sources: Vec<Source<'a>>,
+    numbers: FxHashMap<&'a str, usize>,
+    folded: Vec<Result<Folded, Reason>>,
+    /// What the bytes of `folded` may still add up to.
+    room: usize,
+}
+
+pub fn fold<'a>(body: &Body<'a>, len: usize) -> Folding<'a> {
+    let mut folder = Folder {
+        body,
+        len,
+        sources: Vec::new(),
+        numbers: FxHashMap::default(),
+        folded: Vec::new(),
+        room: 1 << 24,
+    };
+    for (index, definition) in body.definitions.iter().enumerate() {
+        let rearrangement = definition.rearrangement.as_ref().ok_or(Reason::Elements);
+        let folded = rearrangement.and_then(|rearrangement| folder.fold(index, rearrangement));
+        folder.folded.push(folded);
+    }
+
+    // Backwards, so that each definition's remaining uses are known when it is reached.
+    let mut uses = body.definitions.iter().map(|definition| definition.uses).collect_vec();
+    let (mut replaced, mut removed, mut left) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, folded) in folder.folded.iter().enumerate().rev() {
+        match folded {
+            Ok(folded) if folded.moves_bytes || uses[index] == 0 => {
+                if uses[index] == 0 { &mut removed } else { &mut replaced }.push(index);
+                folded.inner.iter().for_each(|&inner| uses[inner] -= 1);
+            }
+            _ if body.definitions[index].opcode == "shufflevector" => {
+                left.push(*folded.as_ref().err().unwrap_or(&Reason::Free))
+            }
+            _ => {}
+        }
+    }
+    replaced.reverse();
+    Folding { groups: folder.groups(&replaced), removed, left }
+}
+
+impl<'a> Folder<'a, '_> {
+    fn vectors(&self, sources: &[usize]) -> usize {
+        sources
+            .iter()
+            .map(|&source| self.sources[source].vector_type.bytes().div_ceil(self.len))
+            .sum()
+    }
+
+    fn obstacle(&self, index: usize, rearrangement: &Rearrangement) -> Option<Reason> {
+        let Rearrangement { result, operand_type, operands, mask, .. } = rearrangement;
+        let definition_of = |operand: &Value| {
+            if let Value::Local(name, _) = operand {
+                self.body.by_name.get(name).copied()
+            } else {
+                None
+            }
+        };
+        let is_inserted = |operand| {
+            definition_of(operand)
+                .is_some_and(|at| self.body.definitions[at].opcode == "insertelement")
+        };
+        let data_operands = operands
+            .iter()
+            .filter(|operand| matches!(operand, Value::Local(..) | Value::Constant(_)))
+            .count();
+        let vectors = result
+            .bytes()
+            .div_ceil(self.len)
+            .max(data_operands * operand_type.bytes().div_ceil(self.len));
+        let is_splat =
+            mask.as_ref().is_some_and(|mask| mask.iter().flatten().all(|&lane| lane == 0));
+        // LLVM widens a vector to HVX from half its length up, and splats a scalar with vsplat.
+        [
+            (2 * result.bytes().min(operand_type.bytes()) < self.len, Reason::Short),
+            (vectors > MAX_VECTORS || result.bytes() > self.room, Reason::TooLarge),
+            (is_splat && is_inserted(&operands[0]), Reason::Splat),
+            (!operands.iter().any(|operand| matches!(operand, Value::Local(..))), Reason::Constant),
+            (self.body.definitions[index].uses == 0, Reason::Unused),
+        ]
+        .into_iter()
+        .find_map(|(applies, reason)| applies.then_some(reason))
+    }
+
+    fn fold(&mut self, index: usize, rearrangement: &Rearrangement<'a>) -> Result<Folded, Reason> {
+        if let Some(reason) = self.obstacle(index, rearrangement) {
+            return Err(reason);
+        }
+        self.room -= rearrangement.result.bytes();
+        let folded = self.fold_operands(index, rearrangement, true);
+        Ok(if self.vectors(&folded.sources) <= MAX_VECTORS {
+            folded
+        } else {
+            self.fold_operands(index, rearrangement, false)
+        })
+    }
+
+    fn fold_operands(
+        &mut self,
+        index: usize,
+        rearrangement: &Rearrangement<'a>,
+        through: bool,
+    ) -> Folded {
+        let Rearrangement { operand_type, operands, mask, .. } = rearrangement;
+        let (width, size, definitions) =
+            (operand_type.bytes(), operand_type.element_bytes, &self.body.definitions);
+        // The operands' bytes: as they are, and in terms of the sources behind them.
+        let (mut own, mut behind, mut inner, mut moves_bytes) =
+            (Vec::new(), Vec::new(), Vec::new(), false);
+        for (place, &operand) in operands.iter().enumerate() {
+            let (key, spelling) = match operand {
+                Value::Local(name, spelling) => (name, spelling),
+                Value::Constant(spelling) => (spelling, spelling),
+                Value::Undefined | Value::Zeros => {
+                    let byte = if matches!(operand, Value::Zeros) { Byte::Zero } else { Byte::Any };
+                    own.extend(std::iter::repeat_n(byte, width));
+                    behind.extend(std::iter::repeat_n(byte, width));
+                    continue;
+                }
+            };
+            own.extend((0..width).map(|byte| Byte::Of(place as u32, byte as u32)));
+            let definition =
+                self.body.by_name.get(key).copied().filter(|_| matches!(operand, Value::Local(..)));
+            let earlier = definition
+                .filter(|&at| through && definitions[at].block == definitions[index].block);
+            match earlier.and_then(|at| {
+                Some((
+                    at,
+                    self.folded
+                        .get(at)?
+                        .as_ref()
+                        .ok()
+                        .filter(|folded| folded.bytes.len() == width)?,
+                ))
+            }) {
+                Some((at, folded)) => {
+                    behind.extend(&folded.bytes);
+                    inner.push(at);
+                    moves_bytes |= folded.moves_bytes;
+                }
+                None => {
+                    let known = self
+                        .numbers
+                        .get(key)
+                        .copied()
+                        .filter(|&source| self.sources[source].vector_type == *operand_type);
+                    let source = known.unwrap_or_else(|| {
+                        self.numbers.insert(key, self.sources.len());
+                        self.sources.push(Source {
+                            spelling,
+                            vector_type: *operand_type,
+                            definition,
+                        });
+                        self.sources.len() - 1
+                    });
+                    behind.extend((0..width).map(|byte| Byte::Of(source as u32, byte as u32)));
+                }
+            }
+        }
+        let shuffled = |bytes: Vec<Byte>| match mask {
+            Some(mask) => {
+                let bytes = &bytes;
+                mask.iter()
+                    .flat_map(|lane| {
+                        (0..size).map(move |byte| {
+                            lane.map_or(Byte::Any, |lane| bytes[lane * size + byte])
+                        })
+                    })
+                    .collect()
+            }
+            None => bytes,
+        };
+        let bytes: Vec<Byte> = shuffled(behind);
+        let sources = bytes.iter().filter_map(|byte| {
+            if let Byte::Of(source, _) = *byte { Some(source as usize) } else { None }
+        });
+        let sources = sources.dedup().sorted_unstable().dedup().collect();
+        let moves_bytes = moves_bytes
+            || !shuffled(own).chunks(self.len).all(|vector| is_whole_vector(vector, self.len));
+        Folded { bytes, sources, inner, moves_bytes }
+    }
+
+    /// Each shuffle joins the recent groups of its block that share a source with it, provided that
+    /// all the sources exist where the earliest of them stands.
+    fn groups(&self, replaced: &[usize]) -> Vec<Group<'a>> {
+        const RECENT: usize = 64;
+        let definitions = &self.body.definitions;
+        let folded = |member: usize| self.folded[member].as_ref().ok();
+        let mut groups: Vec<(Vec<usize>, Vec<usize>)> = Vec::new();
+        for &index in replaced {
+            let (mut members, mut sources) =
+                (vec![index], folded(index).map_or(Vec::new(), |folded| folded.sources.clone()));
+            for at in (groups.len().saturating_sub(RECENT)..groups.len()).rev() {
+                let (other_members, other_sources) = &groups[at];
+                let (first, block) = (members[0].min(other_members[0]), definitions[index].block);
+                if definitions[other_members[0]].block != block
+                    || !sources.iter().any(|source| other_sources.contains(source))
+                {
+                    continue;
+                }
+                let all_sources =
+                    sources.iter().merge(other_sources).copied().dedup().collect_vec();
+                let all_members = members.iter().merge(other_members).copied().collect_vec();
+                let exists = |&source: &usize| {
+                    self.sources[source]
+                        .definition
+                        .is_none_or(|at| at < first || definitions[at].block != block)
+                };
+                let outputs: usize = all_members
+                    .iter()
+                    .filter_map(|&member| folded(member))
+                    .map(|folded| folded.bytes.len().div_ceil(self.len))
+                    .sum();
+                if all_sources.iter().all(exists)
+                    && outputs.max(self.vectors(&all_sources)) <= MAX_VECTORS
+                {
+                    (members, sources) = (all_members, all_sources);
+                    groups.remove(at);
+                }
+            }
+            groups.push((members, sources));
+        }
+
+        let group = |(members, sources): (Vec<usize>, Vec<usize>)| {
+            let starts: FxHashMap<usize, usize> = (0..sources.len())
+                .map(|at| (sources[at], self.vectors(&sources[..at]) * self.len))
+                .collect();
+            let mut lanes = Vec::new();
+            for folded in members.iter().filter_map(|&member| folded(member)) {
+                lanes.extend(folded.bytes.iter().map(|byte| match *byte {
+                    Byte::Any => Lane::Any,
+                    Byte::Zero => Lane::Zero,
+                    Byte::Of(source, byte) => {
+                        Lane::Index(starts[&(source as usize)] + byte as usize)
+                    }
+                }));
+                lanes.resize(lanes.len().next_multiple_of(self.len), Lane::Any);
+            }
+            Group {
+                members,
+                sources: sources.iter().map(|&source| self.sources[source]).collect(),
+                lanes,
+            }
+        };
+        groups.into_iter().map(group).collect()
+    }
+}
+
+/// Whether `bytes` are all zeros, or all in place in one vector of one operand.
+fn is_whole_vector(bytes: &[Byte], len: usize) -> bool {
+    let start = |(lane, byte): (usize, &Byte)| match *byte {
+        Byte::Any => None,
+        Byte::Zero => Some(Ok(None)),
+        Byte::Of(operand, at) if at as usize % len == lane => {
+            Some(Ok(Some((operand, at as usize / len))))
+        }
+        Byte::Of(..) => Some(Err(lane)),
+    };
+    let mut starts = bytes.iter().enumerate().filter_map(start).peekable();
+    starts.peek().is_none_or(Result::is_ok) && starts.all_equal()
+}

@@ -8,26 +8,36 @@ use super::MAX_LANES;
 
 const WORD: usize = usize::BITS as usize;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct LaneSet([usize; MAX_LANES / WORD]);
+type Words = [usize; MAX_LANES / WORD];
+
+/// The search spends much of its time in these methods, so most work on whole words.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LaneSet(BitArray<Words, Lsb0>);
 
 impl LaneSet {
     pub fn from_fn(holds: impl Fn(usize) -> bool) -> Self {
-        Self(std::array::from_fn(|word| {
-            (0..WORD).fold(0, |bits, bit| bits | usize::from(holds(word * WORD + bit)) << bit)
-        }))
+        let flags: [u8; MAX_LANES] = std::array::from_fn(|lane| holds(lane).into());
+        // The multiplication gathers the low bits of eight bytes in the top one.
+        let gathered = |eight: [u8; 8]| {
+            (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as usize
+        };
+        let mut words = Words::default();
+        for (at, &eight) in flags.as_chunks().0.iter().enumerate() {
+            words[8 * at / WORD] |= gathered(eight) << (8 * at % WORD);
+        }
+        Self(BitArray::new(words))
     }
 
     pub fn insert(&mut self, lane: usize) {
-        self.0[lane / WORD] |= 1 << (lane % WORD);
+        self.0.data[lane / WORD] |= 1 << (lane % WORD);
     }
 
     pub fn contains(self, lane: usize) -> bool {
-        self.0[lane / WORD] >> (lane % WORD) & 1 == 1
+        self.0.data[lane / WORD] >> (lane % WORD) & 1 == 1
     }
 
     pub fn is_empty(self) -> bool {
-        self == Self::default()
+        self.number() == 0
     }
 
     pub fn meets(self, other: Self) -> bool {
@@ -35,28 +45,47 @@ impl LaneSet {
     }
 
     pub fn count(self) -> usize {
-        self.bits().count_ones()
+        self.number().count_ones() as usize
     }
 
     pub fn first(self) -> Option<usize> {
-        self.bits().first_one()
+        (!self.is_empty()).then(|| self.number().trailing_zeros() as usize)
     }
 
     pub fn last(self) -> Option<usize> {
-        self.bits().last_one()
+        self.number().checked_ilog2().map(|lane| lane as usize)
     }
 
-    pub fn iter(self) -> impl Iterator<Item = usize> {
-        (0..MAX_LANES).filter(move |&lane| self.contains(lane))
+    pub fn iter(&self) -> impl Iterator<Item = usize> {
+        self.0.iter_ones()
     }
 
-    fn bits(self) -> BitArray<[usize; MAX_LANES / WORD], Lsb0> {
-        BitArray::new(self.0)
+    fn number(self) -> u128 {
+        self.0
+            .data
+            .iter()
+            .enumerate()
+            .fold(0, |number, (at, &word)| number | (word as u128) << (at * WORD))
     }
 
-    /// Whole words at a time: the search spends much of its time in these.
     fn zip(self, other: Self, combine: impl Fn(usize, usize) -> usize) -> Self {
-        Self(std::array::from_fn(|word| combine(self.0[word], other.0[word])))
+        Self(BitArray::new(std::array::from_fn(|word| {
+            combine(self.0.data[word], other.0.data[word])
+        })))
+    }
+}
+
+impl PartialEq for LaneSet {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.data == other.0.data
+    }
+}
+
+impl Eq for LaneSet {}
+
+impl std::hash::Hash for LaneSet {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.0.data.hash(state);
     }
 }
 

@@ -109,7 +109,12 @@ pub fn filtered(want: &Vector, keep: impl Fn(Byte) -> bool) -> Vector {
 
 /// The lanes of `source` that `want` reads.
 pub fn lanes_read(want: &Vector, source: usize) -> LaneSet {
-    demands(want).filter(|demand| demand.1 == source).map(|demand| demand.2).collect()
+    // Without branches: every other byte marks the spare place.
+    let mut read = [false; MAX_LANES + 1];
+    for byte in want {
+        read[usize::from(byte.0).wrapping_sub(source * MAX_LANES).min(MAX_LANES)] = true;
+    }
+    LaneSet::from_fn(|lane| read[lane])
 }
 
 /// The lanes of `want` that take a byte of `source`.

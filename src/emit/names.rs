@@ -26,6 +26,11 @@ const KEYWORDS: &str = "alignas alignof and and_eq asm auto bitand bitor bool br
     unsigned using virtual void volatile wchar_t while xor xor_eq linux unix std NULL";
 const PREFIXES: [&str; 5] = ["__", "Q6_", "HVX_", "hvx_shuffle_", "HEXAGON_"];
 
+fn lists(words: &str, word: &str) -> bool {
+    words.contains(word)
+        && words.as_bytes().split(|&byte| byte == b' ').any(|listed| listed == word.as_bytes())
+}
+
 pub fn check(name: &str, is_taken: impl Fn(&str) -> bool) -> Result<()> {
     let shown = || quoted(name);
     let is_identifier = name.starts_with(|c: char| !c.is_ascii_digit())
@@ -38,16 +43,13 @@ pub fn check(name: &str, is_taken: impl Fn(&str) -> bool) -> Result<()> {
     }
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
     let registers = if stem.len() < name.len() { NUMBERED } else { REGISTERS };
-    if registers.split(' ').any(|register| register.eq_ignore_ascii_case(stem)) {
+    if lists(registers, &stem.to_ascii_lowercase()) {
         invalid!("the name {} is a Hexagon register; choose another", shown());
     }
     let reserved = name
         .strip_prefix('_')
         .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_uppercase()));
-    if reserved
-        || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-        || KEYWORDS.split(' ').any(|word| word == name)
-    {
+    if reserved || PREFIXES.iter().any(|prefix| name.starts_with(prefix)) || lists(KEYWORDS, name) {
         invalid!("the name {} is a keyword or is reserved in C; choose another", shown());
     }
     if is_taken(name) {

@@ -12,7 +12,7 @@ use crate::isa::Machine;
 use crate::mask::Mask;
 
 use crate::stack::{self, Forms, Objective, Rank, Sequence};
-use crate::strategy::{Effort, Goal, Round};
+use crate::strategy::{Effort, Goal, Request, Round};
 
 /// A checked result.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,14 +47,10 @@ pub fn finalists(
         parallel: options.parallel,
         memo: Mutex::default(),
     };
-    let mut contest = Contest::new(&search, &goal, 0);
-    let judge = Judge {
-        options,
-        machine,
-        inputs: mask.inputs(),
-        sources,
-        lower_bound: contest.lower_bound,
-    };
+    let lower_bound = goal.lower_bound(&machine);
+    let request = Request { effort: options.effort, depth: 0, lower_bound, max_ops: u32::MAX };
+    let mut contest = Contest::new(&search, &goal, request);
+    let judge = Judge { options, machine, inputs: mask.inputs(), sources, lower_bound };
 
     // Each effort starts from the winner of the one below, and so never does worse.
     let (mut winner, mut losers) = (None, Vec::new());

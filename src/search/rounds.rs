@@ -9,7 +9,9 @@ use rustc_hash::FxHashMap;
 use crate::bytes::Vector;
 use crate::isa::Machine;
 use crate::stack::{Cost, Objective, OpRef, Plan};
-use crate::strategy::{Attempt, Effort, Goal, Limits, Round, STRATEGIES, Solver, Strategy};
+use crate::strategy::{
+    Attempt, Effort, Goal, Limits, Request, Round, STRATEGIES, Solver, Strategy,
+};
 
 /// From this many links between sources and outputs, a round takes long enough to repay forking.
 const LINKS_TO_FORK: usize = 256;
@@ -22,7 +24,7 @@ pub struct Candidate {
     pub plan: Plan,
 }
 
-type Memo = FxHashMap<(Vec<Vector>, Effort, u32), Option<Arc<Plan>>>;
+type Memo = FxHashMap<(Vec<Vector>, Request), Option<Arc<Plan>>>;
 
 pub struct Search {
     pub machine: Machine,
@@ -37,23 +39,23 @@ pub struct Contest<'a> {
     search: &'a Search,
     goal: &'a Goal,
     inputs: Vec<OpRef>,
-    depth: u32,
-    pub lower_bound: u32,
+    request: Request,
     best: Option<Cost>,
     /// Whether to run on when the winner is already known, so that every strategy has its say.
     pub exhaustive: bool,
 }
 
 impl Solver for Search {
-    fn solve(&self, goal: &Goal, effort: Effort, depth: u32) -> Option<Arc<Plan>> {
+    fn solve(&self, goal: &Goal, request: Request) -> Option<Arc<Plan>> {
         let memo = || self.memo.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (goal.wants.clone(), effort, depth.min(DEEPEST));
+        let request = Request { depth: request.depth.min(DEEPEST), ..request };
+        let key = (goal.wants.clone(), request);
         if let Some(known) = memo().get(&key) {
             return known.clone();
         }
-        let mut contest = Contest::new(self, goal, key.2);
+        let mut contest = Contest::new(self, goal, request);
         let candidates =
-            contest.run(Round::Leaf, effort).into_iter().map(|candidate| candidate.plan);
+            contest.run(Round::Leaf, request.effort).into_iter().map(|candidate| candidate.plan);
         // Among equals, leave the permute unit, and then any unit, to the rest of the whole plan.
         let rank = |plan: &Plan| {
             let rank = self.objective.rank(&plan.estimate);
@@ -66,10 +68,9 @@ impl Solver for Search {
 }
 
 impl<'a> Contest<'a> {
-    pub fn new(search: &'a Search, goal: &'a Goal, depth: u32) -> Self {
-        let (inputs, lower_bound) =
-            ((0..goal.sources).map(OpRef::input).collect(), goal.lower_bound(&search.machine));
-        Contest { search, goal, inputs, depth, lower_bound, best: None, exhaustive: false }
+    pub fn new(search: &'a Search, goal: &'a Goal, request: Request) -> Self {
+        let inputs = (0..goal.sources).map(OpRef::input).collect();
+        Contest { search, goal, inputs, request, best: None, exhaustive: false }
     }
 
     /// Whether no later round can do better.
@@ -78,7 +79,7 @@ impl<'a> Contest<'a> {
             Objective::Loop | Objective::Throughput => best.cycles <= best.ops.div_ceil(4),
             Objective::Once | Objective::Size => best.ops <= 1,
         };
-        self.best.is_some_and(|best| best.ops <= self.lower_bound && unbeatable(best))
+        self.best.is_some_and(|best| best.ops <= self.request.lower_bound && unbeatable(best))
     }
 
     /// Runs the rounds from `first` on.
@@ -131,16 +132,34 @@ impl<'a> Contest<'a> {
             Some(best) if self.exhaustive => 4 * best.ops + 8,
             Some(best) => match objective {
                 // As many ops are worth a look only if they might take fewer cycles or constants.
-                Objective::Loop if effort == Effort::Fast => best.ops.saturating_sub(1),
+                Objective::Loop if best.ops > effort.pick([0, 6, u32::MAX]) => {
+                    best.ops.saturating_sub(1)
+                }
                 Objective::Loop => best.ops,
                 Objective::Throughput => (4 * best.cycles).min(2 * best.ops + 2),
                 Objective::Once | Objective::Size => best.ops + best.ops / 2 + 1,
             },
         };
-        let (depth, lower_bound, best) =
-            (self.depth, self.lower_bound, self.best.filter(|_| !self.exhaustive));
-        let limits =
-            Limits { machine, objective, effort, depth, parallel, lower_bound, max_ops, best };
+        let Request { depth, lower_bound, .. } = self.request;
+        let (max_ops, best) =
+            (max_ops.min(self.request.max_ops), self.best.filter(|_| !self.exhaustive));
+        let max_permutes = match (best, objective) {
+            (Some(best), Objective::Loop) => best.ops.saturating_sub(1),
+            (Some(best), Objective::Throughput) => best.cycles.min(best.ops.saturating_sub(1)),
+            _ => max_ops,
+        }
+        .min(max_ops);
+        let limits = Limits {
+            machine,
+            objective,
+            effort,
+            depth,
+            parallel,
+            lower_bound,
+            max_ops,
+            max_permutes,
+            best,
+        };
         let attempt = Attempt {
             goal: self.goal,
             limits,

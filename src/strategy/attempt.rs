@@ -32,7 +32,16 @@ impl Effort {
 /// The search, as strategies see it.
 pub trait Solver: Sync {
     /// The best plan for a goal. It depends on the arguments alone.
-    fn solve(&self, goal: &Goal, effort: Effort, depth: u32) -> Option<Arc<Plan>>;
+    fn solve(&self, goal: &Goal, request: Request) -> Option<Arc<Plan>>;
+}
+
+/// How a goal is to be searched. The fields are those of [`Limits`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Request {
+    pub effort: Effort,
+    pub depth: u32,
+    pub lower_bound: u32,
+    pub max_ops: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +55,8 @@ pub struct Limits {
     /// No plan has fewer ops than this, and none with more than `max_ops` can win.
     pub lower_bound: u32,
     pub max_ops: u32,
+    /// The same, for a plan in which every instruction needs the permute unit.
+    pub max_permutes: u32,
     /// The cost to beat.
     pub best: Option<Cost>,
 }
@@ -118,8 +129,11 @@ impl Draft<'_> {
     ) -> Option<Vec<OpRef>> {
         let Limits { effort, depth, .. } = self.attempt.limits;
         // The parts of a large goal are many, and so each gets less.
-        let effort =
-            if self.attempt.goal.links() > 64 { Effort::Fast } else { effort.min(Effort::Default) };
+        let effort = if self.attempt.goal.links() > effort.pick([0, 8, 64]) {
+            Effort::Fast
+        } else {
+            effort.min(Effort::Default)
+        };
         self.solve_at(sources, goals, effort, depth + 1)
     }
 
@@ -151,7 +165,11 @@ impl Draft<'_> {
         }
         let mut outputs = Vec::new();
         for (goal, used, bound) in bounded {
-            let plan = self.attempt.solver.solve(&goal, effort, depth)?;
+            // A loose bound would prune little, and keep equal goals from sharing their answer.
+            let slack = self.attempt.limits.max_ops - self.spent;
+            let max_ops = if slack > 4 * bound + 4 { u32::MAX } else { bound + slack };
+            let request = Request { effort, depth, lower_bound: bound, max_ops };
+            let plan = self.attempt.solver.solve(&goal, request)?;
             self.spend(plan.estimate.ops.saturating_sub(bound))?;
             let used: Vec<OpRef> = used.into_iter().map(|source| sources[source]).collect();
             outputs.extend(self.stack.splice(&plan, &used));

@@ -11,7 +11,7 @@ mod leaf;
 mod planner;
 mod reducer;
 
-pub use attempt::{Attempt, Effort, Limits, Solver};
+pub use attempt::{Attempt, Effort, Limits, Request, Solver};
 pub use goal::Goal;
 
 /// When a strategy runs. Each round starts with what the earlier ones found as its bound.
@@ -64,7 +64,7 @@ pub static STRATEGIES: &[Strategy] = &[
     entry("concats", Round::Parts, reducer::concats::run),
     spanning_parts(entry("perfect", Round::Planner, planner::perfect::run)),
     entry("mux_first", Round::Planner, planner::mux_first::run),
-    entry("mux_last", Round::Planner, planner::mux_last::run),
+    entry("mux_last", Round::Planner, planner::mux_last::simple),
     entry("benes", Round::Planner, planner::benes::run),
     entry("zeroing", Round::Planner, reducer::zeroing::run),
     entry("lookup", Round::Reducer, planner::lookup::run),
@@ -72,6 +72,7 @@ pub static STRATEGIES: &[Strategy] = &[
     entry("butterfly", Round::Reducer, planner::butterfly::run),
     entry("factor", Round::Reducer, reducer::factor::run),
     entry("stagger", Round::Reducer, reducer::stagger::run),
+    entry("mux_last", Round::Reducer, planner::mux_last::run),
     entry("packp", Round::Reducer, reducer::packp::run),
     entry("shuffs2", Round::Reducer, reducer::shuffs2::run),
     entry("shuffp1", Round::Reducer, reducer::shuffp1::run),

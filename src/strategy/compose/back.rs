@@ -26,26 +26,37 @@ impl Shape<'_> {
     }
 }
 
-/// The fewest instructions that `operand` needs, judged by its sources and two of its bytes.
-fn least_ops(halves: &[(&Move, &Shape)], operand: usize) -> u8 {
-    let (mut sources, mut moved) = (0u8, false);
-    for (half, shape) in halves {
-        let lanes = half.supplies[operand];
-        for (source, from) in shape.from.iter().enumerate() {
-            sources |= u8::from(from.meets(lanes)) << source;
+/// Whether the two operands might take fewer than `allowance.ops` instructions, judged by their
+/// sources and by two of their bytes.
+fn is_promising(halves: &[(&Move, &Shape)], sources: usize, allowance: Allowance) -> bool {
+    let fits =
+        |[u, v]: [u8; 2]| (if allowance.reuses > 0 { u.max(v) } else { u + v }) < allowance.ops;
+    let mut counts = [0u8; 2];
+    for source in 0..sources {
+        for (operand, count) in counts.iter_mut().enumerate() {
+            *count += u8::from(
+                halves.iter().any(|(half, shape)| half.supplies[operand].meets(shape.from[source])),
+            );
         }
-        let lane_of = |byte: Byte| byte.origin().map(|(_, from)| from);
-        let is_moved = |lane: usize| lane_of(half.result[lane]) != lane_of(shape.want[lane]);
-        let data = shape.data & lanes;
-        moved = moved
-            || shape.zeros.meets(lanes)
-            || data.first().is_some_and(is_moved)
-            || data.last().is_some_and(is_moved);
     }
-    match sources.count_ones() as u8 {
-        0 => 0,
-        count => (count - 1).max(u8::from(moved)),
-    }
+    let is_moved = |operand: usize| {
+        halves.iter().any(|(half, shape)| {
+            let lane_of = |byte: Byte| byte.origin().map(|(_, from)| from);
+            let differs = |lane: usize| lane_of(half.result[lane]) != lane_of(shape.want[lane]);
+            let data = shape.data & half.supplies[operand];
+            shape.zeros.meets(half.supplies[operand])
+                || data.first().is_some_and(differs)
+                || data.last().is_some_and(differs)
+        })
+    };
+    let least = |operand: usize| {
+        if counts[operand] == 1 {
+            is_moved(operand).into()
+        } else {
+            counts[operand].saturating_sub(1)
+        }
+    };
+    fits(counts.map(|count| count.saturating_sub(1))) && fits([least(0), least(1)])
 }
 
 impl Search {
@@ -56,7 +67,7 @@ impl Search {
         others: &[&Vector],
         allowance: Allowance,
     ) -> Option<Found> {
-        self.spend(20)?;
+        self.spend(40)?;
         let shapes: ArrayVec<Shape, 2> =
             targets.iter().map(|want| Shape::of(want, self.sources.len())).collect();
         let sources = (0..MAX_SOURCES)
@@ -81,9 +92,7 @@ impl Search {
             if halves.iter().any(|(half, shape)| half.zeros.meets(shape.data)) {
                 continue;
             }
-            let (u, v) = (least_ops(halves, 0), least_ops(halves, 1));
-            let least = if allowance.reuses > 0 { u.max(v) } else { u + v };
-            if least >= allowance.ops || !self.follows(allowance) {
+            if !is_promising(halves, self.sources.len(), allowance) || !self.follows(allowance) {
                 continue;
             }
             let mut operands = [ANY_VECTOR; 2];

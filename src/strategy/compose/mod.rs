@@ -33,8 +33,8 @@ pub fn run(attempt: &Attempt) -> Option<()> {
     }
     // `(ops, values used twice, steps)`. A step is about one peeled instruction.
     let rounds: &[(u8, u8, u32)] = match (limits.effort, limits.depth) {
-        (Effort::Fast, 0) | (Effort::Default, 1) => &[(2, 0, 300)],
-        (Effort::Default, _) => &[(2, 0, 2_000), (2, 1, 2_000), (3, 0, 6_000)],
+        (Effort::Default, 1) => &[(2, 0, 300)],
+        (Effort::Default, _) => &[(2, 0, 2_000), (2, 1, 2_000), (3, 0, 3_000)],
         (Effort::Max, _) => {
             &[(2, 1, 50_000), (3, 0, 200_000), (3, 1, 1_600_000), (3, 2, 800_000), (4, 0, 400_000)]
         }
@@ -45,9 +45,13 @@ pub fn run(attempt: &Attempt) -> Option<()> {
     let throughput = limits.objective == Objective::Throughput;
     for &(depth, reuses, steps) in rounds {
         // Shorter, or else as long but with fewer cycles. For throughput, longer will do too.
-        while u32::from(depth) >= limits.lower_bound && (u32::from(depth) <= ops || throughput) {
+        while (limits.lower_bound..=limits.max_ops).contains(&depth.into())
+            && (u32::from(depth) <= ops || throughput)
+        {
             let shorter = u32::from(depth) < ops;
-            if !shorter && (cycles == 1 || limits.effort == Effort::Fast && !throughput) {
+            // Saving a cycle is worth the quick rounds only, unless cycles are the objective.
+            let quick = (depth, reuses) == (2, 0) || limits.effort == Effort::Max;
+            if !shorter && (cycles == 1 || !quick && !throughput) {
                 break;
             }
             let most_cycles = match (shorter, throughput) {

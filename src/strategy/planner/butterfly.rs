@@ -17,11 +17,7 @@ pub fn in_one(attempt: &Attempt) -> Option<()> {
 
 pub fn run(attempt: &Attempt) -> Option<()> {
     let (want, limits) = (attempt.goal.single()?, attempt.limits);
-    // Passes that only match the best count are no better: each takes a table and a cycle.
-    let worthwhile = |count: u32| {
-        limits.best.is_none_or(|best| count < best.ops.max(best.cycles + 1))
-            && attempt.affords(count as usize)
-    };
+    let worthwhile = |count: u32| count <= limits.max_permutes;
     passes::only_source(want).filter(|_| worthwhile(2))?;
     let routable = Routable::new(want, attempt.goal.len);
     let offer = |found: Passes| {

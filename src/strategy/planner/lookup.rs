@@ -21,14 +21,14 @@ pub fn in_one(attempt: &Attempt) -> Option<()> {
 
 pub fn run(attempt: &Attempt) -> Option<()> {
     let goal = attempt.goal;
-    let wants = goal.wants.iter().collect_vec();
+    let (wants, most) = (goal.wants.iter().collect_vec(), attempt.limits.max_permutes as usize);
     // vlut16 serves two outputs at once.
-    for size in [1, 2].into_iter().filter(|size| attempt.affords(goal.links().div_ceil(*size))) {
+    for size in [1, 2].into_iter().filter(|size| goal.links().div_ceil(*size) <= most) {
         let lookups: Option<Vec<Lookup>> =
             wants.chunks(size).map(|wants| Lookup::new(wants, size, goal.len)).collect();
         let Some(lookups) = lookups else { continue };
-        let Some(mut draft) = attempt.draft(lookups.iter().map(|lookup| lookup.parts.len()).sum())
-        else {
+        let ops = lookups.iter().map(|lookup| lookup.parts.len()).sum();
+        let Some(mut draft) = attempt.draft(ops).filter(|_| ops <= most) else {
             continue;
         };
         let results = lookups.iter().flat_map(|lookup| {

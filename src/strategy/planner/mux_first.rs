@@ -30,11 +30,14 @@ pub fn run(attempt: &Attempt) -> Option<()> {
             *taken = *taken | lanes[source];
             lanes[source].iter().for_each(|lane| choices[lane] = Some(source as u16));
         }
+        // An output that still has many sources gains little, and is slow to solve.
+        if groups.len() > attempt.limits.effort.pick([2, 2, 4]) {
+            return None;
+        }
         muxes += reads.len() - groups.len();
         let places: Vec<usize> =
             groups.iter().map(|(_, choices)| share(&mut sorted, choices)).collect();
-        // More vectors than before and after together would mostly be sparse, and not repay it.
-        if sorted.len() > Byte::MAX_SOURCES.min(goal.sources + 2 * goal.wants.len()) {
+        if sorted.len() > Byte::MAX_SOURCES {
             return None;
         }
         wants.push(bytes::relocated(want, |source, from| Byte::of(places[group_of[source]], from)));

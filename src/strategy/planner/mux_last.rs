@@ -11,26 +11,28 @@ use itertools::Itertools;
 use crate::bytes::{self, ANY_VECTOR, Byte, MAX_LANES, Vector};
 use crate::matching;
 use crate::stack::OpRef;
-use crate::strategy::{Attempt, Goal, lanewise};
+use crate::strategy::{Attempt, lanewise};
+
+/// The case in which every shuffle is one instruction, which is quick to see and hard to beat.
+pub fn simple(attempt: &Attempt) -> Option<()> {
+    let shuffles = Shuffles::new(attempt, |_| true)?;
+    shuffles.are_simple(attempt).then(|| shuffles.offer(attempt))?
+}
 
 pub fn run(attempt: &Attempt) -> Option<()> {
-    let (goal, allowed) = (attempt.goal, attempt.limits.machine.ops);
-    if goal.sources < 2
-        || goal.wants.len() == 1 && goal.sources == 2
-        || !attempt.affords(goal.sources)
-    {
-        return None;
-    }
-    let is_one_op = |want: &Vector| matching::one_op(want, goal.len, allowed).is_some();
-    let greedy = Shuffles::new(goal, |_| true)?;
-    let all_simple = greedy.of_source.iter().flatten().all(is_one_op);
+    let greedy = Shuffles::new(attempt, |_| true).filter(|greedy| !greedy.are_simple(attempt))?;
     // A shuffle that serves two outputs is no gain if it takes twice as many instructions.
-    if !all_simple && goal.wants.len() > 1 && goal.links() <= 64 {
-        Shuffles::new(goal, is_one_op)
+    if attempt.goal.wants.len() > 1 && attempt.goal.links() <= 64 {
+        let careful = Shuffles::new(attempt, |want| is_one_op(attempt, want));
+        careful
             .filter(|careful| careful.of_source != greedy.of_source)
             .and_then(|careful| careful.offer(attempt));
     }
     greedy.offer(attempt)
+}
+
+fn is_one_op(attempt: &Attempt, want: &Vector) -> bool {
+    matching::one_op(want, attempt.goal.len, attempt.limits.machine.ops).is_some()
 }
 
 struct Shuffles {
@@ -41,7 +43,15 @@ struct Shuffles {
 }
 
 impl Shuffles {
-    fn new(goal: &Goal, worth_sharing: impl Fn(&Vector) -> bool) -> Option<Shuffles> {
+    fn new(attempt: &Attempt, worth_sharing: impl Fn(&Vector) -> bool) -> Option<Shuffles> {
+        let goal = attempt.goal;
+        // Two sources and one output are for shuffs2.
+        if goal.sources < 2
+            || goal.links() == 2
+            || !attempt.affords(goal.sources.max(goal.wants.len()))
+        {
+            return None;
+        }
         let mut of_source: Vec<Vec<Vector>> = vec![Vec::new(); goal.sources];
         let (mut serving, mut count) = (Vec::new(), 0);
         for (want, reads) in goal.wants.iter().zip(&goal.reads) {
@@ -73,6 +83,10 @@ impl Shuffles {
             }
         }
         Some(Shuffles { of_source, serving })
+    }
+
+    fn are_simple(&self, attempt: &Attempt) -> bool {
+        self.of_source.iter().flatten().all(|want| is_one_op(attempt, want))
     }
 
     fn offer(&self, attempt: &Attempt) -> Option<()> {

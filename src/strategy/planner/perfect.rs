@@ -25,12 +25,17 @@ struct Index {
     samples: Vec<u32>,
 }
 
+pub fn applies(goal: &Goal) -> bool {
+    Index::of(goal).is_some()
+}
+
 pub fn run(attempt: &Attempt) -> Option<()> {
     let (goal, limits) = (attempt.goal, attempt.limits);
     let index = Index::of(goal)?;
-    let steps = limits.effort.pick([3_000, 60_000, 1_000_000]);
+    let steps = limits.effort.pick([2_500, 20_000, 300_000]) >> (2 * limits.depth);
     // One vector never needs more than two passes.
-    let mut max_ops = if goal.links() == 1 { limits.max_ops.min(2) } else { limits.max_ops };
+    let mut max_ops =
+        if goal.links() == 1 { limits.max_permutes.min(2) } else { limits.max_permutes };
     if let Some(routing) = layers::route(&index.bits, index.lane_bits, max_ops, steps) {
         max_ops = routing.ops.saturating_sub(1);
         index.offer(attempt, &routing, false);

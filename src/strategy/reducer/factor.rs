@@ -10,11 +10,15 @@ use itertools::Itertools;
 use crate::bytes::{self, ANY_VECTOR, Byte, Vector};
 use crate::isa::Op;
 use crate::stack::{OpRef, ResultStack};
-use crate::strategy::{Attempt, Goal};
+use crate::strategy::planner::perfect;
+use crate::strategy::{Attempt, Effort, Goal};
 
 pub fn run(attempt: &Attempt) -> Option<()> {
     let goal = attempt.goal;
-    if goal.sources.max(goal.wants.len()) < 3 {
+    // Where every factor is a two, `perfect` orders the layers better.
+    if goal.sources.max(goal.wants.len()) < 3
+        || attempt.limits.effort < Effort::Max && perfect::applies(goal)
+    {
         return None;
     }
     for front in [true, false] {

@@ -31,7 +31,12 @@ mod rewrite;
 mod route;
 mod search;
 mod stack;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod stages;
 mod strategy;
+#[cfg(test)]
+mod tool_tests;
 
 pub use api::{Operand, Program, Step, candidates, decode, select, select_all};
 pub use codegen::Convention;

@@ -37,8 +37,8 @@ use crate::stack::Cost;
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Program {
-    pub(super) mask: Mask,
-    pub(super) arch: Arch,
+    pub(crate) mask: Mask,
+    pub(crate) arch: Arch,
     pub(crate) requested: Convention,
     pub(crate) selection: Selection,
 }

@@ -93,11 +93,12 @@ impl Processor<'_> {
         ordered.sort_unstable_by_key(|inst| phase(inst));
         let (mut forwarded, mut writes) = (Writes::new(), Writes::new());
         for inst in ordered {
-            let visible = if inst.forward == Forward::New { &writes } else { &forwarded };
-            let read = |reg: &Reg| match visible.iter().find(|write| write.0 == *reg) {
-                Some(write) => write.1,
-                None if inst.forward == Forward::New && matches!(reg, Reg::V(_)) => Held::Garbage,
-                None => self.registers[reg.index()],
+            let written = |writes: &Writes, reg: Reg| {
+                writes.iter().find(|write| write.0 == reg).map(|write| write.1)
+            };
+            let read = |&reg: &Reg| match (inst.forward, reg) {
+                (Forward::New, Reg::V(_)) => written(&writes, reg).unwrap_or(Held::Garbage),
+                _ => written(&forwarded, reg).unwrap_or(self.registers[reg.index()]),
             };
             let operands: ArrayVec<Held, 5> = inst.reads.iter().map(read).collect();
             for (&reg, held) in inst.writes.iter().zip(self.execute(inst, &operands)?) {

@@ -36,7 +36,8 @@ pub fn generate(
 ) -> Option<Function> {
     let code = lower::lower(sequence, convention, machine.len);
     let allocation = allocate::allocate(&code, sequence, convention, machine)?;
-    let packets = schedule::schedule(allocation.insts);
+    let results = if convention == Convention::Registers { sequence.outputs.len() } else { 0 };
+let packets = schedule::schedule(allocation.insts, results);
 
     let (vectors, predicates) = resident_constants(sequence);
     let excess = |needed: usize, available: usize| needed.saturating_sub(available) as u32;

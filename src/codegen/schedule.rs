@@ -36,9 +36,10 @@ struct Scheduler {
 /// Ready instructions beyond these, in order of priority, wait: a bound on the work for a packet.
 const WINDOW: usize = 24;
 
-pub fn schedule(insts: Vec<Inst>) -> Vec<Packet> {
+/// The caller reads the first `results` vector registers.
+pub fn schedule(insts: Vec<Inst>, results: usize) -> Vec<Packet> {
     let count = insts.len();
-    let mut scheduler = Scheduler::new(insts);
+    let mut scheduler = Scheduler::new(insts, results);
     let priorities = scheduler.priorities();
     let key = |inst: usize| (Reverse(priorities[inst]), inst);
     let mut outgoing: Vec<(usize, usize)> =
@@ -98,7 +99,7 @@ pub fn schedule(insts: Vec<Inst>) -> Vec<Packet> {
 const SLACK: u32 = 2;
 
 impl Scheduler {
-    fn new(insts: Vec<Inst>) -> Self {
+    fn new(insts: Vec<Inst>, results: usize) -> Self {
         let (mut edges, mut incoming) = (Vec::with_capacity(3 * insts.len()), vec![0]);
         let mut readers = vec![0; insts.len()];
         let mut writer = [None; Reg::COUNT];
@@ -135,7 +136,8 @@ impl Scheduler {
             }
             incoming.push(edges.len());
         }
-        Scheduler { packet_of: vec![usize::MAX; insts.len()], insts, edges, incoming, readers }
+        writer[..results].iter().flatten().for_each(|&last| readers[last] += 1);
+Scheduler { packet_of: vec![usize::MAX; insts.len()], insts, edges, incoming, readers }
     }
 
     fn edges_into(&self, inst: usize) -> &[Edge] {

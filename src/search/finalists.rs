@@ -83,7 +83,8 @@ pub fn finalists(
     Ok(finalists)
 }
 
-fn verify(selection: &Selection, wants: &[Vector], machine: &Machine) -> Result<()> {
+/// Checks a result before and after register allocation.
+pub fn verify(selection: &Selection, wants: &[Vector], machine: &Machine) -> Result<()> {
     let Selection { strategy, sequence, function, .. } = selection;
     let in_registers = function.convention == Convention::Registers;
     check::check_sequence(sequence, wants, machine)

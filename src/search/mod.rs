@@ -4,5 +4,7 @@ mod finalists;
 mod options;
 mod rounds;
 
+#[cfg(any(test, feature = "internals"))]
+pub use finalists::verify;
 pub use finalists::{Selection, finalists};
 pub use options::Options;

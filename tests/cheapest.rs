@@ -1,0 +1,124 @@
+//! The selector finds what is known to be reachable.
+
+mod common;
+
+use common::masks::{Shape, planted, punched};
+use common::{ops, parse, solved};
+use fastrand::Rng;
+use hvx_shuffle::{Effort, Lane, Mask, Options};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+fn random() -> Rng {
+    Rng::with_seed(common::setting("SEED").unwrap_or(1))
+}
+
+#[test]
+fn each_catalogue_entry_takes_the_ops_that_it_states() {
+    let catalogue = common::catalogue();
+    assert!(catalogue.len() >= 60);
+    for entry in catalogue {
+        assert_eq!(Some(ops(&entry.mask)), entry.ops, "{}", entry.name);
+    }
+}
+
+#[test]
+fn holes_in_a_catalogue_mask_do_not_raise_its_ops() {
+    let (mut random, mut raised) = (random(), Vec::new());
+    for entry in common::catalogue() {
+        for percent in [1, 5, 15, 30, 50, 70] {
+            let holed = ops(&punched(&entry.mask, Lane::Any, percent, &mut random));
+            raised.extend(
+                (Some(holed) > entry.ops)
+                    .then(|| format!("{} with {percent}% holes: {holed}", entry.name)),
+            );
+        }
+    }
+    assert_eq!(raised, [""; 0]);
+}
+
+/// Of 200 masks that `count` instructions give, those that take more.
+fn missed(count: usize, random: &mut Rng) -> Vec<Mask> {
+    let masks = (0..200).map(|_| planted(128, count, random)).collect_vec();
+    masks.into_par_iter().filter(|mask| ops(mask) > count as u32).collect()
+}
+
+#[test]
+fn planted_programs_are_found_again() {
+    let mut random = random();
+    let most = Options::new().effort(Effort::Max);
+    assert_eq!(missed(1, &mut random), []);
+    for (count, allowed, allowed_at_most_effort) in [(2, 5, 1), (3, 40, 14)] {
+        let mut missed = missed(count, &mut random);
+        assert!(missed.len() <= allowed, "{} of length {count} are missed", missed.len());
+        missed.retain(|mask| solved(mask, &most).cost().ops > count as u32);
+        assert!(
+            missed.len() <= allowed_at_most_effort,
+            "{} of length {count} are still missed",
+            missed.len()
+        );
+    }
+}
+
+#[test]
+fn masks_without_structure_take_the_known_counts() {
+    let mut random = random();
+    for size in [1, 2, 4] {
+        let shape = |inputs, outputs| Shape { size, ..Shape::bytes(inputs, outputs) };
+        for (inputs, outputs, most) in
+            [(1, 1, 2), (2, 1, 4), (2, 2, 5), (3, 3, 9), (4, 4, 13), (8, 8, 33)]
+        {
+            assert!(
+                ops(&shape(inputs, outputs).permutation(&mut random)) <= most,
+                "{inputs} -> {outputs}"
+            );
+        }
+        assert!(ops(&shape(1, 1).gather(&mut random)) <= 3);
+        assert!(ops(&shape(4, 1).gather(&mut random)) <= 9);
+    }
+}
+
+#[test]
+fn constants_take_their_cheapest_form() {
+    let setup = |formula| {
+        let cost = solved(&parse(formula), &Options::new()).cost();
+        (cost.ops, cost.setup, cost.table_bytes)
+    };
+    assert_eq!(setup("i + 5 for i in 0..128"), (1, 0, 0), "an immediate");
+    assert_eq!(setup("i + 125 for i in 0..128"), (1, 0, 0), "an immediate from the other end");
+    assert_eq!(setup("i + 50 for i in 0..128"), (1, 1, 0), "a scalar");
+    assert_eq!(setup("127 - i for i in 0..128"), (1, 2, 0), "a splat");
+    assert_eq!(setup("i + 128 * (i >= 50) for i in 0..128"), (1, 2, 0), "vsetq");
+    assert_eq!(
+        setup("i + 128 * (i % 4 == 1) for i in 0..128"),
+        (1, 3, 0),
+        "a predicate from a splat"
+    );
+    assert_eq!(
+        setup("(p c) -> (c p), p=128, c=3").2,
+        4 * 128,
+        "three controls, and one table of predicates"
+    );
+}
+
+#[test]
+fn minimal_is_said_only_where_the_bound_is_met() {
+    let bound = |formula| {
+        let program = solved(&parse(formula), &Options::new());
+        (program.lower_bound(), program.cost().ops, program.is_minimal())
+    };
+    assert_eq!(bound("i for i in 0..128"), (0, 0, true));
+    assert_eq!(bound("(r c) -> (c r), r=16, c=8"), (2, 2, true));
+    assert_eq!(bound("4 * i for i in 0..128"), (3, 3, true));
+    assert_eq!(bound("(p c) -> (c p), p=128, c=3"), (2, 6, false));
+}
+
+#[test]
+fn predicates_beyond_four_are_not_resident() {
+    let cost = solved(&parse("(p c) -> (c p), p=128, c=7"), &Options::new()).cost();
+    assert!(cost.predicate_registers <= 4 && cost.nonresident_constants > 0);
+    assert_eq!(
+        solved(&parse("(p c) -> (c p), p=128, c=3"), &Options::new()).cost().nonresident_constants,
+        0
+    );
+}

@@ -54,8 +54,8 @@ fn planted_programs_are_found_again() {
         missed.retain(|mask| solved(mask, &most).cost().ops > count as u32);
         assert!(
             missed.len() <= allowed_at_most_effort,
-            "{} of length {count} are still missed",
-            missed.len()
+            "of length {count}, these are missed:\n{}",
+            missed.iter().join("\n")
         );
     }
 }

@@ -2,7 +2,7 @@
 
 mod common;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use common::masks::{Shape, moved_bits};
 use common::models;
@@ -158,30 +158,39 @@ fn families() -> Vec<Family> {
     ]
 }
 
-/// Checks every mask of each family, or a seeded sample of at most `most`.
+/// Checks at most `most` masks of each family, in a seeded order. With `EXHAUSTIVE_SECONDS`, each
+/// family stops when it has used its share of the time that is left.
 fn check(most: usize) {
-    let started = Instant::now();
-    for Family { name, count, mask } in families() {
-        let mut numbers = (0..count).collect_vec();
+    let (started, mut families) = (Instant::now(), families());
+    families.sort_by_key(|family| family.count);
+    for (Family { name, count, mask }, left) in
+        families.iter().zip((1..=families.len() as u32).rev())
+    {
+        let mut numbers = (0..*count).collect_vec();
         fastrand::Rng::with_seed(common::setting("SEED").unwrap_or(1)).shuffle(&mut numbers);
         numbers.truncate(most);
-        let (bar, start) = (ProgressBar::new(numbers.len() as u64), Instant::now());
-        numbers.par_iter().for_each(|&number| {
-            let (mask, most_ops) = mask(number);
-            let ops = common::ops(&mask);
-            assert!(
-                ops <= most_ops,
-                "{name}: {ops} ops, not {most_ops}, for {}-byte lanes {mask}",
-                mask.element_bytes()
-            );
-            bar.inc(1);
-        });
-        bar.finish_and_clear();
-        println!(
-            "{name:52} {:6} of {count:6} checked in {:5.1} s",
-            numbers.len(),
-            start.elapsed().as_secs_f64()
+        let limit =
+            common::setting("EXHAUSTIVE_SECONDS").map_or(Duration::MAX, Duration::from_secs);
+        let (share, bar) = (
+            limit.saturating_sub(started.elapsed()) / left,
+            ProgressBar::new(numbers.len() as u64),
         );
+        for chunk in
+            numbers.chunks(1000).take_while(|_| bar.position() == 0 || bar.elapsed() < share)
+        {
+            chunk.par_iter().for_each(|&number| {
+                let (mask, most_ops) = mask(number);
+                let (ops, size) = (common::ops(&mask), mask.element_bytes());
+                assert!(
+                    ops <= most_ops,
+                    "{name}: {ops} ops, not {most_ops}, for {size}-byte lanes {mask}"
+                );
+            });
+            bar.inc(chunk.len() as u64);
+        }
+        let (checked, seconds) = (bar.position(), bar.elapsed().as_secs_f64());
+        bar.finish_and_clear();
+        println!("{name:52} {checked:6} of {count:6} checked in {seconds:5.1} s");
     }
     println!("all in {:.0} s", started.elapsed().as_secs_f64());
 }

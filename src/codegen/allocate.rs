@@ -279,8 +279,8 @@ impl Allocator<'_> {
         sources: u128,
     ) -> Option<ArrayVec<Reg, 2>> {
         let own = &mut reads[..inst.writes.len()];
-        let aligned =
-            own.len() == 1 || own[0].index() % 2 == 0 && own[1].index() == own[0].index() + 1;
+        let aligned = own.len() == 1
+            || own[0].index().is_multiple_of(2) && own[1].index() == own[0].index() + 1;
         if !aligned || !own.iter().all(|&reg| self.registers.is_free(reg)) {
             let outer = std::mem::replace(&mut self.registers.pinned, sources);
             let copies = self.destination(&inst.writes, sources)?;

@@ -37,7 +37,7 @@ pub fn generate(
     let code = lower::lower(sequence, convention, machine.len);
     let allocation = allocate::allocate(&code, sequence, convention, machine)?;
     let results = if convention == Convention::Registers { sequence.outputs.len() } else { 0 };
-let packets = schedule::schedule(allocation.insts, results);
+    let packets = schedule::schedule(allocation.insts, results);
 
     let (vectors, predicates) = resident_constants(sequence);
     let excess = |needed: usize, available: usize| needed.saturating_sub(available) as u32;

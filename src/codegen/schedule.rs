@@ -137,7 +137,7 @@ impl Scheduler {
             incoming.push(edges.len());
         }
         writer[..results].iter().flatten().for_each(|&last| readers[last] += 1);
-Scheduler { packet_of: vec![usize::MAX; insts.len()], insts, edges, incoming, readers }
+        Scheduler { packet_of: vec![usize::MAX; insts.len()], insts, edges, incoming, readers }
     }
 
     fn edges_into(&self, inst: usize) -> &[Edge] {

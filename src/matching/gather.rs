@@ -19,6 +19,11 @@ impl Gathering {
         self.lanes[usize::from(source != self.sources[0])][from].into()
     }
 
+    /// The lanes of the result that are zero.
+    pub fn zeros(&self) -> LaneSet {
+        if let Match::Move(one, _) = self.instruction { one.zeros } else { LaneSet::default() }
+    }
+
     /// `want`, read from the result.
     pub fn rewrite(&self, want: &Vector) -> Vector {
         bytes::relocated(want, |source, from| match self.sources.contains(&source) {

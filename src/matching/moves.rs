@@ -8,7 +8,7 @@ use arrayvec::ArrayVec;
 
 use super::{Match, bind, holder, probes, scattered_lanes};
 use crate::bytes::{self, Byte, LaneSet, MAX_LANES, Vector};
-use crate::isa::{self, Kind, Op, Value};
+use crate::isa::{self, Kind, Op, OpSet, Value};
 use crate::stack::{OpRef, ResultStack};
 
 /// One vector of the result of an instruction with a fixed control.
@@ -29,7 +29,8 @@ pub struct Moves {
     len: usize,
     /// Those that leave the permute unit free come first.
     pub all: Vec<Move>,
-    /// For each lane of the result, built on first use: `(operand lane, move)`, in order.
+    pub making_zeros: OpSet,
+    /// For each lane of the result, built on first use.
     carriers: [OnceLock<Carriers>; MAX_LANES],
 }
 
@@ -90,7 +91,9 @@ impl Moves {
                 }
             }
         }
-        Moves { len, all, carriers: [const { OnceLock::new() }; MAX_LANES] }
+        let making_zeros =
+            all.iter().filter(|one| !one.zeros.is_empty()).map(|one| one.op).collect();
+        Moves { len, all, making_zeros, carriers: [const { OnceLock::new() }; MAX_LANES] }
     }
 
     /// The places in the list of the moves that carry lane `from` of an operand to lane `to`.

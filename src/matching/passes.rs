@@ -16,14 +16,15 @@ pub fn op(direction: Direction) -> Op {
     if direction == Direction::Down { Op::Delta } else { Op::ReverseDelta }
 }
 
-/// One pass that carries each `(to, from)` byte.
+/// The pass in each direction that carries every `(to, from)` byte.
 pub fn carrying(
     paths: impl Iterator<Item = (usize, usize)> + Clone,
     allowed: OpSet,
-) -> Option<Pass> {
-    let mut directions =
-        Direction::BOTH.into_iter().filter(|&direction| allowed.contains(op(direction)));
-    directions.find_map(|direction| Some((direction, delta::control(paths.clone(), direction)?)))
+) -> impl Iterator<Item = Pass> {
+    let directions =
+        Direction::BOTH.into_iter().filter(move |&direction| allowed.contains(op(direction)));
+    directions
+        .filter_map(move |direction| Some((direction, delta::control(paths.clone(), direction)?)))
 }
 
 /// The source of a want that reads one source and has no zeros.
@@ -37,7 +38,8 @@ pub fn only_source(want: &Vector) -> Option<usize> {
 
 pub fn one(want: &Vector, len: usize, allowed: OpSet) -> Option<Match> {
     let source = only_source(want)?;
-    let (direction, table) = carrying(probes(want, len).map(|(to, _, from)| (to, from)), allowed)?;
+    let (direction, table) =
+        carrying(probes(want, len).map(|(to, _, from)| (to, from)), allowed).next()?;
     Some(Match::Controlled(op(direction), source, Box::new(table)))
 }
 

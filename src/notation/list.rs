@@ -79,7 +79,9 @@ pub fn list(nodes: &[Node], entries: &mut Vec<Entry>) -> Reading<()> {
         }
         rest = if is_separator(token) {
             let on_same_line = |next: &Node| !next.token.starts_line && !is_separator(&next.token);
-            if previous.is_none_or(|previous| is_separator(previous) && !token.starts_line)
+            // A row of a table may start with a bar.
+            if previous
+                .map_or(!token.is("|"), |previous| is_separator(previous) && !token.starts_line)
                 && after.first().is_some_and(on_same_line)
             {
                 refuse!(token.at, "lane {} is empty; {ALLOWED}", entries.len());

@@ -64,7 +64,7 @@ pub fn network(outputs: &[Choices], wires: usize) -> Option<Network> {
     if !patterns.keys().all(injective) {
         return None;
     }
-    rotator(&patterns, size).or_else(|| {
+    short_network(&patterns, size).or_else(|| {
         let mut layout = Vec::new();
         waksman_layout(&(0..size).collect_vec(), &mut layout);
         let mut network = Network::new(&layout, (0..outputs.len()).collect());
@@ -110,38 +110,61 @@ impl Network {
     }
 }
 
-/// An odd stride leaves, in every lane, the same order of registers, rotated.
-fn rotator(patterns: &IndexMap<Pattern, LaneSet, FxBuildHasher>, size: usize) -> Option<Network> {
+/// A network shorter than Waksman's, if one is known that gives every pattern.
+fn short_network(
+    patterns: &IndexMap<Pattern, LaneSet, FxBuildHasher>,
+    size: usize,
+) -> Option<Network> {
+    let count = patterns.keys().next()?.len();
+    if size == 3 {
+        let layouts = [[0, 1], [0, 2], [1, 2]].into_iter().permutations(2);
+        let orders = (0..size).permutations(count).collect_vec();
+        return layouts.into_iter().find_map(|layout| fitted(&layout, &orders, patterns));
+    }
+    // An odd stride leaves, in every lane, the same order of registers, rotated.
     let layout =
         ROTATORS.iter().find(|layout| layout.iter().flatten().max() == Some(&(size - 1)))?;
-    let amount = |pattern: &Pattern, step: usize| {
-        let shift = |(output, wire): (usize, &Option<u16>)| {
-            Some((usize::from((*wire)?) + size - output * step % size) % size)
-        };
-        let mut amounts = pattern.iter().enumerate().filter_map(shift);
-        let first = amounts.next().unwrap_or(0);
-        amounts.all(|other| other == first).then_some(first)
+    let is_rotation = |order: &Vec<usize>, pattern: &Pattern| {
+        order
+            .iter()
+            .zip(pattern)
+            .filter_map(|(wire, takes)| Some((usize::from((*takes)?) + size - wire) % size))
+            .all_equal()
     };
-    let step =
-        (1..size).find(|&step| patterns.keys().all(|pattern| amount(pattern, step).is_some()))?;
+    let orders = (1..size).map(|step| (0..count).map(|output| output * step % size).collect_vec());
+    let order = orders
+        .into_iter()
+        .find(|order| patterns.keys().all(|pattern| is_rotation(order, pattern)))?;
+    fitted(layout, &[order], patterns)
+}
 
-    let mut settings = vec![None; size];
-    for crossed in 0..1u32 << layout.len() {
-        let mut holds: [usize; 7] = std::array::from_fn(|wire| wire);
-        let active = layout.iter().enumerate().filter(|(switch, _)| crossed >> switch & 1 == 1);
-        active.for_each(|(_, &[a, b])| holds.swap(a, b));
-        if (1..size).all(|wire| holds[wire] == (holds[0] + wire) % size) {
-            settings[holds[0]].get_or_insert(crossed);
+/// `layout`, with its outputs on the first of `orders` for which each pattern has a setting.
+fn fitted(
+    layout: &[[usize; 2]],
+    orders: &[Vec<usize>],
+    patterns: &IndexMap<Pattern, LaneSet, FxBuildHasher>,
+) -> Option<Network> {
+    // What each wire ends up with, under each setting: bit `n` of its number crosses switch `n`.
+    let mut settings = vec![[0u8, 1, 2, 3, 4, 5, 6]];
+    for &[a, b] in layout {
+        let straight = settings.len();
+        settings.extend_from_within(..);
+        settings[straight..].iter_mut().for_each(|holds| holds.swap(a, b));
+    }
+    orders.iter().find_map(|order| {
+        let mut network = Network::new(layout, order.clone());
+        for (pattern, &lanes) in patterns {
+            let gives = |holds: &[u8; 7]| {
+                order
+                    .iter()
+                    .zip(pattern)
+                    .all(|(&wire, takes)| takes.is_none_or(|takes| takes == holds[wire].into()))
+            };
+            let crossed = settings.iter().position(gives)?;
+            network.record(pattern, lanes, |switch| crossed >> switch & 1 == 1);
         }
-    }
-    let outputs = patterns.keys().next()?.len();
-    let mut network =
-        Network::new(layout, (0..outputs).map(|output| output * step % size).collect());
-    for (pattern, &lanes) in patterns {
-        let crossed = settings[amount(pattern, step)?]?;
-        network.record(pattern, lanes, |switch| crossed >> switch & 1 == 1);
-    }
-    Some(network)
+        Some(network)
+    })
 }
 
 /// Waksman's network for any number of wires: a layer of switches, a network on the even wires and

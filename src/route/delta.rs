@@ -3,7 +3,7 @@
 //! Each stage fixes one bit of a byte's lane to that of its destination, so there is one path
 //! between two lanes, and the control follows from the demands.
 
-use crate::bytes::Table;
+use crate::bytes::{LaneSet, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Direction {
@@ -57,4 +57,26 @@ pub fn element_control(
 ) -> Option<Table> {
     let bytes = |(to, from)| (0..size).map(move |byte| (to * size + byte, from * size + byte));
     control(paths.flat_map(bytes), direction)
+}
+
+/// Sets free switches of `control` so that the `wanted` lanes get copies of bytes in `zeros`.
+pub fn with_zeros(
+    mut control: Table,
+    direction: Direction,
+    len: usize,
+    mut zeros: LaneSet,
+    wanted: LaneSet,
+) -> Option<Table> {
+    for stride in direction.strides(len) {
+        let (before, bit) = (std::mem::take(&mut zeros), stride as u8);
+        for lane in 0..len {
+            if control.care[lane] & bit == 0 {
+                control.require(lane, if before.contains(lane) { 0 } else { bit }, bit);
+            }
+            if before.contains(lane ^ usize::from(control.bits[lane] & bit)) {
+                zeros.insert(lane);
+            }
+        }
+    }
+    (wanted - zeros).is_empty().then_some(control)
 }

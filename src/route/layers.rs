@@ -156,8 +156,8 @@ pub fn route(bits: &[Bit], lane_bits: usize, max_ops: u32, steps: u32) -> Option
     });
     let fewest = claimed.into_iter().fold(must_enter.count_ones() as i8, i8::max) as usize;
     // More layers can be fewer instructions, if they leave constant bits behind sooner.
-    let mut most = MAX_LAYERS.min(fewest + MOST_SPARE_LAYERS);
-    for count in fewest..=most {
+    let mut most = fewest + MOST_SPARE_LAYERS;
+    for count in fewest..=MAX_LAYERS {
         search.now.layers = (0..count).map(|_| Layer::default()).collect();
         search.now.ops = (count as u32) << search.least_waiting;
         // Short paths first: they are fewer, and usually enough.

@@ -155,7 +155,7 @@ impl Network {
         let walk = |demand: &Demand| {
             let (mut lane, mut stops) = (demand.to, vec![0; passes]);
             for (stage, &stride) in self.strides.iter().enumerate().rev() {
-                if (stage + 1) * passes % self.strides.len() == 0 {
+                if ((stage + 1) * passes).is_multiple_of(self.strides.len()) {
                     stops[stage * passes / self.strides.len()] = lane;
                 }
                 if holder[stage][lane] != demand.from {

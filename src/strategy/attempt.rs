@@ -129,7 +129,9 @@ impl Draft<'_> {
     ) -> Option<Vec<OpRef>> {
         let Limits { effort, depth, .. } = self.attempt.limits;
         // The parts of a large goal are many, and so each gets less.
-        let effort = if self.attempt.goal.links() > effort.pick([0, 8, 64]) {
+        let effort = if self.attempt.goal.sources > 1
+            && self.attempt.goal.links() > effort.pick([0, 8, 64])
+        {
             Effort::Fast
         } else {
             effort.min(Effort::Default)

@@ -1,6 +1,8 @@
 //! What the tests and benchmarks share.
 #![allow(dead_code, reason = "each test program uses a part")]
 
+#[cfg(feature = "cli")]
+pub mod command;
 pub mod masks;
 pub mod models;
 pub mod tools;

@@ -3,10 +3,13 @@
 use hvx_shuffle::{Lane, Mask, Module};
 use itertools::Itertools;
 use rayon::prelude::*;
-use serde_json::{Map, Value};
+use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::args::{self, Flags};
-use crate::{Outcome, catalogue, files};
+use crate::files::MASK_LIMIT_MIB;
+use crate::{Outcome, catalogue};
 
 /// Output vectors in one batch, which bounds its memory.
 const MAX_VECTORS: usize = 65_536;
@@ -16,6 +19,47 @@ pub struct Request {
     pub line: usize,
     pub name: String,
     pub mask: Mask,
+}
+
+const KEYS: [&str; 5] = ["name", "hvx", "elem", "inputs", "mask"];
+
+/// The text of each of [`KEYS`], in any letter case. Other keys are skipped, whatever their size.
+#[derive(Default)]
+struct Fields<'a>([Option<&'a RawValue>; KEYS.len()]);
+
+impl<'de> Deserialize<'de> for Fields<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Fields::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Fields<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((key, value)) = map.next_entry::<String, &RawValue>()? {
+            let Some(at) = KEYS.iter().position(|known| key.trim().eq_ignore_ascii_case(known))
+            else {
+                continue;
+            };
+            if self.0[at].replace(value).is_some() {
+                return Err(A::Error::custom(format_args!("\"{}\" is given twice", KEYS[at])));
+            }
+        }
+        Ok(self)
+    }
+}
+
+fn value(key: &str, text: Option<&RawValue>) -> Outcome<Option<Value>> {
+    let text = text.map_or("null", RawValue::get);
+    if text.len() as u64 > MASK_LIMIT_MIB << 20 {
+        return Err(format!("\"{key}\" is past the limit of {MASK_LIMIT_MIB} MiB").into());
+    }
+    serde_json::from_str(text).map_err(|error| format!("in \"{key}\": {error}").into())
 }
 
 /// Every request of a batch, or a message that names every bad line.
@@ -79,35 +123,24 @@ pub fn read(text: &str, flags: &Flags) -> Outcome<Vec<Request>> {
 }
 
 fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
-    if text.len() as u64 > 8 * files::MASK_LIMIT_MIB << 20 {
-        return Err(format!("it is past the limit of {} MiB", 8 * files::MASK_LIMIT_MIB).into());
-    }
-    let object: Map<String, Value> = serde_json::from_str(text.trim_end_matches(',')).map_err(|error| {
+    let Fields([name, hvx, elem, inputs, mask]) = serde_json::from_str(text.trim_end_matches(',')).map_err(|error| {
         let reason = error.to_string().replace(" line 1 column", " column");
         format!("{reason}; each line must be one whole JSON object, such as {{\"mask\": [0, 2, -1, \"z\"]}}")
     })?;
-    let field = |key: &str| -> Outcome<Option<&Value>> {
-        let values = object
-            .iter()
-            .filter(|(name, value)| name.trim().eq_ignore_ascii_case(key) && !value.is_null());
-        values
-            .map(|(_, value)| value)
-            .at_most_one()
-            .map_err(|_| format!("\"{key}\" is given twice").into())
-    };
-    let size = |key: &str, parse: fn(&str) -> Result<usize, String>| -> Outcome<Option<usize>> {
-        let parse = |value: &Value| {
-            parse(&plain(value))
-                .map_err(|allowed| format!("\"{key}\" is {}; {allowed}", short(value)))
+    let size =
+        |key: &str, text, parse: fn(&str) -> Result<usize, String>| -> Outcome<Option<usize>> {
+            let parse = |value| {
+                parse(&plain(&value))
+                    .map_err(|allowed| format!("\"{key}\" is {}; {allowed}", short(&value)))
+            };
+            Ok(value(key, text)?.map(parse).transpose()?)
         };
-        Ok(field(key)?.map(parse).transpose()?)
-    };
-    let hvx = size("hvx", args::vector_bytes)?.or(flags.hvx);
-    let elem = size("elem", args::element_bytes)?.or(flags.elem);
-    let inputs = size("inputs", args::number_up_to::<256>)?.or(flags.inputs);
+    let hvx = size("hvx", hvx, args::vector_bytes)?.or(flags.hvx);
+    let elem = size("elem", elem, args::element_bytes)?.or(flags.elem);
+    let inputs = size("inputs", inputs, args::number_up_to::<256>)?.or(flags.inputs);
     let layout = args::layout(hvx, elem, inputs);
 
-    let mask = match field("mask")? {
+    let mask = match &value("mask", mask)? {
         Some(Value::Array(lanes)) => {
             Mask::new(lanes.iter().enumerate().map(lane).collect::<Outcome<Vec<_>>>()?, layout)?
         }
@@ -124,7 +157,7 @@ fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
         }
         None => return Err("\"mask\" is missing".into()),
     };
-    let name = match field("name")? {
+    let name = match &value("name", name)? {
         Some(name) => plain(name).trim().into(),
         None => format!("{}_{line}", flags.name.as_deref().unwrap_or("shuffle")),
     };

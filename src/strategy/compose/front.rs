@@ -8,7 +8,8 @@ use crate::bytes::{self, Byte, Vector};
 use crate::isa::Op;
 use crate::matching::gather::{self, Gathering};
 use crate::matching::passes::{self, Routable};
-use crate::matching::probes;
+use crate::matching::{Moves, probes};
+use crate::route::delta;
 use crate::stack::OpRef;
 
 impl Search {
@@ -17,13 +18,18 @@ impl Search {
         want: &Vector,
         allowance: Allowance,
     ) -> Option<(OpRef, Allowance)> {
-        // Zeros are as cheap to add at the back.
-        if allowance.permutes == 0 || want.contains(&Byte::ZERO) {
-            return None;
+        let (sources, has_zeros) = (bytes::sources_read(want), want.contains(&Byte::ZERO));
+        let mut allowed =
+            self.allowed(allowance.permutes.checked_sub(1).map(|_| allowance.after(Op::Delta))?);
+        // A pass can copy zeros, if the one instruction before it makes some. Any others are as
+        // cheap to add at the back.
+        if has_zeros {
+            allowed = allowed.intersection(Moves::of(self.len).making_zeros);
+            (sources.len() == 1).then_some(())?;
         }
-        let sources = bytes::sources_read(want);
         if let [source] = sources[..]
             && allowance.permutes > 1
+            && !has_zeros
             && let Some(found) = self.two_passes(want, source, allowance)
         {
             return Some(found);
@@ -34,11 +40,10 @@ impl Search {
         let joins = (0..sources.len())
             .array_combinations()
             .filter(|&[a, b]| needed[a].count() + needed[b].count() <= self.len);
-        let alone = (0..sources.len())
-            .map(|at| [at; 2])
-            .filter(|_| spare > 0 && (allowance.reuses > 0 || allowance.permutes == 1));
-        let before_pass = allowance.after(Op::Delta);
-        let (len, allowed) = (self.len, self.allowed(before_pass));
+        let alone = (0..sources.len()).map(|at| [at; 2]).filter(|_| {
+            spare > 0 && (allowance.reuses > 0 || allowance.permutes == 1 || has_zeros)
+        });
+        let len = self.len;
         for [a, b] in joins.chain(alone).collect_vec() {
             self.spend(10)?;
             for gathering in
@@ -67,11 +72,21 @@ impl Search {
         let left = allowance.after(gathering.instruction.op());
         let paths =
             probes(want, self.len).map(|(to, source, from)| (to, gathering.lane(source, from)));
-        if let Some(pass) = done.then(|| passes::carrying(paths, self.allowed(left))).flatten() {
+        let zeros = bytes::lanes_where(want, |byte| byte == Byte::ZERO);
+        let completed = |(direction, control): passes::Pass| match zeros.is_empty() {
+            true => Some((direction, control)),
+            false => Some((
+                direction,
+                delta::with_zeros(control, direction, self.len, gathering.zeros(), zeros)?,
+            )),
+        };
+        if let Some(pass) =
+            done.then(|| passes::carrying(paths, self.allowed(left)).find_map(completed)).flatten()
+        {
             let [gathered, _] = gathering.instruction.push(&mut self.stack, &self.sources);
             return Some((passes::push(&mut self.stack, gathered, &[pass]), left.after(Op::Delta)));
         }
-        (left.ops > 1).then_some(())?;
+        (left.ops > 1 && zeros.is_empty()).then_some(())?;
         let [gathered, _] = gathering.instruction.push(&mut self.stack, &self.sources);
         let replaced = std::mem::replace(&mut self.sources[gathering.sources[0]], gathered);
         let found = self.peel_front(&gathering.rewrite(want), left.after_reuse());

@@ -83,20 +83,22 @@ impl Shuffles {
             }
         }
         let mut shuffles = Shuffles { of_source, serving };
- (0..goal.sources).for_each(|source| shuffles.absorb_unmoved(attempt, source));
- Some(shuffles) }
+        (0..goal.sources).for_each(|source| shuffles.absorb_unmoved(attempt, source));
+        Some(shuffles)
+    }
 
- /// Bytes that happen to be in place join their source's only shuffle, if that stays one
- /// instruction: the fewer the vectors, the smaller the network.
- fn absorb_unmoved(&mut self, attempt: &Attempt, source: usize) {
- if let [a, b] = &self.of_source[source][..]
- && let Some(both) = bytes::merged(a, b).filter(|both| is_one_op(attempt, both)) {
- self.of_source[source] = vec![both];
- for (reads, serving) in attempt.goal.reads.iter().zip(&mut self.serving) {
- reads.binary_search(&source).into_iter().for_each(|at| serving[at] = 0);
- }
- }
- }
+    /// Bytes that happen to be in place join their source's only shuffle, if that stays one
+    /// instruction: the fewer the vectors, the smaller the network.
+    fn absorb_unmoved(&mut self, attempt: &Attempt, source: usize) {
+        if let [a, b] = &self.of_source[source][..]
+            && let Some(both) = bytes::merged(a, b).filter(|both| is_one_op(attempt, both))
+        {
+            self.of_source[source] = vec![both];
+            for (reads, serving) in attempt.goal.reads.iter().zip(&mut self.serving) {
+                reads.binary_search(&source).into_iter().for_each(|at| serving[at] = 0);
+            }
+        }
+    }
 
     fn are_simple(&self, attempt: &Attempt) -> bool {
         self.of_source.iter().flatten().all(|want| is_one_op(attempt, want))

@@ -11,14 +11,14 @@ use crate::bytes::{self, ANY_VECTOR, Byte, Vector};
 use crate::isa::Op;
 use crate::stack::{OpRef, ResultStack};
 use crate::strategy::planner::perfect;
-use crate::strategy::{Attempt, Effort, Goal};
+use crate::strategy::{Attempt, Goal};
 
 pub fn run(attempt: &Attempt) -> Option<()> {
     let goal = attempt.goal;
-    // Where every factor is a two, `perfect` orders the layers better.
-    if goal.sources.max(goal.wants.len()) < 3
-        || attempt.limits.effort < Effort::Max && perfect::applies(goal)
-    {
+    // Where every factor is a two, `perfect` finds as few layers, and with many vectors far sooner.
+    let leaves_it_to_perfect =
+        || goal.links() > attempt.limits.effort.pick([0, 16, usize::MAX]) && perfect::applies(goal);
+    if goal.sources.max(goal.wants.len()) < 3 || leaves_it_to_perfect() {
         return None;
     }
     for front in [true, false] {

@@ -1,0 +1,262 @@
+//! The command, as users run it.
+#![cfg(feature = "cli")]
+
+mod common;
+
+use std::fs;
+use std::process::{Command, Stdio};
+
+use common::command::{PROGRAM, output, refusal, run};
+use common::masks::Shape;
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+const BATCH: &str = include_str!("fixtures/batch_v1.jsonl");
+const RESULTS: &str = include_str!("fixtures/results_v1.jsonl");
+
+fn lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn request(result: &Value) -> Value {
+    json!([result["name"], result["hvx"], result["elem"], result["inputs"], result["mask"]])
+}
+
+#[test]
+fn a_mask_may_start_with_a_minus_and_be_several_words() {
+    let read = |arguments: &[&str]| {
+        request(&lines(&output(&[arguments, &["--emit", "json"]].concat(), ""))[0])
+    };
+    assert_eq!(read(&["-1,2,z", "--elem", "I16"]), json!(["shuffle", 128, 2, 1, [-1, 2, "z"]]));
+    assert_eq!(
+        read(&["--hvx", "64", "-1", "64,", "-1", "--name", "f"]),
+        json!(["f", 64, 1, 2, [-1, 64, -1]])
+    );
+    assert_eq!(read(&["@Splat-F16", "--inputs=4"]), json!(["splat_f16", 128, 2, 4, vec![0; 64]]));
+}
+
+#[test]
+fn version_1_batches_and_results_still_open() {
+    let (stored, fresh) =
+        (lines(RESULTS), lines(&output(&["batch", "-", "--emit", "json"], BATCH)));
+    assert_eq!(request(&stored[0]), json!(["window", 128, 4, 3, [31, 32, -1, 34]]));
+    let reopened = lines(&output(&["batch", "-", "--emit", "json"], RESULTS));
+    for ((stored, fresh), reopened) in stored.iter().zip_eq(&fresh).zip_eq(&reopened) {
+        assert_eq!((request(fresh), request(reopened)), (request(stored), request(stored)));
+        assert_eq!(fresh["format"], 1);
+        // A later release may find a cheaper sequence and add keys, but may drop none.
+        assert!(fresh["cost"]["ops"].as_u64() <= stored["cost"]["ops"].as_u64());
+        for path in ["", "/cost", "/steps/0"] {
+            for (key, old) in stored.pointer(path).unwrap().as_object().unwrap() {
+                let new = &fresh.pointer(path).unwrap()[key];
+                assert_eq!(
+                    std::mem::discriminant(new),
+                    std::mem::discriminant(old),
+                    "{path}/{key}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn files_give_the_same_result_however_they_were_saved() {
+    let savings: [fn(&str) -> Vec<u8>; 6] = [
+        |text| text.replace('\n', "\r\n").into(),
+        |text| text.replace('\n', "\r").into(),
+        |text| format!("\u{feff}{text}").into(),
+        |text| format!("\n  \n# a comment\n{}", text.replace('\n', "  \n\n\t ")).into(),
+        |text| text.trim_end().into(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ];
+    let named = BATCH.lines().take(3).map(|line| format!("{line}\n")).join("");
+    for (arguments, text) in [(["--file", "-"], "5, 3,\nz, u,\n200\n"), (["batch", "-"], &named)] {
+        for save in savings {
+            assert_eq!(output(&arguments, save(text)), output(&arguments, text));
+        }
+    }
+    let loose = r#"{"Name": " f ", "ELEM": "2", "inputs": 2.0, "hvx": null, "mask": ["64", 1.0, null, "u", "Zero"]},"#;
+    assert_eq!(
+        request(&lines(&output(&["batch", "-", "--emit", "json"], loose))[0]),
+        json!(["f", 128, 2, 2, [64, 1, -1, -1, "z"]])
+    );
+}
+
+#[test]
+fn the_output_is_the_same_on_any_number_of_threads() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let shapes =
+        (1..=20).map(|vectors| Shape::bytes(vectors, vectors)).chain([Shape::bytes(2, 1); 40]);
+    let batch =
+        shapes.map(|shape| json!({ "mask": shape.any(&mut random).to_string() })).join("\n");
+    for emit in ["asm", "c"] {
+        let [one, eight] = ["1", "8"].map(|jobs| {
+            output(&["batch", "-", "--kernel", "--jobs", jobs, "--emit", emit], &batch)
+        });
+        assert_eq!(one, eight);
+    }
+}
+
+#[test]
+fn every_bad_line_is_reported_and_the_output_file_is_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("out.s");
+    fs::write(&file, "precious").unwrap();
+    let bad = [
+        (r#"{"name": "f", "mask": [0]}"#, ""),
+        (
+            r#"{"mask": [0, 128], "inputs": 1}"#,
+            "line 2: lane 1 is 128; with 1 input vector, an index is 0 to 127",
+        ),
+        (r#"{"mask": [0"#, "line 3: EOF"),
+        (r#"{"name": "f", "mask": [1]}"#, "line 4: the name `f` is used twice"),
+        (r#"{"mask": [0, 1.5]}"#, "line 5: lane 1 is 1.5"),
+        (r#"{"mask": [0], "elem": 3}"#, "line 6: \"elem\" is 3; allowed are 1, 2, 4 and 8"),
+        (r#"{"lanes": [0]}"#, "line 7: \"mask\" is missing"),
+        (r#"{"mask": "i for i in"}"#, "line 8: in \"mask\": line 1, column 11"),
+        (r#"{"name": "f_apply", "mask": [0]}"#, "line 9: the name `f_apply` differs"),
+        (r#"{"mask": [0], "hvx": 64}"#, "line 10: v66 has no 64-byte vectors"),
+        (r#"{"mask": [0], "mask": [1]}"#, "line 11: \"mask\" is given twice"),
+    ];
+    let message = refusal(
+        &["batch", "-", "--arch", "v66", "-o", file.to_str().unwrap()],
+        bad.iter().map(|line| line.0).join("\n"),
+    );
+    assert!(
+        message.contains("10 bad lines") && bad.iter().all(|line| message.contains(line.1)),
+        "{message}"
+    );
+    assert_eq!(fs::read_to_string(&file).unwrap(), "precious");
+
+    assert_eq!(output(&["1,0", "-o", file.to_str().unwrap()], ""), "");
+    assert_eq!(fs::read_to_string(&file).unwrap(), output(&["1,0"], ""));
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn bad_arguments_are_refused_by_name() {
+    let cases: [(&[&str], &str); 14] = [
+        (
+            &["0,1O"],
+            "line 1, column 3: lane 1 is `1O`; a lane is an index from 0, u or -1 (don't care), or z (zero)\n  0,1O\n    ^",
+        ),
+        (&["0", "--elem", "3"], "allowed are 1, 2, 4 and 8"),
+        (&["0", "--hvx", "32"], "allowed are 128 and 64"),
+        (&["0", "--arch", "v61"], "v60, v62, v65"),
+        (&["0", "--inputs", "257"], "1 to 256"),
+        (&["i for i in 0..4224"], "--kernel"),
+        (&["@rgb_spilt"], "did you mean @rgb_split?"),
+        (&["--file", "no/such/file"], "cannot read no/such/file"),
+        (&["0", "-o", "no/such/folder/f.s"], "cannot write"),
+        (&["0", "--name", "a b"], "not an identifier"),
+        (&["0", "--name", "R7"], "register"),
+        (&["0", "--name", "class"], "keyword"),
+        (&["decode", "vdelta"], "one control"),
+        (&["decode", "vror", "3"], "allowed are vdelta"),
+    ];
+    for (arguments, named) in cases {
+        let message = refusal(arguments, "");
+        assert!(message.contains(named), "{arguments:?}: {message}");
+    }
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    assert!(refusal(&["--file", "-"], vec![b' '; 3 << 20]).contains("limit of 2 MiB"));
+    assert!(
+        refusal(&["batch", "-"], "{\"mask\": [0]}\n".repeat(70_000))
+            .contains("limit of 65536 masks")
+    );
+    assert!(
+        refusal(&["batch", "-"], "{\"elem\": 8, \"mask\": \"i for i in 0..4096\"}\n".repeat(300))
+            .contains("limit of 65536 output vectors")
+    );
+    assert!(refusal(&["rewrite", "-"], b"BC\xc0\xde").contains("llvm-dis"));
+}
+
+#[test]
+fn every_catalogue_entry_is_built_in_and_listed() {
+    let (catalogue, list) = (common::catalogue(), output(&["list"], ""));
+    let batch =
+        catalogue.iter().map(|entry| json!({ "mask": format!("@{}", entry.name) })).join("\n");
+    for (entry, result) in catalogue
+        .iter()
+        .zip_eq(lines(&output(&["batch", "-", "--kernel", "--emit", "json"], batch)))
+    {
+        assert_eq!(result["cost"]["ops"], json!(entry.ops), "{}", entry.name);
+        assert!(list.contains(&format!("@{} ", entry.name)));
+    }
+}
+
+#[test]
+fn decode_applies_two_passes_in_turn() {
+    let mask = Shape::bytes(1, 1).permutation(&mut fastrand::Rng::with_seed(1)).to_string();
+    let result = &lines(&output(&[&mask, "--emit", "json"], ""))[0];
+    let pass = |step: &Value| {
+        let table =
+            &result["constants"][step["operands"][1]["constant"].as_u64().unwrap() as usize];
+        [step["op"].as_str().unwrap().to_owned(), table.to_string()]
+    };
+    let passes = result["steps"].as_array().unwrap().iter().flat_map(pass).collect_vec();
+    assert_eq!(
+        output(&["decode"].into_iter().chain(passes.iter().map(String::as_str)).collect_vec(), "")
+            .trim(),
+        mask
+    );
+    assert!(output(&["decode", "vshuff", "-4", "--elem", "4"], "").starts_with("0,32,1,33,"));
+}
+
+#[test]
+fn explain_fits_a_terminal_and_keeps_a_name_as_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let picture = folder.path().join("steps.svg");
+    for name in ["@rgb_split", "@zigzag", "@transpose_16x16_u32"] {
+        let text =
+            output(&["explain", name, "--name", "<b>&", "--svg", picture.to_str().unwrap()], "");
+        assert!(
+            text.contains(" wins") && text.contains("= out0") && !text.contains('\x1b'),
+            "{text}"
+        );
+        assert!(text.lines().all(|line| line.len() <= 100), "{text}");
+        assert!(fs::read_to_string(&picture).unwrap().contains(">&lt;b&gt;&amp;: "));
+    }
+}
+
+#[test]
+fn the_command_in_a_c_header_regenerates_it() {
+    let header = output(&["--file", "-", "--emit", "c"], "1, /* it's */ 0 # \\\n2");
+    let command = header
+        .lines()
+        .nth(1)
+        .unwrap()
+        .strip_prefix("//   ")
+        .unwrap()
+        .replace("hvx-shuffle", PROGRAM);
+    let again = Command::new("bash").args(["-c", &command]).output().unwrap();
+    assert_eq!(String::from_utf8(again.stdout).unwrap(), header);
+}
+
+#[test]
+fn a_closed_pipe_ends_the_run_quietly() {
+    let mut command = Command::new(PROGRAM);
+    let mut child = command
+        .args(["--file", "-"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    drop(child.stdout.take());
+    std::io::Write::write_all(&mut child.stdin.take().unwrap(), b"1,0").unwrap();
+    let ended = child.wait_with_output().unwrap();
+    assert_eq!((ended.status.code(), ended.stderr), (Some(0), Vec::new()));
+}
+
+#[test]
+fn help_has_examples_and_shells_get_completions() {
+    assert!(output(&["--help"], "").contains("hvx-shuffle @rgb_split"));
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(output(&["completions", shell], "").contains("objective"));
+    }
+    assert_eq!(run(&["batch", "-"], BATCH).err, "", "no progress bar without a terminal");
+}

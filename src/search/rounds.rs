@@ -102,7 +102,8 @@ impl<'a> Contest<'a> {
             let round: Vec<&Strategy> = round.iter().filter(applies).collect();
             let Some(first) = round.first() else { continue };
             // Strategies that may fork share one bound, whether or not they do; others hand it on.
-            let forks = first.round > Round::Parts && self.goal.links() >= LINKS_TO_FORK;
+            let forks = first.round > Round::Parts
+                && (self.goal.links() >= LINKS_TO_FORK || effort == Effort::Max);
             for group in round.chunks(if forks { round.len() } else { 1 }) {
                 let start = candidates.len();
                 let attempt = |strategy: &&'static Strategy| self.attempt(strategy, effort);

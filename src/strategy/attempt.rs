@@ -2,6 +2,10 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rayon::prelude::*;
 
 use super::Goal;
 use crate::bytes::Vector;
@@ -59,6 +63,27 @@ pub struct Limits {
     pub max_permutes: u32,
     /// The cost to beat.
     pub best: Option<Cost>,
+}
+
+impl Limits {
+    /// The result of the first of `tries` that succeeds. Only the longest searches repay forking.
+    pub fn first_success<T: Sync, R: Send>(
+        &self,
+        tries: &[T],
+        run: impl Fn(&T) -> Option<R> + Sync,
+    ) -> Option<R> {
+        if !self.parallel || self.effort < Effort::Max || tries.len() == 1 {
+            return tries.iter().find_map(run);
+        }
+        // Threads take the tries in order, so that none is run far beyond the first success.
+        let found = AtomicUsize::new(usize::MAX);
+        let in_turn =
+            tries.iter().enumerate().par_bridge().filter(|&(at, _)| at < found.load(Relaxed));
+        let successes = in_turn.filter_map(|(at, one)| {
+            run(one).inspect(|_| _ = found.fetch_min(at, Relaxed)).map(|result| (at, result))
+        });
+        successes.min_by_key(|&(at, _)| at).map(|(_, result)| result)
+    }
 }
 
 pub struct Attempt<'a> {

@@ -14,8 +14,6 @@ mod front;
 mod search;
 mod selects;
 
-use rayon::prelude::*;
-
 use crate::stack::{Objective, OpRef, ResultStack};
 use crate::strategy::{Attempt, Effort};
 use search::{Allowance, Search};
@@ -87,17 +85,15 @@ fn search(
     allowance: Allowance,
     steps: u32,
 ) -> Option<(ResultStack, Vec<OpRef>)> {
-    let shards = if steps >= 100_000 { SHARDS } else { 1 };
+    let shards = if attempt.limits.effort == Effort::Max && allowance.ops > 2 { SHARDS } else { 1 };
+    // Three outputs are seldom so few instructions, and each step with them is slow.
+    let steps = if attempt.goal.wants.len() > 2 { steps / 4 } else { steps };
     let (goal, inputs, machine) = (attempt.goal, attempt.inputs, attempt.limits.machine);
-    let search = |shard| {
+    let search = |&shard: &usize| {
         let mut search =
             Search::new(machine, inputs, steps / shards as u32, (shard, shards), allowance.ops);
         let (outputs, _) = search.solve(&goal.wants.iter().collect::<Vec<_>>(), allowance)?;
         Some((search.stack, outputs.to_vec()))
     };
-    if attempt.limits.parallel && shards > 1 {
-        (0..shards).into_par_iter().with_max_len(1).find_map_first(search)
-    } else {
-        (0..shards).find_map(search)
-    }
+    attempt.limits.first_success(&(0..shards).collect::<Vec<_>>(), search)
 }

@@ -33,11 +33,13 @@ pub fn run(attempt: &Attempt) -> Option<()> {
         128 => limits.effort.pick([0, 2_000, 400_000]),
         _ => limits.effort.pick([0, 60_000, 400_000]),
     };
-    let tries = [1, 1, 7, 7].into_iter().zip([Down, Up, Down, Up]);
-    let mut two =
-        tries.filter_map(|(eighths, way)| routable.negotiated(&[way, way], searches / 8 * eighths));
+    // Short tries first, in each direction. The budget is part of the seed.
+    let tries = [(Down, 1), (Up, 1), (Down, 6), (Up, 6), (Down, 9), (Up, 9)];
+    let try_two =
+        |&(way, share): &(_, u32)| routable.negotiated(&[way, way], searches / 16 * share);
+    let two = limits.first_success(&tries, try_two);
     let patient = limits.effort > Effort::Fast || limits.best.is_none();
-    two.find_map(offer).or_else(|| {
+    two.and_then(offer).or_else(|| {
         let orders = [[Down, Down, Up], [Up, Up, Down], [Down; 3], [Up; 3]].into_iter();
         orders
             .filter(|_| patient && worthwhile(3))

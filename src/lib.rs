@@ -38,6 +38,12 @@ mod strategy;
 #[cfg(test)]
 mod tool_tests;
 
+/// The examples in the manual run as doctests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;
+
 pub use api::{Operand, Program, Step, candidates, decode, select, select_all};
 pub use codegen::Convention;
 pub use emit::Module;

@@ -45,6 +45,7 @@ fn what_cannot_be_improved_stays_byte_for_byte() {
         (reversal("i8", 128, HVX).replace(&lanes((0..128).rev()), &lanes(0..128)), "whole vectors"),
         (reversal("i8", 128, HVX).replace("ret <128 x i8> %r", "ret <128 x i8> %a"), "unused"),
         (splat, "splat"),
+        (reversal("i64", 8192, HVX), "size limit"),
     ];
     for (module, reason) in cases {
         let result = rewritten(&module);

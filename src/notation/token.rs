@@ -14,6 +14,10 @@ pub struct Token<'a> {
 const OPERATORS: [&str; 15] =
     ["...", "..=", "..", "->", "::", "==", "!=", "<=", ">=", "<<", ">>", "&&", "||", "**", "//"];
 
+/// They look like comments, and would hide the rest of their row.
+const SPREADSHEET_ERRORS: [&str; 8] =
+    ["#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"];
+
 impl Token<'_> {
     pub fn is(&self, text: &str) -> bool {
         self.text.eq_ignore_ascii_case(text)
@@ -72,6 +76,14 @@ impl Token<'_> {
             [b'0', b'b' | b'B', ..] => (2, &self.text[2..]),
             _ => (10, self.text),
         };
+        // numpy.savetxt writes 5 as 5.000000000000000000e+00.
+        if radix == 10
+            && self.is_number()
+            && self.text.contains(['e', 'E'])
+            && let Ok(number) = self.text.parse::<f64>()
+        {
+            return Ok((number.fract() == 0.0 && number < 1e15).then_some(number as i64));
+        }
         let (digits, suffix) = rest
             .split_at(rest.find(|c: char| !c.is_digit(radix) && c != '_').unwrap_or(rest.len()));
         // numpy and spreadsheets print whole numbers as 5. and 5.0; 5.000 may be five thousand.
@@ -111,7 +123,14 @@ pub fn tokens(text: &str) -> Reading<Vec<Token<'_>>> {
                     .last()
                     .is_some_and(|last| last.is_word() || last.is_number() || last.is(")"))
         };
-        if first.is_whitespace() || "\"'`“”‘’\u{feff}\u{200b}\u{1a}\\".contains(first) {
+        if starts_line && rest.starts_with("```") {
+            at += line().len();
+        } else if let Some(error) =
+            SPREADSHEET_ERRORS.iter().find(|error| rest.starts_with(**error))
+        {
+            refuse!(at, "`{error}` is a spreadsheet's error, not a lane or a comment");
+        } else if first.is_whitespace() || "\"'`“”‘’\u{feff}\u{200b}\u{1a}\\".contains(first)
+        {
             starts_line |= matches!(first, '\n' | '\r');
             at += first.len_utf8();
         } else if first == '#'
@@ -146,9 +165,17 @@ fn length(rest: &str, first: char) -> usize {
             .find(|operator| rest.starts_with(**operator))
             .map_or(first.len_utf8(), |operator| operator.len());
     }
-    // A word keeps its dots, as in `vector.shuffle` and `1.5`, but not the two of a range.
-    let ends = |&(at, c): &(usize, char)| {
-        !(c.is_alphanumeric() || c == '_' || c == '.' && !rest[at..].starts_with(".."))
+    // A word keeps its dots, as in `vector.shuffle` and `1.5`, but not the two of a range; and a
+    // number keeps the sign of its exponent.
+    let has_exponent = |start: &str| {
+        start
+            .strip_suffix(['e', 'E'])
+            .is_some_and(|mantissa| first.is_ascii_digit() && mantissa.parse::<f64>().is_ok())
     };
-    rest.char_indices().find(ends).map_or(rest.len(), |(at, _)| at)
+    let continues = |&(at, c): &(usize, char)| match c {
+        '.' => !rest[at..].starts_with(".."),
+        '+' | '-' => has_exponent(&rest[..at]),
+        _ => c.is_alphanumeric() || c == '_',
+    };
+    rest.char_indices().find(|next| !continues(next)).map_or(rest.len(), |(at, _)| at)
 }

@@ -66,7 +66,13 @@ pub struct Body<'a> {
     pub by_name: FxHashMap<&'a str, usize>,
 }
 
-pub fn read<'a>(module: &'a str, tokens: &[Token<'a>]) -> Body<'a> {
+/// Limits on one function, which bound the memory: its tokens, and the bytes of its rearrangements.
+pub const MAX_TOKENS: usize = 1 << 22;
+const MAX_BYTES: usize = 1 << 23;
+
+/// `None` past a limit.
+pub fn read<'a>(module: &'a str, tokens: &[Token<'a>]) -> Option<Body<'a>> {
+    let mut room = (tokens.len() < MAX_TOKENS).then_some(MAX_BYTES)?;
     let mut body = Body { definitions: Vec::new(), by_name: FxHashMap::default() };
     let (mut block, mut uses, mut debug_end) = (0, Vec::new(), 0);
     for (at, token) in tokens.iter().enumerate() {
@@ -81,6 +87,8 @@ pub fn read<'a>(module: &'a str, tokens: &[Token<'a>]) -> Body<'a> {
             Some(name) if text(1) == "=" => {
                 body.by_name.insert(name, body.definitions.len());
                 let rearrangement = rearrangement(module, &tokens[at..]);
+                room = room
+                    .checked_sub(rearrangement.as_ref().map_or(0, |found| found.result.bytes()))?;
                 let (spelling, opcode) = (token.text, text(2));
                 body.definitions.push(Definition {
                     spelling,
@@ -102,7 +110,7 @@ pub fn read<'a>(module: &'a str, tokens: &[Token<'a>]) -> Body<'a> {
             definition.debug_uses.extend(debug);
         }
     }
-    body
+    Some(body)
 }
 
 struct Cursor<'a, 'b> {

@@ -36,6 +36,13 @@ enum Byte {
     Of(u32, u32),
 }
 
+enum Operand {
+    All(Byte),
+    Source(usize),
+    /// The definition with this number, which has been folded.
+    Folded(usize),
+}
+
 struct Folded {
     bytes: Vec<Byte>,
     sources: Vec<usize>,
@@ -66,8 +73,6 @@ struct Folder<'a, 'b> {
     sources: Vec<Source<'a>>,
     numbers: FxHashMap<&'a str, usize>,
     folded: Vec<Result<Folded, Reason>>,
-    /// What the bytes of `folded` may still add up to.
-    room: usize,
 }
 
 pub fn fold<'a>(body: &Body<'a>, len: usize) -> Folding<'a> {
@@ -77,7 +82,6 @@ pub fn fold<'a>(body: &Body<'a>, len: usize) -> Folding<'a> {
         sources: Vec::new(),
         numbers: FxHashMap::default(),
         folded: Vec::new(),
-        room: 1 << 24,
     };
     for (index, definition) in body.definitions.iter().enumerate() {
         let rearrangement = definition.rearrangement.as_ref().ok_or(Reason::Elements);
@@ -138,7 +142,7 @@ impl<'a> Folder<'a, '_> {
         // LLVM widens a vector to HVX from half its length up, and splats a scalar with vsplat.
         [
             (2 * result.bytes().min(operand_type.bytes()) < self.len, Reason::Short),
-            (vectors > MAX_VECTORS || result.bytes() > self.room, Reason::TooLarge),
+            (vectors > MAX_VECTORS, Reason::TooLarge),
             (is_splat && is_inserted(&operands[0]), Reason::Splat),
             (!operands.iter().any(|operand| matches!(operand, Value::Local(..))), Reason::Constant),
             (self.body.definitions[index].uses == 0, Reason::Unused),
@@ -151,7 +155,7 @@ impl<'a> Folder<'a, '_> {
         if let Some(reason) = self.obstacle(index, rearrangement) {
             return Err(reason);
         }
-        self.room -= rearrangement.result.bytes();
+
         let folded = self.fold_operands(index, rearrangement, true);
         Ok(if self.vectors(&folded.sources) <= MAX_VECTORS {
             folded
@@ -160,88 +164,85 @@ impl<'a> Folder<'a, '_> {
         })
     }
 
+    /// With `through`, an operand that is a shuffle of the same block is seen through.
+    fn operand(
+        &mut self,
+        index: usize,
+        value: Value<'a>,
+        vector_type: VectorType<'a>,
+        through: bool,
+    ) -> Operand {
+        let (key, spelling, definition) = match value {
+            Value::Undefined => return Operand::All(Byte::Any),
+            Value::Zeros => return Operand::All(Byte::Zero),
+            Value::Local(name, spelling) => (name, spelling, self.body.by_name.get(name).copied()),
+            Value::Constant(spelling) => (spelling, spelling, None),
+        };
+        let definitions = &self.body.definitions;
+        let is_folded = |&at: &usize| {
+            let fits = matches!(self.folded.get(at), Some(Ok(folded)) if folded.bytes.len() == vector_type.bytes());
+            through && fits && definitions[at].block == definitions[index].block
+        };
+        if let Some(at) = definition.filter(is_folded) {
+            return Operand::Folded(at);
+        }
+        let known = self
+            .numbers
+            .get(key)
+            .copied()
+            .filter(|&source| self.sources[source].vector_type == vector_type);
+        Operand::Source(known.unwrap_or_else(|| {
+            self.numbers.insert(key, self.sources.len());
+            self.sources.push(Source { spelling, vector_type, definition });
+            self.sources.len() - 1
+        }))
+    }
+
     fn fold_operands(
         &mut self,
         index: usize,
         rearrangement: &Rearrangement<'a>,
         through: bool,
     ) -> Folded {
-        let Rearrangement { operand_type, operands, mask, .. } = rearrangement;
-        let (width, size, definitions) =
-            (operand_type.bytes(), operand_type.element_bytes, &self.body.definitions);
-        // The operands' bytes: as they are, and in terms of the sources behind them.
-        let (mut own, mut behind, mut inner, mut moves_bytes) =
-            (Vec::new(), Vec::new(), Vec::new(), false);
-        for (place, &operand) in operands.iter().enumerate() {
-            let (key, spelling) = match operand {
-                Value::Local(name, spelling) => (name, spelling),
-                Value::Constant(spelling) => (spelling, spelling),
-                Value::Undefined | Value::Zeros => {
-                    let byte = if matches!(operand, Value::Zeros) { Byte::Zero } else { Byte::Any };
-                    own.extend(std::iter::repeat_n(byte, width));
-                    behind.extend(std::iter::repeat_n(byte, width));
-                    continue;
-                }
-            };
-            own.extend((0..width).map(|byte| Byte::Of(place as u32, byte as u32)));
-            let definition =
-                self.body.by_name.get(key).copied().filter(|_| matches!(operand, Value::Local(..)));
-            let earlier = definition
-                .filter(|&at| through && definitions[at].block == definitions[index].block);
-            match earlier.and_then(|at| {
-                Some((
-                    at,
-                    self.folded
-                        .get(at)?
-                        .as_ref()
-                        .ok()
-                        .filter(|folded| folded.bytes.len() == width)?,
-                ))
-            }) {
-                Some((at, folded)) => {
-                    behind.extend(&folded.bytes);
-                    inner.push(at);
-                    moves_bytes |= folded.moves_bytes;
-                }
-                None => {
-                    let known = self
-                        .numbers
-                        .get(key)
-                        .copied()
-                        .filter(|&source| self.sources[source].vector_type == *operand_type);
-                    let source = known.unwrap_or_else(|| {
-                        self.numbers.insert(key, self.sources.len());
-                        self.sources.push(Source {
-                            spelling,
-                            vector_type: *operand_type,
-                            definition,
-                        });
-                        self.sources.len() - 1
-                    });
-                    behind.extend((0..width).map(|byte| Byte::Of(source as u32, byte as u32)));
-                }
-            }
-        }
-        let shuffled = |bytes: Vec<Byte>| match mask {
-            Some(mask) => {
-                let bytes = &bytes;
-                mask.iter()
-                    .flat_map(|lane| {
-                        (0..size).map(move |byte| {
-                            lane.map_or(Byte::Any, |lane| bytes[lane * size + byte])
-                        })
-                    })
-                    .collect()
-            }
-            None => bytes,
+        let Rearrangement { result, operand_type, operands, mask, .. } = rearrangement;
+        let operands = operands
+            .iter()
+            .map(|&value| self.operand(index, value, *operand_type, through))
+            .collect_vec();
+        let (width, size) = (operand_type.bytes(), operand_type.element_bytes);
+        // Each byte of the result, as a byte of an operand.
+        let own = |byte: usize| {
+            let at = mask
+                .as_ref()
+                .map_or(Some(byte), |mask| mask[byte / size].map(|lane| lane * size + byte % size));
+            at.map_or(Byte::Any, |at| match operands[at / width] {
+                Operand::All(byte) => byte,
+                _ => Byte::Of((at / width) as u32, (at % width) as u32),
+            })
         };
-        let bytes: Vec<Byte> = shuffled(behind);
-        let sources = bytes.iter().filter_map(|byte| {
+        let own = (0..result.bytes()).map(own).collect_vec();
+        let folded = |at: usize| self.folded[at].as_ref().ok();
+        let behind = |&byte: &Byte| match byte {
+            Byte::Of(operand, at) => match operands[operand as usize] {
+                Operand::Source(source) => Byte::Of(source as u32, at),
+                Operand::Folded(inner) => {
+                    folded(inner).map_or(Byte::Any, |inner| inner.bytes[at as usize])
+                }
+                Operand::All(byte) => byte,
+            },
+            _ => byte,
+        };
+        let bytes = own.iter().map(behind).collect_vec();
+        let source = |byte: &Byte| {
             if let Byte::Of(source, _) = *byte { Some(source as usize) } else { None }
-        });
-        let sources = sources.dedup().sorted_unstable().dedup().collect();
-        let moves_bytes = moves_bytes
-            || !shuffled(own).chunks(self.len).all(|vector| is_whole_vector(vector, self.len));
+        };
+        let sources = bytes.iter().filter_map(source).dedup().sorted_unstable().dedup().collect();
+        let inner = operands
+            .iter()
+            .filter_map(|operand| if let Operand::Folded(at) = *operand { Some(at) } else { None })
+            .collect_vec();
+        let moves_bytes = inner.iter().filter_map(|&at| folded(at)).any(|inner| inner.moves_bytes)
+            || !own.chunks(self.len).all(|vector| is_whole_vector(vector, self.len));
         Folded { bytes, sources, inner, moves_bytes }
     }
 

@@ -55,7 +55,7 @@ pub fn rewrite(module: &str, vector_bytes: Option<usize>, options: &Options) -> 
     let outline = scan::outline(module)?;
     let mut rewriter = Rewriter { module, edits: Vec::new(), declarations: Declarations::new() };
     let mut reports = Vec::new();
-    for function in outline.functions.iter().filter(|function| function.has_shuffles) {
+    for function in outline.functions.iter().filter(|function| function.shuffles > 0) {
         let target =
             function.target(options.arch, vector_bytes).filter(|_| !outline.is_for_another_target);
         let target = target
@@ -77,23 +77,21 @@ impl Rewriter<'_> {
         function: &Function,
         target: Option<(usize, Options)>,
     ) -> Result<FunctionReport> {
-        let tokens = lex::tokens(self.module, function.body.start)
-            .take_while(|token| token.at < function.body.end)
-            .collect_vec();
-        let body = body::read(self.module, &tokens);
-        let shuffles = body
-            .definitions
-            .iter()
-            .filter(|definition| definition.opcode == "shufflevector")
-            .count();
-        let mut report = FunctionReport {
+        let untouched = |reason| FunctionReport {
             name: function.name.into(),
             replaced: 0,
             ops: 0,
-            left: vec![Reason::NoHvx; shuffles],
+            left: vec![reason; function.shuffles],
         };
-        let Some((len, options)) = target else { return Ok(report) };
+        let Some((len, options)) = target else { return Ok(untouched(Reason::NoHvx)) };
+        let tokens = lex::tokens(self.module, function.body.start)
+            .take_while(|token| token.at < function.body.end);
+        let tokens = tokens.take(body::MAX_TOKENS).collect_vec();
+        let Some(body) = body::read(self.module, &tokens) else {
+            return Ok(untouched(Reason::TooLarge));
+        };
 
+        let mut ops = 0;
         let folding = fold::fold(&body, len);
         let mask = |group: &fold::Group| {
             let inputs = group
@@ -107,11 +105,7 @@ impl Rewriter<'_> {
             )
         };
         let masks: Vec<Mask> = folding.groups.iter().map(mask).try_collect()?;
-        let taken = body
-            .by_name
-            .keys()
-            .copied()
-            .chain(tokens.iter().map(|token| token.text.trim_start_matches(['%', '"'])));
+        let taken = tokens.iter().map(|token| token.text.trim_start_matches(['%', '"']));
         let taken = taken
             .filter_map(|name| name.strip_prefix("hvx")?.split('.').next()?.parse::<u32>().ok());
         let first_number = taken.max().map_or(0, |last| u64::from(last) + 1);
@@ -126,7 +120,7 @@ impl Rewriter<'_> {
             folding.groups.iter().zip(select_all(&masks, &options)).zip(first_number..)
         {
             let program = program?;
-            report.ops += program.cost().ops;
+            ops += program.cost().ops;
             let texts = replace::replacements(
                 &body,
                 group,
@@ -169,8 +163,17 @@ impl Rewriter<'_> {
                 format!("{cpu} \"target-features\"=\"+hvx{arch},+hvx-length{len}b\""),
             ));
         }
-        (report.replaced, report.left) = (shuffles - folding.left.len(), folding.left);
-        Ok(report)
+        let shuffles = body
+            .definitions
+            .iter()
+            .filter(|definition| definition.opcode == "shufflevector")
+            .count();
+        Ok(FunctionReport {
+            name: function.name.into(),
+            replaced: shuffles - folding.left.len(),
+            ops,
+            left: folding.left,
+        })
     }
 
     fn finish(mut self) -> String {

@@ -8,13 +8,15 @@ use super::lex::{Token, tokens};
 use crate::error::{Error, Result};
 use crate::isa::Arch;
 
+const MAX_ATTRIBUTE_TOKENS: usize = 1 << 16;
+
 pub struct Function<'a> {
     pub name: &'a str,
     /// Where an attribute can be added.
     pub attributes_at: usize,
     /// Between its braces.
     pub body: Range<usize>,
-    pub has_shuffles: bool,
+    pub shuffles: usize,
     groups: Vec<&'a str>,
     pub cpu: Option<&'a str>,
     pub features: Option<&'a str>,
@@ -73,8 +75,11 @@ pub fn outline(module: &str) -> Result<Outline<'_>> {
                 }
             },
             "attributes" => {
-                let group: Vec<Token> =
-                    tokens.by_ref().take_while(|token| token.text != "}").collect();
+                let group: Vec<Token> = tokens
+                    .by_ref()
+                    .take_while(|token| token.text != "}")
+                    .take(MAX_ATTRIBUTE_TOKENS)
+                    .collect();
                 groups.extend(group.first().map(|number| (number.text, Attributes::of(&group))));
             }
             "triple" => {
@@ -108,13 +113,15 @@ fn function<'a>(tokens: &mut impl Iterator<Item = Token<'a>>) -> Option<Function
     let open = loop {
         match tokens.next()? {
             open if open.text == "{" => break open,
-            token => header.push(token),
+            token if header.len() < MAX_ATTRIBUTE_TOKENS => header.push(token),
+            _ => return None,
         }
     };
     closes(&open);
-    let mut has_shuffles = false;
-    let close =
-        tokens.inspect(|token| has_shuffles |= token.text == "shufflevector").find(closes)?;
+    let mut shuffles = 0;
+    let close = tokens
+        .inspect(|token| shuffles += usize::from(token.text == "shufflevector"))
+        .find(closes)?;
 
     let Attributes { cpu, features } = Attributes::of(&header);
     let unnamed = header.first().filter(|first| first.text.ends_with("unnamed_addr"));
@@ -122,7 +129,7 @@ fn function<'a>(tokens: &mut impl Iterator<Item = Token<'a>>) -> Option<Function
         name,
         attributes_at: unnamed.map_or(parameters_end, Token::end),
         body: open.end()..close.at,
-        has_shuffles,
+        shuffles,
         groups: header
             .iter()
             .map(|token| token.text)

@@ -68,11 +68,15 @@ pub fn read(text: &str, flags: &Flags) -> Outcome<Vec<Request>> {
     let lines = lines.map(|(text, number)| {
         (text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{1a}".contains(c)), number)
     });
-    let lines = lines
-        .filter(|(text, _)| !text.is_empty() && !text.starts_with('#') && !text.starts_with("//"));
+    let lines = lines.filter(|(text, _)| {
+        !text.is_empty() && !["#", "//", "```"].iter().any(|comment| text.starts_with(comment))
+    });
     let lines = lines.take(MAX_LINES + 1).collect_vec();
     if lines.is_empty() {
         return Err("the batch is empty; each line is a JSON object with a \"mask\"".into());
+    }
+    if matches!(lines[0].0, "{" | "[") || lines[0].0.starts_with("[{") {
+        return Err("this is one JSON document, and a batch has one object a line; `jq -c '.[]'` converts an array, and `jq -c .` an object".into());
     }
     if lines.len() > MAX_LINES {
         return Err(format!("the batch is past the limit of {MAX_LINES} masks; split it").into());

@@ -1,5 +1,7 @@
 //! The real shuffles that are built in. Only their masks are: each is solved when it is asked for.
 
+use std::sync::LazyLock;
+
 use anstyle::Style;
 use hvx_shuffle::Mask;
 use itertools::Itertools;
@@ -17,24 +19,30 @@ const TOPICS: [(&str, &str); 6] = [
 ];
 
 struct Entry {
+    topic: &'static str,
     name: String,
     about: String,
     elem: usize,
     formula: String,
 }
 
-fn entries(file: &str) -> impl Iterator<Item = Entry> {
-    file.lines().filter_map(|line| {
+static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+    let entry = |topic, line| {
         let entry: Value = serde_json::from_str(line).ok()?;
         let text = |key| entry[key].as_str().map(str::to_owned);
         Some(Entry {
+            topic,
             name: text("name")?,
             about: text("about")?,
             elem: entry["elem"].as_u64()? as usize,
             formula: text("mask")?,
         })
-    })
-}
+    };
+    TOPICS
+        .iter()
+        .flat_map(|&(topic, file)| file.lines().filter_map(move |line| entry(topic, line)))
+        .collect()
+});
 
 /// The name in `@name`.
 pub fn name_in(text: &str) -> Option<&str> {
@@ -49,10 +57,13 @@ pub fn mask(
     inputs: Option<usize>,
 ) -> Outcome<(String, Mask)> {
     let wanted = name.to_ascii_lowercase().replace('-', "_").chars().take(64).collect::<String>();
-    let all = || TOPICS.iter().flat_map(|(_, file)| entries(file));
-    let Some(entry) = all().find(|entry| entry.name == wanted) else {
+
+    let Some(entry) = ENTRIES.iter().find(|entry| entry.name == wanted) else {
         let likeness = |entry: &Entry| (1000.0 * strsim::jaro_winkler(&entry.name, &wanted)) as u32;
-        let nearest = all().max_by_key(likeness).filter(|entry| likeness(entry) > 750);
+        let nearest = ENTRIES
+            .iter()
+            .max_by_key(|entry| likeness(entry))
+            .filter(|entry| likeness(entry) > 750);
         let hint = nearest.map_or(String::new(), |entry| format!("did you mean @{}? ", entry.name));
         return Err(format!(
             "the catalogue has no @{}; {hint}`hvx-shuffle list` shows them all",
@@ -61,19 +72,20 @@ pub fn mask(
         .into());
     };
     let mask = Mask::parse(&entry.formula, args::layout(hvx, elem.or(Some(entry.elem)), inputs))?;
-    Ok((entry.name, mask))
+    Ok((entry.name.clone(), mask))
 }
 
 pub fn list() -> String {
     let (heading, faint) = (Style::new().bold(), Style::new().dimmed());
-    let describe = |entry: Entry| {
-        let Entry { name, about, elem, formula } = entry;
+    let describe = |Entry { name, about, elem, formula, .. }: &Entry| {
         format!("  @{name:24} {about}\n  {:25} {faint}--elem {elem} '{formula}'{faint:#}\n", "")
     };
-    TOPICS
-        .iter()
-        .map(|(topic, file)| {
-            format!("{heading}{topic}{heading:#}\n{}", entries(file).map(describe).join(""))
-        })
-        .join("\n")
+    let topic = |entries: &[Entry]| {
+        format!(
+            "{heading}{}{heading:#}\n{}",
+            entries[0].topic,
+            entries.iter().map(describe).join("")
+        )
+    };
+    ENTRIES.chunk_by(|a, b| a.topic == b.topic).map(topic).join("\n")
 }

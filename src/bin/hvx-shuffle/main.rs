@@ -29,7 +29,8 @@ fn main() -> ExitCode {
 
 fn run(Cli { command, mask, flags }: &Cli) -> Outcome {
     if let Some(jobs @ 2..) = flags.jobs {
-        rayon::ThreadPoolBuilder::new().num_threads(jobs).build_global()?;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build_global();
+        pool.map_err(|error| format!("cannot start {jobs} threads: {error}"))?;
     }
     let output = flags.output.as_deref();
     match command {

@@ -4,8 +4,8 @@ use super::{Clause, Expression, Form, Formula};
 use crate::mask::Layout;
 use crate::notation::{Entry, Reading, Value, refuse};
 
-/// Operators evaluated for one formula: 600 for each lane of the largest mask.
-const MAX_STEPS: u32 = 20_000_000;
+/// Operators evaluated for one formula: 300 for each lane of the largest mask.
+const MAX_STEPS: u32 = 10_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Operator {
@@ -67,6 +67,11 @@ impl Run<'_> {
                     (self.number(start)?, self.number(end)?, self.number(step)?);
                 if stride == 0 {
                     refuse!(step.at, "the step of a range cannot be zero");
+                }
+                if next.abs_diff(end) / stride.unsigned_abs() > MAX_STEPS.into()
+                    && (next < end) == (stride > 0)
+                {
+                    refuse!(start.at, "this range is past the limit of {MAX_STEPS} steps");
                 }
                 while if stride > 0 { next < end } else { next > end } {
                     self.variables.push(next);

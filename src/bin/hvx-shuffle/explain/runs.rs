@@ -39,7 +39,7 @@ fn repetition(lanes: &[Lane], period: usize) -> Option<(isize, usize)> {
         .take_while(|&pair| distance(pair).map_or(pair.0 == pair.1, |distance| distance == step))
         .count();
     let times = following / period + 1;
-    (times >= if period == 1 && step != 0 { 3 } else { 2 }).then_some((step, times))
+    (times >= if period == 1 && step == 0 { 2 } else { 3 }).then_some((step, times))
 }
 
 /// As many words as fit in `width` columns.

@@ -27,17 +27,32 @@ fn agrees(printed: &[&str], shown: &[&str]) -> bool {
 #[test]
 fn each_console_example_prints_what_it_shows() {
     let docs = Path::new(ROOT).join("docs").read_dir().unwrap().map(|file| file.unwrap().path());
-    let pages = docs.filter(|path| path.extension().is_some_and(|extension| extension == "md")).map(page).chain([page("README.md")]);
-    let path = format!("{}:{}", Path::new(PROGRAM).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let pages = docs
+        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
+        .map(page)
+        .chain([page("README.md")]);
+    let path = format!(
+        "{}:{}",
+        Path::new(PROGRAM).parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
     let mut count = 0;
     for text in pages {
         let folder = tempfile::tempdir().unwrap();
-        let blocks = text.split("```console").skip(1).map(|rest| rest.split("\n```").next().unwrap());
+        let blocks =
+            text.split("```console").skip(1).map(|rest| rest.split("\n```").next().unwrap());
         for example in blocks.flat_map(|block| block.split("\n$ ").skip(1)) {
             let (command, shown) = example.split_once('\n').unwrap_or((example, ""));
-            let ran = Command::new("bash").args(["-c", &format!("exec 2>&1; {command}")]).env("PATH", &path).current_dir(&folder).output();
+            let ran = Command::new("bash")
+                .args(["-c", &format!("exec 2>&1; {command}")])
+                .env("PATH", &path)
+                .current_dir(&folder)
+                .output();
             let printed = String::from_utf8(ran.unwrap().stdout).unwrap();
-            assert!(agrees(&printed.lines().collect_vec(), &shown.lines().collect_vec()), "$ {command}\n{printed}");
+            assert!(
+                agrees(&printed.lines().collect_vec(), &shown.lines().collect_vec()),
+                "$ {command}\n{printed}"
+            );
             count += 1;
         }
     }
@@ -48,7 +63,13 @@ fn each_console_example_prints_what_it_shows() {
 fn the_tables_of_masks_are_read_as_they_say() {
     let text = page("docs/masks.md");
     let rows = |heading: &str| {
-        let table = text.split_once(heading).unwrap().1.lines().skip(2).take_while(|line| line.starts_with('|'));
+        let table = text
+            .split_once(heading)
+            .unwrap()
+            .1
+            .lines()
+            .skip(2)
+            .take_while(|line| line.starts_with('|'));
         let rows = table.map(|row| row.split('`').skip(1).step_by(2).collect_vec()).collect_vec();
         assert!(rows.len() >= 2, "{heading}");
         rows
@@ -57,14 +78,23 @@ fn the_tables_of_masks_are_read_as_they_say() {
         assert_eq!(parse(row[0]).to_string(), row[1]);
     }
     for row in rows("| From | Example |") {
-        assert!(["5,", "133,", "65,"].iter().any(|start| parse(row[row.len() - 1]).to_string().starts_with(start)), "{row:?}");
+        assert!(
+            ["5,", "133,", "65,"]
+                .iter()
+                .any(|start| parse(row[row.len() - 1]).to_string().starts_with(start)),
+            "{row:?}"
+        );
     }
     for text in rows("| Text | Why |").concat() {
         assert!(Mask::parse(text, Layout::new()).is_err(), "{text}");
     }
-    let [indices, dont_cares, zeros] = rows("| Lane | Spellings, in any letter case |").try_into().unwrap();
+    let [indices, dont_cares, zeros] =
+        rows("| Lane | Spellings, in any letter case |").try_into().unwrap();
     assert_eq!(parse(&indices.join(" ")).to_string(), "5,31,5,15,5,5,5,5");
-    assert!(dont_cares.iter().all(|word| parse(word) == parse("u")) && zeros.iter().all(|word| parse(word) == parse("z")));
+    assert!(
+        dont_cares.iter().all(|word| parse(word) == parse("u"))
+            && zeros.iter().all(|word| parse(word) == parse("z"))
+    );
 }
 
 #[test]
@@ -72,5 +102,8 @@ fn the_picture_in_the_readme_is_current() {
     let folder = tempfile::tempdir().unwrap();
     let picture = folder.path().join("picture.svg");
     output(&["explain", "@rgb_split", "--svg", picture.to_str().unwrap()], "");
-    assert!(page(picture) == page("docs/rgb_split.svg"), "run: hvx-shuffle explain @rgb_split --svg docs/rgb_split.svg");
+    assert!(
+        page(picture) == page("docs/rgb_split.svg"),
+        "run: hvx-shuffle explain @rgb_split --svg docs/rgb_split.svg"
+    );
 }

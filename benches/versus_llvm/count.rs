@@ -70,8 +70,11 @@ pub fn count(listing: &str, mask: &Mask) -> Count {
             .sorted_by_key(|text| (!forwards(text), text.contains(".new")));
         let (mut seen, mut next) = (state.clone(), state.clone());
         for text in instructions {
-            let (written, result) =
-                effect(text, &state, if text.contains(".new") { &next } else { &seen });
+            if text.contains(".new") {
+ // Such a store may read either value of a register that its packet writes.
+ seen = next.iter().map(|(register, &new)| (register.clone(), new.max(taint(&seen, register)))).collect();
+ }
+ let (written, result) = effect(text, &state, &seen);
             let base = text
                 .split_once("vmem(")
                 .and_then(|(_, address)| state.get(registers(address).first()?));

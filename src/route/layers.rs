@@ -38,6 +38,8 @@ pub struct Layer {
     clear: u8,
     /// Bits that wait in the pool meanwhile. Each doubles the instructions in the layer.
     waiting: u8,
+ /// How many will have to, once all bits are routed.
+ least_waiting: u8,
 }
 
 #[derive(Clone, Debug)]
@@ -66,6 +68,9 @@ type Places = u8;
 const POOL: usize = 7;
 
 impl Layer {
+ fn ops(self) -> u32 { 1 << self.waiting.max(self.least_waiting) }
+
+
     /// Where a bit can be before this layer, to be in one of the places `after` it.
     fn before(self, after: Places, lane_bits: usize) -> Places {
         // The pool lies at both ends of the lane places.
@@ -115,7 +120,6 @@ struct Search<'a> {
     /// The spans in which each bit cannot end, before and after it has been in the pool.
     unfit: Vec<[Spans; 2]>,
     max_rides: u8,
-    least_waiting: u8,
     max_ops: u32,
     steps: u32,
 }
@@ -130,8 +134,12 @@ pub fn route(bits: &[Bit], lane_bits: usize, max_ops: u32, steps: u32) -> Option
     let sources = bits[lane_bits..].iter().filter(|bit| !bit.zeros && !bit.constant).count();
     let outputs =
         bits.iter().filter(|bit| bit.straight | bit.inverted == 0 && !bit.constant).count();
-    let least_waiting = sources.min(outputs).saturating_sub(1) as u8;
-    (must_enter.count_ones() << least_waiting <= max_ops).then_some(())?;
+    let entering = bits[lane_bits..].iter().filter(|bit| !bit.zeros && !bit.may_pool).count();
+ // A layer takes one bit from the pool and gives one, so the pool drains and fills gradually.
+ let layer = |before: usize, after: usize| {
+ let in_pool = sources.min(outputs).max(entering.saturating_sub(before)).max(outputs.saturating_sub(after));
+ Layer { least_waiting: in_pool.saturating_sub(1) as u8, ..Layer::default() }
+ };
     let unfit = |bit: &Bit| {
         [bit.straight, bit.straight | bit.inverted]
             .map(|ends| spans(lane_bits, |span| span & ends == 0))
@@ -147,7 +155,6 @@ pub fn route(bits: &[Bit], lane_bits: usize, max_ops: u32, steps: u32) -> Option
         around: std::array::from_fn(|place| spans(lane_bits, |span| span >> place & 1 == 1)),
         unfit: bits.iter().map(unfit).collect(),
         max_rides: 0,
-        least_waiting,
         max_ops,
         steps,
     };
@@ -158,8 +165,8 @@ pub fn route(bits: &[Bit], lane_bits: usize, max_ops: u32, steps: u32) -> Option
     // More layers can be fewer instructions, if they leave constant bits behind sooner.
     let mut most = fewest + MOST_SPARE_LAYERS;
     for count in fewest..=MAX_LAYERS {
-        search.now.layers = (0..count).map(|_| Layer::default()).collect();
-        search.now.ops = (count as u32) << search.least_waiting;
+        search.now.layers = (0..count).map(|time| layer(time, count - 1 - time)).collect();
+ search.now.ops = search.now.layers.iter().map(|layer| layer.ops()).sum();
         // Short paths first: they are fewer, and usually enough.
         for rides in [2, 4].into_iter().take(if count > 2 { 2 } else { 1 }) {
             if search.now.ops > search.max_ops || count > most {
@@ -340,10 +347,10 @@ impl Search<'_> {
 
     fn wait(&mut self, mut layers: u32, change: i8) {
         while layers != 0 {
-            let waiting = &mut self.now.layers[layers.trailing_zeros() as usize].waiting;
-            self.now.ops -= 1 << self.least_waiting.max(*waiting);
-            *waiting = waiting.wrapping_add_signed(change);
-            self.now.ops += 1 << self.least_waiting.max(*waiting);
+            let layer = &mut self.now.layers[layers.trailing_zeros() as usize];
+            self.now.ops -= layer.ops();
+            layer.waiting = layer.waiting.wrapping_add_signed(change);
+            self.now.ops += layer.ops();
             layers &= layers - 1;
         }
     }

@@ -88,11 +88,7 @@ pub fn read(text: &str, flags: &Flags) -> Outcome<Vec<Request>> {
         let parse = |&(text, line): &(&str, usize)| {
             request(text, line, flags).map_err(|fault| (line, fault.to_string()))
         };
-        let parsed: Vec<_> = if flags.jobs == Some(1) || share.len() == 1 {
-            share.iter().map(parse).collect()
-        } else {
-            share.par_iter().map(parse).collect()
-        };
+        let parsed = map_in_order(share, flags, |_| 1, parse);
         for result in parsed {
             match result {
                 Ok(request) => {
@@ -123,6 +119,15 @@ pub fn read(text: &str, flags: &Flags) -> Outcome<Vec<Request>> {
             faults.iter().map(|(line, fault)| format!("\n  line {line}: {fault}")).join("")
         )
         .into()),
+    }
+}
+
+/// Maps `items`, on several threads if their `work`, in vectors, repays starting them.
+pub fn map_in_order<T: Sync, R: Send>(items: &[T], flags: &Flags, work: impl Fn(&T) -> usize, map: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
+    if flags.jobs == Some(1) || items.iter().map(work).sum::<usize>() <= 128 {
+        items.iter().map(map).collect()
+    } else {
+        items.par_iter().with_max_len(1).map(map).collect()
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use hvx_shuffle::{Error, Mask, Module, select};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
-use rayon::prelude::*;
+
 
 use crate::args::{Emit, Flags, MaskSource};
 use crate::batch::{self, Request};
@@ -87,11 +87,8 @@ pub fn batch(path: &Path, flags: &Flags) -> Outcome {
         }
         program
     };
-    let programs: Vec<_> = if flags.jobs == Some(1) || requests.len() == 1 {
-        requests.iter().map(solve).collect()
-    } else {
-        requests.par_iter().with_max_len(1).map(solve).collect()
-    };
+    let vectors = |request: &Request| request.mask.inputs() + request.mask.outputs();
+    let programs = batch::map_in_order(&requests, flags, vectors, solve);
     progress.inspect(ProgressBar::finish_and_clear);
 
     let mut module = Module::new();

@@ -71,10 +71,13 @@ pub fn count(listing: &str, mask: &Mask) -> Count {
         let (mut seen, mut next) = (state.clone(), state.clone());
         for text in instructions {
             if text.contains(".new") {
- // Such a store may read either value of a register that its packet writes.
- seen = next.iter().map(|(register, &new)| (register.clone(), new.max(taint(&seen, register)))).collect();
- }
- let (written, result) = effect(text, &state, &seen);
+                // Such a store may read either value of a register that its packet writes.
+                seen = next
+                    .iter()
+                    .map(|(register, &new)| (register.clone(), new.max(taint(&seen, register))))
+                    .collect();
+            }
+            let (written, result) = effect(text, &state, &seen);
             let base = text
                 .split_once("vmem(")
                 .and_then(|(_, address)| state.get(registers(address).first()?));

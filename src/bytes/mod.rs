@@ -109,17 +109,23 @@ pub fn filtered(want: &Vector, keep: impl Fn(Byte) -> bool) -> Vector {
 
 /// The lanes of `source` that `want` reads.
 pub fn lanes_read(want: &Vector, source: usize) -> LaneSet {
+    let first = (source * MAX_LANES) as u16;
+    lanes_read_of_pair(&want.map(|byte| Byte(byte.0.wrapping_sub(first))))[0]
+}
+
+/// The same for sources 0 and 1 at once.
+pub fn lanes_read_of_pair(want: &Vector) -> [LaneSet; 2] {
     // Without branches: every other byte marks the spare place.
-    let mut read = [false; MAX_LANES + 1];
-    for byte in want {
-        read[usize::from(byte.0).wrapping_sub(source * MAX_LANES).min(MAX_LANES)] = true;
+    let mut read = [false; 4 * MAX_LANES];
+    for place in want.map(|byte| byte.0.min(2 * MAX_LANES as u16)) {
+        read[usize::from(place) % (4 * MAX_LANES)] = true;
     }
-    LaneSet::from_fn(|lane| read[lane])
+    [0, MAX_LANES].map(|start| LaneSet::from_fn(|lane| read[start + lane]))
 }
 
 /// The lanes of `want` that take a byte of `source`.
 pub fn lanes_from(want: &Vector, source: usize) -> LaneSet {
-    lanes_where(want, |byte| usize::from(byte.0) / MAX_LANES == source)
+    lanes_where(want, |byte| byte.0 / MAX_LANES as u16 == source as u16)
 }
 
 /// The lanes of `want` whose byte passes `test`.

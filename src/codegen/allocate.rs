@@ -109,7 +109,7 @@ impl Allocator<'_> {
 
     /// Emits `inst`, in its own `turn` or to make its result again.
     fn issue(&mut self, inst: &VirtualInst, turn: bool) -> Option<()> {
-        let outer = self.registers.pinned;
+        let (outer, emitted) = (self.registers.pinned, self.insts.len());
         for &value in &inst.reads {
             if let Some(reg) = self.registers.place(value) {
                 self.registers.pin(reg);
@@ -119,7 +119,10 @@ impl Allocator<'_> {
         for &value in &inst.reads {
             reads.push(self.fetch(value)?);
         }
-        self.registers.measure(0);
+        // Only a value that was just fetched again can have raised the peak since the last write.
+        if self.insts.len() > emitted {
+            self.registers.measure(0);
+        }
         inst.reads.iter().filter(|_| turn).for_each(|&value| self.registers.consume_use(value));
         // A destination may be any of the sources, so they are up for eviction like other values.
         let sources = std::mem::replace(&mut self.registers.pinned, outer);
@@ -144,7 +147,9 @@ impl Allocator<'_> {
         let unread = writes
             .iter()
             .filter(|&&reg| matches!(reg, Reg::V(_)) && self.registers.live(reg).is_none());
-        self.registers.measure(unread.count());
+        if writes.iter().any(|reg| !matches!(reg, Reg::R(_))) {
+            self.registers.measure(unread.count());
+        }
         for &value in &inst.reads {
             if self.registers.next_use(value).is_none() {
                 self.free_slots.extend(self.slot_of[value].take());

@@ -131,7 +131,7 @@ impl<'a> Registers<'a> {
         }
         // When whole pairs run short, fill the half-used ones.
         let is_free = |pair: &[Reg; 2]| pair.iter().all(|&reg| self.live(reg).is_none());
-        let short_of_pairs = self.pairs().filter(is_free).count() <= 2;
+        let short_of_pairs = self.pairs().filter(is_free).nth(2).is_none();
         candidates.min_by_key(|&reg| {
             let (tier, order) = self.loss(reg);
             let partner = Reg::V(reg.index() as u8 ^ 1);

@@ -10,6 +10,7 @@ use crate::api::{Operand, Program};
 
 /// As many scalars as LLVM was seen to keep in caller-saved registers, by reusing a few.
 const ROOM: usize = 18;
+const STEPS_BETWEEN: usize = 8;
 
 /// A load or store reaches this many vectors past its pointer; each further one takes an address.
 const REACH: usize = 8;
@@ -23,13 +24,16 @@ pub fn before_steps(program: &Program) -> Vec<bool> {
     let addresses = [program.mask().inputs(), program.mask().outputs()]
         .map(|vectors| vectors.saturating_sub(REACH));
     let crowded = constants.count() + addresses[0] + addresses[1] > ROOM;
-    // Once the vectors outnumber the registers, their spill slots take addresses too.
-    let between = if addresses[0] + addresses[1] > 32 { 4 } else { 8 };
+    // With many addresses, the loads and the stores need stretches of their own.
+    let ends = [1, program.steps().filter(|&step| super::is_work(step)).count()];
+    let fences_ends = addresses[0] + addresses[1] > ROOM;
     let mut done = 0;
     let fenced = |step| {
         let works = super::is_work(step);
         done += usize::from(works);
-        crowded && works && done > 1 && done % between == 1
+        crowded
+            && works
+            && if ends.contains(&done) { fences_ends } else { done % STEPS_BETWEEN == 1 }
     };
     program.steps().map(fenced).collect()
 }

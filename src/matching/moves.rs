@@ -154,7 +154,7 @@ impl Move {
     fn new(op: Op, control: Option<i32>, half: Option<usize>, result: Vector) -> Move {
         let zeros = bytes::lanes_where(&result, |byte| byte == Byte::ZERO);
         let supplies = [0, 1].map(|operand| bytes::lanes_from(&result, operand));
-        let reads = [0, 1].map(|operand| bytes::lanes_read(&result, operand));
+        let reads = bytes::lanes_read_of_pair(&result);
         Move { op, control, half, result, supplies, reads, zeros }
     }
 

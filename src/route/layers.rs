@@ -38,8 +38,8 @@ pub struct Layer {
     clear: u8,
     /// Bits that wait in the pool meanwhile. Each doubles the instructions in the layer.
     waiting: u8,
- /// How many will have to, once all bits are routed.
- least_waiting: u8,
+    /// How many will have to, once all bits are routed.
+    least_waiting: u8,
 }
 
 #[derive(Clone, Debug)]
@@ -68,8 +68,9 @@ type Places = u8;
 const POOL: usize = 7;
 
 impl Layer {
- fn ops(self) -> u32 { 1 << self.waiting.max(self.least_waiting) }
-
+    fn ops(self) -> u32 {
+        1 << self.waiting.max(self.least_waiting)
+    }
 
     /// Where a bit can be before this layer, to be in one of the places `after` it.
     fn before(self, after: Places, lane_bits: usize) -> Places {
@@ -80,9 +81,12 @@ impl Layer {
         let (ends, to_pool) = (u32::from(after) << 1 & open, after >> POOL == 1);
         let (mut up, mut down) =
             ((ends | if to_pool { top } else { 0 }) >> 1, (ends | u32::from(to_pool)) << 1);
-        for _ in 0..lane_bits {
-            up |= (up & passable) >> 1;
-            down |= (down & passable) << 1;
+        let (mut clear_below, mut clear_above) = (passable, passable);
+        for distance in [1, 2, 4] {
+            up |= (up & clear_below) >> distance;
+            down |= (down & clear_above) << distance;
+            clear_below &= clear_below << distance;
+            clear_above &= clear_above >> distance;
         }
         let boards = if self.descends == Some(true) { 0 } else { up }
             | if self.descends == Some(false) { 0 } else { down };
@@ -135,11 +139,14 @@ pub fn route(bits: &[Bit], lane_bits: usize, max_ops: u32, steps: u32) -> Option
     let outputs =
         bits.iter().filter(|bit| bit.straight | bit.inverted == 0 && !bit.constant).count();
     let entering = bits[lane_bits..].iter().filter(|bit| !bit.zeros && !bit.may_pool).count();
- // A layer takes one bit from the pool and gives one, so the pool drains and fills gradually.
- let layer = |before: usize, after: usize| {
- let in_pool = sources.min(outputs).max(entering.saturating_sub(before)).max(outputs.saturating_sub(after));
- Layer { least_waiting: in_pool.saturating_sub(1) as u8, ..Layer::default() }
- };
+    // A layer takes one bit from the pool and gives one, so the pool drains and fills gradually.
+    let layer = |before: usize, after: usize| {
+        let in_pool = sources
+            .min(outputs)
+            .max(entering.saturating_sub(before))
+            .max(outputs.saturating_sub(after));
+        Layer { least_waiting: in_pool.saturating_sub(1) as u8, ..Layer::default() }
+    };
     let unfit = |bit: &Bit| {
         [bit.straight, bit.straight | bit.inverted]
             .map(|ends| spans(lane_bits, |span| span & ends == 0))
@@ -166,7 +173,7 @@ pub fn route(bits: &[Bit], lane_bits: usize, max_ops: u32, steps: u32) -> Option
     let mut most = fewest + MOST_SPARE_LAYERS;
     for count in fewest..=MAX_LAYERS {
         search.now.layers = (0..count).map(|time| layer(time, count - 1 - time)).collect();
- search.now.ops = search.now.layers.iter().map(|layer| layer.ops()).sum();
+        search.now.ops = search.now.layers.iter().map(|layer| layer.ops()).sum();
         // Short paths first: they are fewer, and usually enough.
         for rides in [2, 4].into_iter().take(if count > 2 { 2 } else { 1 }) {
             if search.now.ops > search.max_ops || count > most {

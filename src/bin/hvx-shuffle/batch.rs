@@ -64,7 +64,7 @@ fn value(key: &str, text: Option<&RawValue>) -> Outcome<Option<Value>> {
 
 /// Every request of a batch, or a message that names every bad line.
 pub fn read(text: &str, flags: &Flags) -> Outcome<Vec<Request>> {
-    let lines = text.split('\n').flat_map(|line| line.trim_end().split('\r')).zip(1..);
+    let lines = text.lines().flat_map(|line| line.split('\r')).zip(1..);
     let lines = lines.map(|(text, number)| {
         (text.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{1a}".contains(c)), number)
     });
@@ -123,7 +123,12 @@ pub fn read(text: &str, flags: &Flags) -> Outcome<Vec<Request>> {
 }
 
 /// Maps `items`, on several threads if their `work`, in vectors, repays starting them.
-pub fn map_in_order<T: Sync, R: Send>(items: &[T], flags: &Flags, work: impl Fn(&T) -> usize, map: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
+pub fn map_in_order<T: Sync, R: Send>(
+    items: &[T],
+    flags: &Flags,
+    work: impl Fn(&T) -> usize,
+    map: impl Fn(&T) -> R + Sync + Send,
+) -> Vec<R> {
     if flags.jobs == Some(1) || items.iter().map(work).sum::<usize>() <= 128 {
         items.iter().map(map).collect()
     } else {
@@ -150,9 +155,11 @@ fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
     let layout = args::layout(hvx, elem, inputs);
 
     let mask = match &value("mask", mask)? {
-        Some(Value::Array(lanes)) => {
-            Mask::new(lanes.iter().enumerate().map(lane).collect::<Outcome<Vec<_>>>()?, layout)?
-        }
+        Some(Value::Array(lanes)) => lanes
+            .iter()
+            .enumerate()
+            .map(lane)
+            .process_results(|lanes| Mask::new(lanes, layout))??,
         Some(Value::String(text)) => match catalogue::name_in(text) {
             Some(name) => catalogue::mask(name, hvx, elem, inputs)?.1,
             None => Mask::parse(text, layout).map_err(|error| format!("in \"mask\": {error}"))?,

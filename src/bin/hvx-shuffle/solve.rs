@@ -7,7 +7,6 @@ use hvx_shuffle::{Error, Mask, Module, select};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
-
 use crate::args::{Emit, Flags, MaskSource};
 use crate::batch::{self, Request};
 use crate::{Outcome, catalogue, files, json};

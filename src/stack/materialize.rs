@@ -27,6 +27,7 @@ pub fn materialize(plan: &Plan, sources: &[usize], inputs: usize, forms: Forms) 
         OpRef::Scalar(value) => Some(Arg::Scalar(value)),
         constant => constants.get(&constant).copied(),
     };
+    // Not the same as the halves in use: an accumulator reads a pair without naming either.
     let mut named_halves = vec![[false; 2]; stack.nodes.len()];
     let operands = order.iter().flat_map(|&node| &stack.nodes[node].operands).chain(&plan.outputs);
     for operand in operands {

@@ -1,7 +1,7 @@
 //! The strategies, one to a file, and the list in which they compete.
 //!
-//! A strategy gets an [`Attempt`] and offers plans to it. It never calls another strategy: smaller
-//! goals go back to the search, through the draft of its plan.
+//! A strategy gets an [`Attempt`] and offers plans to it. It never recurses: smaller goals go
+//! back to the search, through the draft of its plan.
 
 mod attempt;
 mod compose;

@@ -14,7 +14,7 @@ mod front;
 mod search;
 mod selects;
 
-use crate::stack::{Objective, OpRef, ResultStack};
+use crate::stack::{Cost, Objective, OpRef, ResultStack};
 use crate::strategy::{Attempt, Effort};
 use search::{Allowance, Search};
 
@@ -24,60 +24,65 @@ const MAX_OUTPUTS: usize = 3;
 /// A long search is cut into this many shares of the first choice, whatever the number of threads.
 const SHARDS: usize = 16;
 
+/// Instructions, how often a value may be used twice, and steps: about one for each peel.
+type Round = (u8, u8, u32);
+
 pub fn run(attempt: &Attempt) -> Option<()> {
     let (goal, limits) = (attempt.goal, attempt.limits);
-    if goal.sources > MAX_SOURCES || goal.wants.len() > MAX_OUTPUTS || limits.depth > 1 {
-        return None;
-    }
-    // `(ops, values used twice, steps)`. A step is about one peeled instruction.
-    let rounds: &[(u8, u8, u32)] = match (limits.effort, limits.depth) {
+    (goal.sources <= MAX_SOURCES && goal.wants.len() <= MAX_OUTPUTS).then_some(())?;
+    let rounds: &[Round] = match (limits.effort, limits.depth) {
         (Effort::Default, 1) => &[(2, 0, 300)],
-        (Effort::Default, _) => &[(2, 0, 2_000), (2, 1, 2_000), (3, 0, 3_000)],
-        (Effort::Max, _) => {
+        (Effort::Default, 0) => &[(2, 0, 2_000), (2, 1, 2_000), (3, 0, 3_000)],
+        (Effort::Max, 0) => {
             &[(2, 1, 50_000), (3, 0, 200_000), (3, 1, 1_600_000), (3, 2, 800_000), (4, 0, 400_000)]
         }
         _ => &[],
     };
-    let (mut ops, mut cycles) =
-        limits.best.map_or((u32::MAX, u32::MAX), |best| (best.ops, best.cycles));
-    let throughput = limits.objective == Objective::Throughput;
-    for &(depth, reuses, steps) in rounds {
-        // Shorter, or else as long but with fewer cycles. For throughput, longer will do too.
-        while (limits.lower_bound..=limits.max_ops).contains(&depth.into())
-            && (u32::from(depth) <= ops || throughput)
+    let order = |cost: Cost| match limits.objective {
+        Objective::Throughput => (cost.cycles, cost.ops),
+        _ => (cost.ops, cost.cycles),
+    };
+    let mut best = limits.best;
+    for &round in rounds {
+        // Each find tightens the allowance, until nothing better is found.
+        while let Some(found) = improve(attempt, round, best)
+            .filter(|&found| best.is_none_or(|best| order(found) < order(best)))
         {
-            let shorter = u32::from(depth) < ops;
-            // Saving a cycle is worth the quick rounds only, unless cycles are the objective.
-            let quick = (depth, reuses) == (2, 0) || limits.effort == Effort::Max;
-            if !shorter && (cycles == 1 || !quick && !throughput) {
-                break;
-            }
-            let most_cycles = match (shorter, throughput) {
-                (true, false) => depth,
-                (true, true) => cycles.min(depth.into()) as u8,
-                (false, _) => (cycles - 1).min(depth.into()) as u8,
-            };
-            // Two outputs of one instruction are no reuse to be sparing with.
-            let reuses = reuses + u8::from(goal.wants.len() > 1);
-            let allowance =
-                Allowance { ops: depth, permutes: most_cycles, shifts: most_cycles, reuses };
-            let Some((stack, outputs)) = search(attempt, allowance, steps) else { break };
-            let mut draft = attempt.draft(0)?;
-            draft.stack = stack;
-            let Some(found) = draft.offer_priced(outputs) else { break };
-            let before = (ops, cycles);
-            (ops, cycles) = (found.ops, found.cycles);
-            if if throughput {
-                (cycles, ops) >= (before.1, before.0)
-            } else {
-                (ops, cycles) >= before
-            } {
-                (ops, cycles) = before;
-                break;
-            }
+            best = Some(found);
         }
     }
     Some(())
+}
+
+/// Offers a sequence that is shorter than `best`, or else takes fewer cycles; and returns its cost.
+fn improve(attempt: &Attempt, (ops, reuses, steps): Round, best: Option<Cost>) -> Option<Cost> {
+    let (limits, length) = (attempt.limits, u32::from(ops));
+    (limits.lower_bound..=limits.max_ops).contains(&length).then_some(())?;
+    let throughput = limits.objective == Objective::Throughput;
+    // Saving a cycle is worth only the quick round, unless cycles are the objective.
+    let is_worth_a_cycle = (ops, reuses) == (2, 0) || limits.effort == Effort::Max;
+    let most_cycles = match best {
+        None => length,
+        Some(best) if length < best.ops => {
+            if throughput {
+                best.cycles
+            } else {
+                length
+            }
+        }
+        Some(best) if throughput || length == best.ops && is_worth_a_cycle => {
+            best.cycles.saturating_sub(1)
+        }
+        Some(_) => 0,
+    };
+    let units = Some(most_cycles.min(length) as u8).filter(|&units| units > 0)?;
+    // Two outputs of one instruction are no reuse to be sparing with.
+    let reuses = reuses + u8::from(attempt.goal.wants.len() > 1);
+    let (stack, outputs) =
+        search(attempt, Allowance { ops, permutes: units, shifts: units, reuses }, steps)?;
+    let mut draft = attempt.draft(0)?;
+    draft.stack = stack;
+    draft.offer_priced(outputs)
 }
 
 fn search(

@@ -78,7 +78,8 @@ impl Shuffles {
             };
             serving.push(reads.iter().zip(parts).map(serve).collect());
             // So many would mostly be sparse, and not repay it.
-            if count > 2 * (goal.sources + goal.wants.len()) {
+            if count > (goal.sources + 4 * serving.len()).min(2 * (goal.sources + goal.wants.len()))
+            {
                 return None;
             }
         }

@@ -15,6 +15,7 @@ mod search;
 mod selects;
 
 use crate::stack::{Cost, Objective, OpRef, ResultStack};
+use crate::strategy::planner::perfect;
 use crate::strategy::{Attempt, Effort};
 use search::{Allowance, Search};
 
@@ -32,6 +33,12 @@ pub fn run(attempt: &Attempt) -> Option<()> {
     (goal.sources <= MAX_SOURCES && goal.wants.len() <= MAX_OUTPUTS).then_some(())?;
     let rounds: &[Round] = match (limits.effort, limits.depth) {
         (Effort::Default, 1) => &[(2, 0, 300)],
+        // Index-bit permutations have had a search of their own.
+        (Effort::Default, 0)
+            if goal.wants.len() > 1 && !goal.has_zeros && perfect::applies(goal) =>
+        {
+            &[(2, 0, 500), (3, 0, 500)]
+        }
         (Effort::Default, 0) => &[(2, 0, 2_000), (2, 1, 2_000), (3, 0, 3_000)],
         (Effort::Max, 0) => {
             &[(2, 1, 50_000), (3, 0, 200_000), (3, 1, 1_600_000), (3, 2, 800_000), (4, 0, 400_000)]

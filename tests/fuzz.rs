@@ -159,6 +159,14 @@ fn the_module_scanner() {
     });
 }
 
+#[test]
+fn an_unclosed_debug_record_does_not_hide_later_uses() {
+    let replaced = |module: &str| rewrite(module, None, &Options::new()).unwrap().replaced();
+    let unclosed =
+        MODULES[0].replace("#dbg_value(", "#dbg_value((").replace("br label", ") br label");
+    assert_eq!((replaced(&unclosed), replaced(MODULES[0])), (3, 3));
+}
+
 #[cfg(feature = "cli")]
 #[test]
 fn the_batch_reader() {

@@ -85,6 +85,8 @@ pub fn read<'a>(module: &'a str, tokens: &[Token<'a>]) -> Option<Body<'a>> {
         }
         match token.local() {
             Some(name) if text(1) == "=" => {
+                // Even a debug record that is never closed ends here.
+                debug_end = at;
                 body.by_name.insert(name, body.definitions.len());
                 let rearrangement = rearrangement(module, &tokens[at..]);
                 room = room

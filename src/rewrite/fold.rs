@@ -96,7 +96,7 @@ pub fn fold<'a>(body: &Body<'a>, len: usize) -> Folding<'a> {
         match folded {
             Ok(folded) if folded.moves_bytes || uses[index] == 0 => {
                 if uses[index] == 0 { &mut removed } else { &mut replaced }.push(index);
-                folded.inner.iter().for_each(|&inner| uses[inner] -= 1);
+                folded.inner.iter().for_each(|&inner| uses[inner] = uses[inner].saturating_sub(1));
             }
             _ if body.definitions[index].opcode == "shufflevector" => {
                 left.push(*folded.as_ref().err().unwrap_or(&Reason::Free))

@@ -1,4 +1,4 @@
-//! The one error type of the library.
+//! The one error type of the library, and its warnings.
 
 /// Why a request could not be answered. Its `Display` text is written for the user.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,10 +32,38 @@ pub enum Error {
 impl Error {
     /// A syntax error at byte `at` of `text`.
     pub(crate) fn at(text: &str, at: usize, message: String) -> Error {
-        let before = text[..at].replace("\r\n", "\n");
-        let (line, current) = before.split(['\n', '\r']).enumerate().last().unwrap_or_default();
-        Error::Syntax { line: line + 1, column: current.chars().count() + 1, message }
+        let (line, column) = position(text, at);
+        Error::Syntax { line, column, message }
     }
+}
+
+/// Text that was read, but is probably a slip. It displays as a message for the user.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    line: usize,
+    column: usize,
+    message: String,
+}
+
+impl Warning {
+    /// A warning at byte `at` of `text`.
+    pub(crate) fn at(text: &str, at: usize, message: String) -> Warning {
+        let (line, column) = position(text, at);
+        Warning { line, column, message }
+    }
+}
+
+impl std::fmt::Display for Warning {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "line {}, column {}: {}", self.line, self.column, self.message)
+    }
+}
+
+/// The line and column of byte `at`, both from 1.
+fn position(text: &str, at: usize) -> (usize, usize) {
+    let before = text[..at].replace("\r\n", "\n");
+    let (line, current) = before.split(['\n', '\r']).enumerate().last().unwrap_or_default();
+    (line + 1, current.chars().count() + 1)
 }
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;

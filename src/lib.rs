@@ -23,6 +23,7 @@ mod check;
 mod codegen;
 mod emit;
 mod error;
+mod ir;
 mod isa;
 mod mask;
 mod matching;
@@ -46,8 +47,8 @@ struct Manual;
 
 pub use api::{Operand, Program, Step, candidates, decode, select, select_all};
 pub use codegen::Convention;
-pub use emit::Module;
-pub use error::Error;
+pub use emit::{Module, Printer};
+pub use error::{Error, Warning};
 pub use isa::{Arch, Instruction, Type};
 pub use mask::{Lane, Layout, Mask};
 pub use rewrite::{Rewritten, rewrite};

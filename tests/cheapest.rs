@@ -3,10 +3,10 @@
 mod common;
 
 use common::masks::{Shape, planted, punched};
-use common::{ops, parse, solved};
+use common::{models, ops, parse, solved};
 use fastrand::Rng;
-use hvx_shuffle::{Effort, Lane, Mask, Options};
-use itertools::Itertools;
+use hvx_shuffle::{Effort, Instruction, Lane, Mask, Options};
+use itertools::{Itertools, iproduct};
 use rayon::prelude::*;
 
 fn random() -> Rng {
@@ -111,6 +111,40 @@ fn minimal_is_said_only_where_the_bound_is_met() {
     assert_eq!(bound("(r c) -> (c r), r=16, c=8"), (2, 2, true));
     assert_eq!(bound("4 * i for i in 0..128"), (3, 3, true));
     assert_eq!(bound("(p c) -> (c p), p=128, c=3"), (2, 6, false));
+}
+
+/// Several instructions can give one result, and the caller may allow any one of them.
+#[test]
+fn the_bound_holds_when_only_one_spelling_is_allowed() {
+    let spellings = [
+        ("vdeal", "vdealvdd"),
+        ("vshuff", "vshuffvdd"),
+        ("valign", "valignb"),
+        ("vror", "vror"),
+        ("vasr", "vasrwh"),
+        ("vrmpy", "vrmpyub"),
+        ("vdmpy", "vdmpybus"),
+        ("vmpye", "vmpyuhe"),
+    ];
+    let inputs = [0, 1].map(|number| models::input(number, 128));
+    for (model, (_, own)) in iproduct!(&models::controlled(128), spellings)
+        .filter(|(model, (name, _))| model.name == *name)
+    {
+        let allowed = [own, "lo", "hi", "vlutvvb", "vlutvvb.oracc"]
+            .map(|name| Instruction::from_name(name).unwrap());
+        let lanes = (model.apply)(&inputs[0], &inputs[1]);
+        let mask = Shape::bytes(2, lanes.len() / 128).mask(lanes);
+        let program = solved(&mask, &Options::new().instructions(allowed).effort(Effort::Fast));
+        assert!(program.lower_bound() <= 1, "{own} {}", model.control);
+        assert!(program.cost().ops <= 1 || model.name != "vdeal", "{own} {}", model.control);
+    }
+}
+
+#[test]
+fn a_load_through_the_address_of_a_table_stalls_in_the_next_packet() {
+    let options = Options::new().convention(hvx_shuffle::Convention::Registers);
+    let cost = solved(&parse("i * 5 % 128 for i in 0..128"), &options).cost();
+    assert_eq!((cost.ops, cost.packets, cost.stalls), (1, 2, 1));
 }
 
 #[test]

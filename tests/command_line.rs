@@ -161,6 +161,52 @@ fn bad_arguments_are_refused_by_name() {
 }
 
 #[test]
+fn options_take_the_names_that_people_use() {
+    let read = |arguments: &[&str], input| {
+        request(&lines(&output(&[arguments, &["--emit", "json"]].concat(), input))[0])
+    };
+    for (kind, bytes) in [("unsigned char", 1), ("uh", 2), ("float", 4), ("sf", 4), ("double", 8)] {
+        assert_eq!(read(&["0", "--elem", kind], "")[2], bytes);
+    }
+    for name in ["p010", "v210", "q8", "r32", "c25"] {
+        assert_eq!(read(&["0", "--name", name], "")[0], name);
+    }
+    assert_eq!(read(&["1,128", "--zero", "0x80"], "")[4], json!([1, "z"]));
+    assert_eq!(
+        read(&["batch", "-", "--zero", "-128"], r#"{"mask": [1, -128, -1]}"#)[4],
+        json!([1, "z", -1])
+    );
+    assert_eq!(
+        read(&["--file", "-"], "{\n\"name\": \"g\", \"elem\": 4, \"mask\": [33]}"),
+        json!(["g", 128, 4, 2, [33]])
+    );
+}
+
+#[test]
+fn slips_are_warned_of_and_read_as_before() {
+    let batch = [
+        (
+            r#"{"mask": [0], "elem_size": 2}"#,
+            r#"line 1: the key "elem_size" is ignored; did you mean "elem"?"#,
+        ),
+        (r#"{"mask": [0], "arch": "v73"}"#, r#"line 2: "arch" is "v73", but v66 is used"#),
+        (
+            r#"{"mask": "i - 1 for i in 0..2"}"#,
+            r#"line 3: in "mask": line 1, column 3: lane 0 comes to -1"#,
+        ),
+        (
+            r#"{"mask": [0], "effort": "max"}"#,
+            r#"line 4: the key "effort" is ignored; use --effort"#,
+        ),
+    ];
+    let ran = run(&["batch", "-", "--emit", "json"], batch.map(|line| line.0).join("\n"));
+    assert!(batch.iter().all(|line| ran.err.contains(line.1)), "{}", ran.err);
+    assert_eq!((ran.status, &lines(&ran.out)[0]["elem"]), (Some(0), &json!(1)));
+    assert!(run(&["i - 1 for i in 0..2"], "").err.starts_with("warning: line 1, column 3: lane 0"));
+    assert_eq!(run(&["batch", "-"], RESULTS).err, "");
+}
+
+#[test]
 fn input_past_a_limit_is_refused() {
     assert!(refusal(&["--file", "-"], vec![b' '; 3 << 20]).contains("limit of 2 MiB"));
     assert!(
@@ -171,6 +217,8 @@ fn input_past_a_limit_is_refused() {
         refusal(&["batch", "-"], "{\"elem\": 8, \"mask\": \"i for i in 0..4096\"}\n".repeat(300))
             .contains("limit of 65536 output vectors")
     );
+    let wide = ["explain", "(a b) -> (b a), a=256, b=128", "--effort", "fast", "--svg", "-"];
+    assert!(refusal(&wide, "").contains("the limit is 1024"));
     assert!(refusal(&["rewrite", "-"], b"BC\xc0\xde").contains("llvm-dis"));
 }
 
@@ -218,7 +266,8 @@ fn explain_fits_a_terminal_and_keeps_a_name_as_text() {
             "{text}"
         );
         assert!(text.lines().all(|line| line.len() <= 100), "{text}");
-        assert!(fs::read_to_string(&picture).unwrap().contains(">&lt;b&gt;&amp;: "));
+        let picture = fs::read_to_string(&picture).unwrap();
+        assert!(picture.contains(">&lt;b&gt;&amp;: ") && !picture.contains("hsl("));
     }
 }
 

@@ -17,12 +17,16 @@ const LISTS: &[&str] = &[
     "__builtin_shufflevector(a, (V){1}, 1, -1) simd_swizzle!(a, [1]) std::array<int, 2>{1, 2}",
     "%r = shufflevector <4 x i16> %a, <4 x i16> <i16 0, i16 0>, <2 x i32> <i32 5, i32 poison> ; c",
     "shufflevector <32 x i32> %a, <32 x i32> zeroinitializer, <4 x i32> splat (i32 2)",
+    "#ifndef H\n#define H\n#define Z 7, \\\n 1\nstd::array<int, 3> m = {(uint8_t)Z, 0 <repeats 1 times>};\n#endif",
+    "sep=;\nA title (one),,\nc0;c1\n\"5\";1\t0\n\"\";\n|--|\n3,0;2",
+    "t:\t.p2align 7\n.byte 1, 2 // c\n.byte 3",
     "t9: v4i8 = vector_shuffle<0,u,4,6> t2, undef:v4i8",
     "%2 = vector.shuffle %0, %1 [3, -1] : vector<2x4xf32>, vector<2x4xf32>",
 ];
 const FORMULAS: &[&str] = &[
     "z if i % 4 == 3 and not c else i / 4 * 3 + (i << c) for c in 0..=2 for i in c..16 if i != 5",
     "m = [max(abs(-i), 2 ** 2, ~i & 7) // 2 for i in range(9, 0, -2)]",
+    "np.array([[i < 1 ? z : [2, u][i], 0] for i in (0, 1) if i not in reversed(range(3, 9))] + [1] * 2)",
     "(p c) -> (c 2 p), p=16, c=3",
     "rearrange(x, 'a 1 b -> b a', a=2, b=4)",
 ];

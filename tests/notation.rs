@@ -4,6 +4,7 @@ mod common;
 
 use common::parse;
 use hvx_shuffle::{Error, Instruction, Layout, Mask, Operand, Options, decode};
+use itertools::Itertools;
 
 fn refusal(text: &str) -> String {
     match Mask::parse(text, Layout::new()) {
@@ -49,6 +50,22 @@ fn lists_are_read_in_any_dress() {
         "shuffle(f[ramp(0, 1, 128)], t2, t3, 9, -1, 0, z)",
         "Shuffle::make({a, b}, {9, -1, 0, z})",
         "<4 x i32> <i32 9, i32 poison, i32 0, z>",
+        "#define ROW 9, -1, \\\r\n 0, z\n",
+        "#pragma once\n#define N 4\n#define ROW {9, -1, 0, z}",
+        "#ifndef M_H\n#define M_H\n#include <stdint.h>\n#define U -1\nint8_t m[] = {9, U, 0, z};\n#endif",
+        "# if in doubt, ask\n#1 is the first lane\n9 u 0 z # for i in 0..4",
+        "sep=;\nTitle\n\"\"\n9;-1;0;z",
+        "$12 = {9, -1, 0, z}",
+        "lane\n9\n-1\n0\nz",
+        "Order for the luma plane (even rows),,,\n,,,\n9,-1,0,z\n",
+        "c0,c1\n9,-1\n0,z",
+        "| left | right | up | down |\n|---|:--|--:|---|\n| 9 | u | 0 | z |",
+        "9.000000 -1.0000 0.00 z",
+        "int8_t m[] = {(unsigned char)9, (int8_t)-1, static_cast<int>(0), z};",
+        "[9 as u8, u, 0, z]",
+        "\t.p2align 7\nrow:\t.byte 9, -1 // a pair\n\t.byte 0, z",
+        "wasm_i32x4_shuffle(a, b, 9, -1, 0, z)",
+        "9\n, -1\n, 0\n, z",
     ];
     for text in dresses {
         assert_eq!(parse(text), parse("9 u 0 z"), "{text}");
@@ -74,6 +91,38 @@ fn types_set_the_element_size_and_where_operands_start() {
         ("shufflevector <2 x i8> %a, <2 x i8> <i8 0, i8 0>, <2 x i32> <i32 2, i32 1>", 1, 1, "z,1"),
         ("shufflevector <4 x i8> %a, <4 x i8> %a, <2 x i32> <i32 5, i32 2>", 1, 1, "1,2"),
         ("shufflevector <4 x i16> %a, <4 x i16> undef, <3 x i32> splat (i32 3)", 2, 1, "3,3,3"),
+        (
+            "; one shufflevector\ndefine <2 x i16> @f(<3 x i16> %a) #0 {\n  %r = shufflevector <3 x i16> %a, <3 x i16> %\"\\61\", <2 x i32> <i32 5, i32 0>\n  ret <2 x i16> %r\n}",
+            2,
+            1,
+            "2,0",
+        ),
+        ("shufflevector <2 x i8> %0, <2 x i8> %\"0\", <2 x i32> <i32 2, i32 1>", 1, 2, "128,1"),
+        ("shufflevector <2 x i8> %a, <2 x i8> <i8 poison, i8 0>, <1 x i32> <i32 3>", 1, 1, "z"),
+        (
+            "shufflevector <2 x float> %a, <2 x float> splat (float 0.000000e+00), <1 x i32> <i32 3>",
+            4,
+            1,
+            "z",
+        ),
+        (
+            "shufflevector <2 x half> %a, <2 x half> <half 0xH0000, half 0xH0000>, <1 x i32> <i32 3>",
+            2,
+            1,
+            "z",
+        ),
+        (
+            "shufflevector <2 x float> %a, <2 x float> splat (float -0.000000e+00), <1 x i32> <i32 3>",
+            4,
+            2,
+            "33",
+        ),
+        (
+            "func.func @f() {\n%2 = vector.shuffle %a, %b [1] : vector<1xi8>,\n vector<1xi8>\nreturn %2 : vector<1xi8>\n}",
+            1,
+            2,
+            "128",
+        ),
         ("t7: v4i16 = vector_shuffle<1,u,4,7> t2, t4", 2, 2, "1,u,64,67"),
         ("t7: v4f32 = vector_shuffle<1,u,4,0> t2, undef:v4f32", 4, 1, "1,u,u,0"),
         ("%2 = vector.shuffle %a, %b[3, 0] : vector<3xi16>, vector<5xi16>", 2, 2, "64,0"),
@@ -113,6 +162,17 @@ fn formulas_and_reshapes_are_evaluated() {
         ("m = [i // 2 for i in range(8 // 2)]  # halves", "0,0,1,1"),
         ("[i for i in range(6, 0, -3)] // for 2 lanes", "6,3"),
         ("I * 2\r\n  FOR I IN 0..2 // a comment", "0,2"),
+        ("(\n  i // 3\n  for i in range(5)\n)", "0,0,0,1,1"),
+        ("[i\n  // 2  # pairs\n  for i in range(4)]", "0,0,1,1"),
+        ("i for n in 3..4 for i in 0..9 if i // n == 2", "6,7,8"),
+        ("i for i in 0..2 // 2 lanes", "0,1"),
+        ("i & 1 ? z : i < 2 ? 7 : i for i in 0..4", "7,z,2,z"),
+        ("3*p + c for p in 0..2 for c in (2, 0,)", "2,0,5,3"),
+        ("[5, u, 7][c] for c in reversed(range(-1, 3))", "7,u,5,7"),
+        ("z if i not in [1, 2] else i in 2..9 for i in 0..4", "z,0,1,z"),
+        ("[i for i in 0..2] + [z] * 2 + [9]", "0,1,z,z,9"),
+        ("m = np.array([[2*i, z] for i in range(2) for _ in 0..1], dtype=np.uint8);", "0,z,2,z"),
+        ("(2 p) -> (p 2), p=3", "0,3,1,4,2,5"),
         ("(p c) -> (c p), p=2, c=3", "0,3,1,4,2,5"),
         ("h w c -> c (w h) h=2 w=2 c=1", "0,2,1,3"),
         ("einops.repeat(x, 'p -> (p 2)', p=3)", "0,0,1,1,2,2"),
@@ -150,6 +210,47 @@ fn what_is_wrong_or_ambiguous_is_refused_by_name() {
         ("0 /* 1", "never closed"),
         ("0, 1)", "closes no"),
         ("shuffle(a, b, u, 1)", "operand or a lane"),
+        ("_mm_shuffle_ps(a, b, 0x4E)", "`_mm_shuffle_ps` would have to be run"),
+        ("random.shuffle([1, 2])", "`random.shuffle`"),
+        ("std::vector<int>(4, 0)", "would have to be run"),
+        ("int m[] = {\n#ifdef A\n0,\n# else\n1,\n#endif\n};", "`#ifdef`"),
+        ("int m[] = {0,\n#include \"rest.inc\"\n};", "`#include`"),
+        ("#define A 0, 1\n#define B 2, 3", "second macro"),
+        ("0, #7, 2", "`#7`"),
+        ("0,1,\n,3,4", "lane 2 is empty"),
+        ("0,,\n3,4,5", "empty cells"),
+        ("0\n\"\"\n2", "empty"),
+        ("7,\"1,024\"", "one number"),
+        ("7;1,200;3", "one number"),
+        ("7,0;2,0", "decimal comma"),
+        ("1'024", "thousands"),
+        ("{7 '\\a', 1 '\\001'}", "escaped"),
+        ("[1] 7 2", "may be an index"),
+        ("[7, 2][1]", "may be an index"),
+        ("7,(1),2", "negative"),
+        ("lane\nNaN\n1", "a lane is"),
+        ("lane\n7\nseven", "`seven`"),
+        ("7 & 3", "`&`"),
+        ("int m[] = {128 | 1, 2};", "`|`"),
+        ("int m[] = {128 -1, 2};", "`-`"),
+        ("m += [1, 2]", "`+`"),
+        ("m[::2] = [1, 2]", "no part of a declaration"),
+        ("int m[] = {1, 2}; 3", "follows the declaration"),
+        ("std::array<int, 3> m{0, 1};", "declared with 3"),
+        ("const M: [[u8; 2]; 2] = [[0, 1]];", "declared with 4"),
+        ("vec![0; 16]", "16"),
+        ("to,from\n3,0\n1,2", "several columns"),
+        ("lane source\n0 7\n1 5\n2 9\n3 1", "number the rows"),
+        ("O\n1\n2", "`O`"),
+        (".byte 1\n.fill 3, 1, 0", "`fill`"),
+        (".byte 1\n.word 2", "differ in size"),
+        ("{\"mask\": [0]}", "JSON object"),
+        ("i // k for i in 0..4", "`k`"),
+        ("[1, 2][i] for i in 0..3", "item 2 of a list of 2"),
+        ("[1, 2] + i for i in 0..3", "a list"),
+        ("np.array([i for i in 0..2]) * 2", "`np.array`"),
+        ("c for c in [[0, 1], [2]]", "list of numbers"),
+        ("(2 2 p) -> (p 2 2), p=2", "several axes"),
         ("32768", "0 to 32767"),
         ("99999999999999999999", "limit"),
         ("<3 x i32> <i32 0, i32 1>", "type says 3"),
@@ -177,6 +278,60 @@ fn what_is_wrong_or_ambiguous_is_refused_by_name() {
         let message = refusal(text);
         assert!(message.contains(named), "{text:.60}: {message}");
     }
+}
+
+#[test]
+fn what_is_probably_a_slip_is_read_with_a_warning() {
+    let rows = |from: usize| {
+        (from..from + 8)
+            .map(|row| (0..16).map(|column| (row * 16 + column) % 128).join(","))
+            .join("\n")
+    };
+    let under_a_header = format!("{}\n{}", (0..16).join(","), rows(1));
+    let cases = [
+        ("2*i - 1 for i in 0..2", "u,1", "lane 0 comes to -1"),
+        ("7\t\t2", "7,2", "empty cell"),
+        ("7,2,\n1,0,3", "7,2,1,0,3", "empty cell"),
+        ("7,0\n2,0", "7,0,2,0", "decimal comma"),
+        ("0,7\n1,5\n2,9\n3,1", "0,7,1,5,2,9,3,1", "numbers the rows"),
+        (&under_a_header, &under_a_header.replace('\n', ","), "numbers the columns"),
+        ("Table 2\n7 1", "7,1", "title"),
+        ("7\n#5\n1", "7,1", "comment"),
+        ("i // width\nfor i in 0..2", "0,1", "starts a comment"),
+    ];
+    for (text, lanes, named) in cases {
+        let (mask, warnings) = Mask::parse_with_warnings(text, Layout::new()).unwrap();
+        assert_eq!(mask.to_string(), lanes);
+        assert!(
+            matches!(&warnings[..], [only] if only.to_string().contains(named)),
+            "{text}: {warnings:?}"
+        );
+    }
+    let meant = [
+        "-1 if i else 0 for i in 0..2",
+        "c for c in [-1, 0]",
+        "7, 2,\n1, 0,\n",
+        "0,64\n1,65\n2,66\n3,67",
+        &rows(0),
+    ];
+    for text in meant {
+        assert_eq!(Mask::parse_with_warnings(text, Layout::new()).unwrap().1, [], "{text}");
+    }
+}
+
+#[test]
+fn a_chosen_index_stands_for_zero() {
+    let read = |text, zero| Mask::parse(text, Layout::new().zero_index(zero)).unwrap().to_string();
+    assert_eq!(read("{1, 0x80, -1}", 128), "1,z,u");
+    assert_eq!(read("{1, u, -1}", -1), "1,u,z");
+    assert_eq!(
+        read("shufflevector <2 x i8> %a, <2 x i8> %b, <2 x i32> <i32 2, i32 128>", 128),
+        "128,z"
+    );
+    assert_eq!(
+        Mask::new([3, 255], Layout::new().inputs(1).zero_index(255)).unwrap().to_string(),
+        "3,z"
+    );
 }
 
 #[test]

@@ -214,12 +214,7 @@ fn vectorised_loops_compute_the_same_before_and_after() {
     let compiled = |flags: &[&str]| {
         workshop.llvm("clang-22", &[&["loops.c", "-S", "-emit-llvm", "-o", "-"], flags].concat())
     };
-    let call = |(which, length): (u32, u32)| {
-        let mut input = random_bytes(length.into(), 4224);
-        input.splice(..8, [which, length].into_iter().flat_map(u32::to_le_bytes));
-        Call { name: "run".into(), input, output_bytes: 4096, in_registers: false }
-    };
-    let calls = iproduct!(0..7, [0, 1, 15, 127, 128, 129, 256, 300, 511]).map(call).collect_vec();
+    let calls = common::tools::calls_of_the_loops();
     let results = |module: &str| workshop.call(&[&workshop.build("loops.ll", module)], &calls);
     let scalar = results(&compiled(&["-fno-vectorize", "-fno-slp-vectorize"]));
     for debug in ["-g0", "-g"] {

@@ -217,7 +217,7 @@ fn inline_c_and_llvm_functions_work_without_a_kernel() {
 fn every_name_that_is_accepted_builds() {
     let words = "jump jumpr call callr nop loop0 endloop0 vmem vdelta add sub memw trap0 immext allocframe dealloc_return barrier \
         text data rodata word globl size type pause new tmp cur nt t b h w uh sat rnd lo hi in out k t0 in0 out0 from to bytes vector none \
-        define ptr i32 poison _ _a A a r v q p0x v32x zero vzero if_ R_0 defined PCREL";
+        define ptr i32 poison _ _a A a r v q p0x v32x zero vzero if_ R_0 defined PCREL p010 v210 q8 iad gevb";
     let numbered = ('a'..='z')
         .cartesian_product([0, 1, 4, 31, 32, 99])
         .map(|(letter, number)| format!("{letter}{number}"));
@@ -233,5 +233,32 @@ fn every_name_that_is_accepted_builds() {
     workshop.build("names.ll", &module.llvm_ir());
     for file in ["names.c", "names.cpp"] {
         workshop.build(file, &module.c_header("").unwrap());
+    }
+}
+
+#[test]
+#[ignore = "needs llvm-22"]
+fn a_name_is_refused_as_a_register_only_if_the_assembler_takes_it_for_one() {
+    let stems = "r v q p c m g s z lc sa cs sgp badva vid gpmucnt pmucnt isdbcfg brkptpc brkptcfg"
+        .split(' ');
+    let numbers = (0..100).map(|number| number.to_string()).chain(["00".into(), "01".into()]);
+    let names = stems
+        .cartesian_product(numbers)
+        .map(|(stem, number)| format!("{stem}{number}"))
+        .collect_vec();
+    let workshop = Workshop::new(81, 128);
+    let verdicts = Module::check_names(names.iter().map(String::as_str));
+    let (accepted, refused): (Vec<_>, Vec<_>) =
+        names.iter().zip(verdicts).partition(|(_, verdict)| verdict.is_ok());
+    // A register can be read or written, and a symbol needs a `#` for either.
+    let transfer = |name: &str| match name.as_bytes() {
+        [b'v', b'0'..=b'9', ..] => format!("{{ v0 = {name} }}\n"),
+        [b'q', ..] => format!("{{ q0 = not({name}) }}\n"),
+        _ => format!("{{ r0 = {name} }}\n"),
+    };
+    workshop.build("registers.s", &refused.iter().map(|(name, _)| transfer(name)).join(""));
+    for (name, _) in accepted.iter().step_by(7) {
+        workshop.write("symbol.s", transfer(name));
+        assert!(workshop.try_llvm("llvm-mc-22", &["symbol.s"]).is_err(), "{name} is a register");
     }
 }

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use crate::error::Result;
 use crate::mask::Mask;
 use crate::search::{self, Options};
+use crate::strategy::Effort;
 pub use decode::decode;
 pub use program::Program;
 pub use step::{Operand, Step};
@@ -39,7 +40,13 @@ pub fn select(mask: &Mask, options: &Options) -> Result<Program> {
 /// [`Module`](crate::Module) to share their constants.
 pub fn select_all(masks: &[Mask], options: &Options) -> Vec<Result<Program>> {
     let select = |mask| select(mask, options);
-    if options.parallel && masks.len() > 1 {
+    // Fewer vectors than this are solved sooner than threads are started.
+    const VECTORS_TO_FORK: usize = 128;
+    let vectors: usize = masks.iter().map(|mask| mask.inputs() + mask.outputs()).sum();
+    if options.parallel
+        && masks.len() > 1
+        && (vectors > VECTORS_TO_FORK || options.effort == Effort::Max)
+    {
         masks.par_iter().with_max_len(1).map(select).collect()
     } else {
         masks.iter().map(select).collect()

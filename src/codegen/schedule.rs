@@ -154,6 +154,11 @@ impl Scheduler {
             )
     }
 
+    /// Whether the later instruction stalls unless a packet lies between the two.
+    fn needs_a_gap(&self, edge: &Edge) -> bool {
+        matches!(edge.link, Link::Reads(reg) if self.insts[edge.later].waits_for(&self.insts[edge.earlier], reg))
+    }
+
     /// The longest path from each instruction to the end, in half packets. A forwarded vector
     /// counts one, so that a load is placed before the user that may join it.
     fn priorities(&self) -> Vec<u32> {
@@ -162,7 +167,7 @@ impl Scheduler {
             let delay = match edge.link {
                 Link::Overwrites => 0,
                 Link::Reads(_) if self.forwards(edge) => 1,
-                Link::Reads(reg) if self.insts[edge.later].reads_early(reg) => 4,
+                Link::Reads(_) if self.needs_a_gap(edge) => 4,
                 Link::Reads(_) | Link::Follows => 2,
             };
             priorities[edge.earlier] = priorities[edge.earlier].max(priorities[edge.later] + delay);
@@ -171,10 +176,9 @@ impl Scheduler {
     }
 
     fn stalls(&self, inst: usize, now: usize) -> bool {
-        self.edges_into(inst).iter().any(|edge| {
-            matches!(edge.link, Link::Reads(reg) if self.insts[inst].reads_early(reg))
-                && self.packet_of[edge.earlier] + 1 == now
-        })
+        self.edges_into(inst)
+            .iter()
+            .any(|edge| self.needs_a_gap(edge) && self.packet_of[edge.earlier] + 1 == now)
     }
 
     /// `packet`, whose instructions are `members`, with `inst` added; if that is legal.

@@ -1,9 +1,13 @@
 //! Hexagon assembly.
 
+use std::fmt;
+use std::sync::Arc;
+
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Module, put, summary, words};
+use super::printer::Language;
+use super::{put, summary, words};
 use crate::api::Program;
 use crate::codegen::Convention;
 use crate::error::{Error, Result};
@@ -13,20 +17,20 @@ use crate::isa::packet::{Action, Forward, Inst, Reg};
 /// The tables of a module. A function reaches its own from one address, so they must lie in a row;
 /// it shares them if they already do.
 #[derive(Default)]
-struct Pool<'a> {
+struct Pool {
     /// Each table, with its offset in bytes.
-    tables: Vec<(&'a [u8], usize)>,
-    latest: FxHashMap<&'a [u8], usize>,
+    tables: Vec<(Arc<[u8]>, usize)>,
+    latest: FxHashMap<Arc<[u8]>, usize>,
     bytes: usize,
 }
 
-impl<'a> Pool<'a> {
+impl Pool {
     /// The offset of the first of `tables`.
-    fn place(&mut self, tables: &[&'a [u8]]) -> usize {
+    fn place(&mut self, tables: &[&[u8]]) -> usize {
         let Some(&first) = tables.first() else { return 0 };
         let in_a_row = |&&start: &&usize| {
             let pooled = self.tables[start..].iter().take(tables.len());
-            pooled.map(|(table, _)| table).eq(tables)
+            pooled.map(|(table, _)| &**table).eq(tables.iter().copied())
         };
         if let Some(&start) = self.latest.get(first).filter(in_a_row) {
             return self.tables[start].1;
@@ -34,57 +38,77 @@ impl<'a> Pool<'a> {
         let start = self.bytes.next_multiple_of(first.len());
         self.bytes = start;
         for &table in tables {
-            self.latest.insert(table, self.tables.len());
-            self.tables.push((table, self.bytes));
+            let shared = Arc::<[u8]>::from(table);
+            self.latest.insert(shared.clone(), self.tables.len());
+            self.tables.push((shared, self.bytes));
             self.bytes += table.len();
         }
         start
     }
 }
 
-pub fn module(module: &Module) -> Result<String> {
-    let mut text = String::from("\t.text\n");
-    let out = &mut text;
-    let mut pool = Pool::default();
-    // Named after a function, so that the output of several runs can be joined.
-    let label = format!(".L{}_tables", module.programs().next().map_or("", |(name, _)| name));
-    for (name, program) in module.programs() {
+#[derive(Default)]
+pub struct Assembly {
+    pool: Pool,
+    /// Of the tables. It is named after a function, so that the output of several runs can be joined.
+    label: Option<String>,
+}
+
+impl Language for Assembly {
+    fn function(&mut self, name: &str, program: &Program) -> Result<String> {
         if program.convention() != program.requested {
             return Err(Error::TooLargeForRegisters(name.into()));
         }
-        let start = pool.place(&program.tables().collect_vec());
+        let label = &*self.label.get_or_insert_with(|| format!(".L{name}_tables"));
+        let start = self.pool.place(&program.tables().collect_vec());
+        let mut text = String::new();
+        let out = &mut text;
         header(out, name, program);
         put!(out, "\t.globl {name}\n\t.type {name},@function\n\t.p2align 4\n{name}:\n");
         for packet in &program.selection.function.packets {
             for (at, inst) in packet.iter().enumerate() {
                 out.push_str(if at == 0 { "\t{ " } else { "\n\t  " });
                 instruction(out, inst, |table| {
-                    (&label, start + table * program.mask().vector_bytes())
+                    (label, start + table * program.mask().vector_bytes())
                 });
             }
             out.push_str(" }\n");
         }
         put!(out, "\t.size {name},.-{name}\n");
+        Ok(text)
     }
-    if !pool.tables.is_empty() {
-        put!(out, "\n\t.section .rodata\n\t.p2align 7\n{label}:\n");
+
+    fn opening(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("\t.text\n")
     }
-    for (table, _) in pool.tables {
-        put!(out, "\t.p2align {}\n", table.len().ilog2());
-        for row in table.chunks(32) {
-            out.push_str("\t.word ");
-            for word in words(row) {
-                out.push_str("0x");
-                out.extend((0..8).rev().map(|digit| {
-                    char::from(b"0123456789abcdef"[(word >> (4 * digit)) as usize % 16])
-                }));
-                out.push(',');
-            }
-            out.pop();
-            out.push('\n');
+
+    fn closing(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(label) = self.label.as_ref().filter(|_| !self.pool.tables.is_empty()) {
+            write!(out, "\n\t.section .rodata\n\t.p2align 7\n{label}:\n")?;
         }
+        self.pool.tables.iter().try_for_each(|(table, _)| out.write_str(&table_text(table)))
     }
-    Ok(text)
+}
+
+/// Tables are most of the output, and the formatting machinery is slow at padded hexadecimal.
+fn table_text(table: &[u8]) -> String {
+    let mut text = String::with_capacity(3 * table.len() + 16);
+    put!(&mut text, "\t.p2align {}\n", table.len().ilog2());
+    for row in table.chunks(32) {
+        text.push_str("\t.word ");
+        for word in words(row) {
+            text.push_str("0x");
+            text.extend(
+                (0..8).rev().map(|digit| {
+                    char::from(b"0123456789abcdef"[(word >> (4 * digit)) as usize % 16])
+                }),
+            );
+            text.push(',');
+        }
+        text.pop();
+        text.push('\n');
+    }
+    text
 }
 
 fn header(out: &mut String, name: &str, program: &Program) {
@@ -126,8 +150,8 @@ fn header(out: &mut String, name: &str, program: &Program) {
     );
 }
 
-impl std::fmt::Display for Reg {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Reg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Reg::V(number) => write!(f, "v{number}"),
             Reg::Q(number) => write!(f, "q{number}"),

@@ -2,16 +2,17 @@
 
 mod assembly;
 mod c;
-mod fences;
 pub mod llvm;
 mod names;
+mod printer;
 
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use crate::api::{Program, Step};
-use crate::error::{Result, invalid};
+use crate::error::Result;
 use crate::isa::Class;
+pub use printer::Printer;
 
 /// Appends formatted text to a `String`, which cannot fail.
 macro_rules! put {
@@ -76,11 +77,14 @@ impl Module {
 
     /// The tables of all programs, each once.
     pub fn tables(&self) -> impl ExactSizeIterator<Item = &[u8]> {
-        self.table_set().into_iter()
+        let tables: IndexSet<&[u8], FxBuildHasher> =
+            self.programs.values().flat_map(Program::tables).collect();
+        tables.into_iter()
     }
 
-    fn table_set(&self) -> IndexSet<&[u8], FxBuildHasher> {
-        self.programs.values().flat_map(Program::tables).collect()
+    fn print(&self, mut printer: Printer) -> Result<String> {
+        self.programs().try_for_each(|(name, program)| printer.push(name, program))?;
+        Ok(printer.to_string())
     }
 
     /// Packetised, position-independent assembly: a global function for each program.
@@ -88,7 +92,7 @@ impl Module {
     /// # Errors
     /// If a program did not fit the register convention that was asked for.
     pub fn assembly(&self) -> Result<String> {
-        assembly::module(self)
+        self.print(Printer::assembly())
     }
 
     /// A C and C++ header. For each program it has a struct `NAME_constants`, a function
@@ -99,19 +103,14 @@ impl Module {
     /// # Errors
     /// If the programs differ in vector length.
     pub fn c_header(&self, command: &str) -> Result<String> {
-        let mut lengths = self.programs.values().map(|program| program.mask().vector_bytes());
-        if lengths.next().is_some_and(|first| lengths.any(|other| other != first)) {
-            invalid!(
-                "one C header cannot hold both 64-byte and 128-byte shuffles; emit them apart"
-            );
-        }
-        Ok(c::header(self, command))
+        self.print(Printer::c_header(command))
     }
 
     /// An LLVM module with a function for each program. A kernel takes two pointers; any other
     /// takes vectors, and returns a vector or a struct of them.
     pub fn llvm_ir(&self) -> String {
-        llvm::module(self)
+        // The names are checked already, and IR can hold any program.
+        self.print(Printer::llvm_ir()).unwrap_or_default()
     }
 }
 
@@ -121,9 +120,9 @@ impl Program {
     /// # Errors
     /// As for [`Module::push`] and [`Module::assembly`].
     pub fn assembly(&self, name: &str) -> Result<String> {
-        let mut module = Module::new();
-        module.push(name, self.clone())?;
-        module.assembly()
+        let mut printer = Printer::assembly();
+        printer.push(name, self)?;
+        Ok(printer.to_string())
     }
 }
 

@@ -7,13 +7,21 @@ const LONGEST: usize = 200;
 /// What a C header appends to a name.
 const SUFFIXES: [&str; 4] = ["_constants", "_setup", "_apply", "_tables"];
 
-/// Hexagon registers, in any case; and the letters that a number turns into one.
+/// What the assembler takes for a register, in any letter case: these words, and these stems with a
+/// number below the count.
 const REGISTERS: &str = "sp fp lr pc gp ugp usr upcycle upcyclelo upcyclehi utimer utimerlo utimerhi \
     pktcount pktcountlo pktcounthi framelimit framekey vtmp gelr gsr gosp gbadva gpcyclelo gpcyclehi \
-    stid elr ssr ccr htid badva imask gevb evb modectl syscfg vid iad iel iahl cfgbase diag rev \
-    pcyclelo pcyclehi isdbst isdbmbxin isdbmbxout isdben isdbgpr pmuevtcfg pmucfg";
-const NUMBERED: &str =
-    "r v q p c m g s z lc sa cs sgp badva vid gpmucnt pmucnt isdbcfg brkptpc brkptcfg";
+    stid elr ssr ccr htid badva imask evb modectl syscfg vid cfgbase diag rev pcyclelo pcyclehi \
+    isdbst isdbmbxin isdbmbxout isdben isdbgpr pmuevtcfg pmucfg c30 c31";
+const NUMBERED: [(&str, u8); 7] = [
+    ("r v g", 32),
+    ("q p pmucnt", 4),
+    ("c", 20),
+    ("s", 81),
+    ("gpmucnt", 8),
+    ("m lc sa cs sgp badva", 2),
+    ("isdbcfg brkptpc brkptcfg", 2),
+];
 
 /// C and C++ keywords, and the names that a compiler or a standard header takes for itself.
 const KEYWORDS: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch char \
@@ -31,6 +39,16 @@ fn lists(words: &str, word: &str) -> bool {
         && words.as_bytes().split(|&byte| byte == b' ').any(|listed| listed == word.as_bytes())
 }
 
+fn is_register(name: &str) -> bool {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    let digits = &name[stem.len()..];
+    let number = digits.parse::<u8>().ok().filter(|_| digits == "0" || !digits.starts_with('0'));
+    let numbers = |&(stems, count): &(&str, u8)| {
+        number.is_some_and(|number| number < count) && lists(stems, stem)
+    };
+    lists(REGISTERS, name) || NUMBERED.iter().any(numbers)
+}
+
 pub fn check(name: &str, is_taken: impl Fn(&str) -> bool) -> Result<()> {
     let shown = || quoted(name);
     let is_identifier = name.starts_with(|c: char| !c.is_ascii_digit())
@@ -41,9 +59,7 @@ pub fn check(name: &str, is_taken: impl Fn(&str) -> bool) -> Result<()> {
             shown()
         );
     }
-    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    let registers = if stem.len() < name.len() { NUMBERED } else { REGISTERS };
-    if lists(registers, &stem.to_ascii_lowercase()) {
+    if is_register(&name.to_ascii_lowercase()) {
         invalid!("the name {} is a Hexagon register; choose another", shown());
     }
     let reserved = name

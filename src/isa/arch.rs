@@ -13,6 +13,7 @@ pub struct Arch(u32);
 
 impl Arch {
     const VERSIONS: [u32; 12] = [60, 62, 65, 66, 67, 68, 69, 71, 73, 75, 79, 81];
+    pub(crate) const FIRST: Arch = Arch(60);
     pub(crate) const LAST_WITH_64_BYTES: Arch = Arch(65);
     const FIRST_WITH_EVERY_PERMUTE: Arch = Arch(66);
 

@@ -118,8 +118,15 @@ impl Inst {
         }
     }
 
-    /// Whether it stalls if the previous packet wrote `reg`. Accumulators are read late.
-    pub fn reads_early(&self, reg: Reg) -> bool {
+    /// Whether it stalls if `writer`, in the previous packet, wrote `reg`.
+    pub fn waits_for(&self, writer: &Inst, reg: Reg) -> bool {
+        let accesses_memory = matches!(self.action, Action::Load { .. } | Action::Store { .. });
+        // The sum with the program counter comes too late for the address stage.
+        self.reads_early(reg) || accesses_memory && matches!(writer.action, Action::TableAddress(_))
+    }
+
+    /// Accumulators are read late.
+    fn reads_early(&self, reg: Reg) -> bool {
         let accumulator = matches!(self.action, Action::Hvx { op, .. } if op.accumulates())
             && self.writes.contains(&reg);
         matches!(reg, Reg::V(_)) && self.class().reads_early() && !accumulator
@@ -146,10 +153,16 @@ pub fn fits(packet: &[Inst]) -> bool {
 /// Packets in which the pipeline waits for an early operand.
 pub fn stalls(packets: &[Packet]) -> u32 {
     let waits = |(before, packet): (&Packet, &Packet)| {
-        let written = before.iter().filter(|inst| inst.forward != Forward::Tmp);
-        let mut written = written.flat_map(|inst| &inst.writes);
-        written
-            .any(|reg| packet.iter().any(|inst| inst.reads.contains(reg) && inst.reads_early(*reg)))
+        let mut writers = before.iter().filter(|writer| writer.forward != Forward::Tmp);
+        writers.any(|writer| {
+            let waits = |inst: &Inst| {
+                writer
+                    .writes
+                    .iter()
+                    .any(|reg| inst.reads.contains(reg) && inst.waits_for(writer, *reg))
+            };
+            packet.iter().any(waits)
+        })
     };
     packets.iter().zip(packets.iter().skip(1)).filter(|&pair| waits(pair)).count() as u32
 }

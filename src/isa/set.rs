@@ -14,8 +14,8 @@ impl OpSet {
         self.0 >> op as u32 & 1 == 1
     }
 
-    pub fn with(self, op: Op) -> OpSet {
-        OpSet(self.0 | 1 << op as u32)
+    pub fn union(self, other: OpSet) -> OpSet {
+        OpSet(self.0 | other.0)
     }
 
     pub fn intersection(self, other: OpSet) -> OpSet {

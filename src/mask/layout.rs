@@ -10,11 +10,12 @@ pub struct Layout {
     pub(crate) vector_bytes: usize,
     pub(crate) element_bytes: Option<usize>,
     pub(crate) inputs: Option<usize>,
+    pub(crate) zero_index: Option<i64>,
 }
 
 impl Default for Layout {
     fn default() -> Self {
-        Layout { vector_bytes: 128, element_bytes: None, inputs: None }
+        Layout { vector_bytes: 128, element_bytes: None, inputs: None, zero_index: None }
     }
 }
 
@@ -37,6 +38,16 @@ impl Layout {
     /// Sets the number of input vectors: 1 to 256.
     pub fn inputs(self, vectors: usize) -> Self {
         Layout { inputs: Some(vectors), ..self }
+    }
+
+    /// Sets an index that stands for zero, as 0x80 does in some tables. In text it may be negative.
+    pub fn zero_index(self, index: i64) -> Self {
+        Layout { zero_index: Some(index), ..self }
+    }
+
+    /// For lanes in which the zeros are already marked.
+    pub(crate) fn without_zero_index(self) -> Self {
+        Layout { zero_index: None, ..self }
     }
 
     pub(crate) fn validate(self) -> Result<()> {

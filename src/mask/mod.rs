@@ -99,6 +99,11 @@ impl Mask {
         for (at, lane) in lanes.into_iter().enumerate() {
             packed.push(match lane.into() {
                 _ if at == most => invalid!("{}", layout.too_many_lanes()),
+                Lane::Index(index)
+                    if layout.zero_index.is_some_and(|zero| usize::try_from(zero) == Ok(index)) =>
+                {
+                    ZERO
+                }
                 Lane::Index(index) if index >= indices => {
                     invalid!("{}", layout.out_of_range(at, index))
                 }

@@ -54,9 +54,7 @@ fn controls(op: Op, len: usize) -> Vec<Option<i32>> {
         PickOfFour => vec![0x0100, 0x0001_0000],
         PlaceLowH => vec![0x0100],
         Align => (1..len as i32).collect(),
-        ShuffPair => (1..len as i32).collect(),
-        // With one stage, vdeal is vshuff.
-        DealPair => (1..len as i32).filter(|control| control.count_ones() > 1).collect(),
+        ShuffPair | DealPair => (1..len as i32).collect(),
         _ => Vec::new(),
     };
     values.into_iter().map(Some).collect()

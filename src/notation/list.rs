@@ -1,230 +1,241 @@
-//! Lists of lanes, in whatever declaration, brackets or call they come.
-//!
-//! Everything that is not a lane must be something known to leave the lanes as they are. An unknown
-//! word or operator is refused, never skipped: `range(4)` and `[0, 1] * 2` are not their numbers.
+//! Lists of lanes, with any brackets, casts and known calls among them.
 
+use super::call::{Call, is_integer_type};
+use super::declaration::type_length;
 use super::token::Token;
 use super::tree::Node;
-use super::typed::{self, VectorType};
-use super::{Entry, Reading, Value, refuse};
+use super::{Entry, Reading, Written, refuse};
 
 pub const ALLOWED: &str = "a lane is an index from 0, u or -1 (don't care), or z (zero)";
 
 /// No mask has more lanes, whatever its element size.
 const MOST_LANES: usize = 1 << 15;
 
-/// Calls that give back the list in their first argument.
-const WRAPPERS: [&str; 11] = [
-    "array",
-    "asarray",
-    "tensor",
-    "list",
-    "tuple",
-    "vec",
-    "from",
-    "from_array",
-    "to_array",
-    "some",
-    "vector",
-];
-
-/// A list, perhaps with a declaration before it.
-pub fn statement(nodes: &[Node]) -> Reading<Vec<Entry>> {
-    let mut assignments = nodes.iter().enumerate().filter(|(_, node)| node.is("="));
-    let (declaration, value) = match (assignments.next(), assignments.next(), nodes) {
-        (_, Some((_, second)), _) => {
-            refuse!(second.token.at, "a second assignment; give one mask at a time")
-        }
-        (Some((at, _)), ..) => (&nodes[..at], &nodes[at + 1..]),
-        (.., [label, colon, value @ ..]) if label.token.is_word() && colon.is(":") => {
-            (&nodes[..0], value)
-        }
-        _ => nodes.split_at(0),
-    };
-    // Anything before a declaration could be lanes that would be lost.
-    if let Some(stray) = declaration.iter().find(|node| node.token.is_number() || node.is("{")) {
-        refuse!(
-            stray.token.at,
-            "{} stands before the declaration; give one mask at a time",
-            stray.token.shown()
-        );
-    }
-    let mut entries = Vec::new();
-    list(value, &mut entries)?;
-
-    // C fills a short initialiser with zeros, which is more likely a paste that was cut short.
-    let lengths = declaration.iter().filter_map(|node| node.within("["));
-    let lengths = lengths
-        .map(|inside| if let [length] = inside { length.token.integer().ok()? } else { None });
-    let declared = lengths.reduce(|a, b| a?.checked_mul(b?)).flatten();
-    match (declared, value.first()) {
-        (Some(declared), Some(first)) if first.is("{") && declared != entries.len() as i64 => {
-            refuse!(
-                first.token.at,
-                "the array is declared with {declared} values and has {}",
-                entries.len()
-            )
-        }
-        _ => Ok(entries),
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    /// As people type, and as programs print.
+    Loose,
+    /// In a declaration or a call, where `4 | 1` and `4 -1` between commas would be arithmetic.
+    Code,
 }
 
-pub fn list(nodes: &[Node], entries: &mut Vec<Entry>) -> Reading<()> {
-    let mut rest = without_type(nodes);
-    let mut previous: Option<&Token> = None;
+#[derive(Clone, Copy, PartialEq)]
+enum Item {
+    Separator,
+    Lane,
+    /// Brackets or a call.
+    Group,
+}
+
+/// Reads all of `nodes`.
+pub fn list(nodes: &[Node], dialect: Dialect, entries: &mut Vec<Entry>) -> Reading<()> {
+    let has_operators = dialect == Dialect::Code && nodes.iter().any(|node| node.is(","));
+    let (mut rest, mut previous) = (nodes, None);
     while let [node, after @ ..] = rest {
         let token = &node.token;
         if entries.len() > MOST_LANES {
             refuse!(token.at, "the list is past the limit of {MOST_LANES} lanes");
         }
-        rest = if is_separator(token) {
-            let on_same_line = |next: &Node| !next.token.starts_line && !is_separator(&next.token);
-            // A row of a table may start with a bar.
-            if previous
-                .map_or(!token.is("|"), |previous| is_separator(previous) && !token.starts_line)
-                && after.first().is_some_and(on_same_line)
-            {
+        let follows_lane = previous == Some(Item::Lane);
+        let subtracts = token.is_sign() && follows_lane && (has_operators || token.gap.is_empty());
+        if subtracts || has_operators && token.is("|") {
+            refuse!(
+                token.at,
+                "{} would have to be worked out; give the lane as a number",
+                token.shown()
+            );
+        }
+        if nodes.len() > 1
+            && dialect == Dialect::Loose
+            && matches!(node.within("("), Some([only]) if only.token.is_number())
+        {
+            refuse!(
+                token.at,
+                "a number in round brackets may be a spreadsheet's negative number; write it plainly"
+            );
+        }
+        let item;
+        (item, rest) = if token.is_separator() {
+            if leaves_a_cell_empty(previous, token, after) {
                 refuse!(token.at, "lane {} is empty; {ALLOWED}", entries.len());
             }
-            after
-        } else if let Some(vector) = VectorType::of_llvm(node) {
-            typed::constant(&vector, after, entries)?
-        } else if let Some(inside) = &node.inside {
-            if let (true, [_, semicolon, count]) = (node.is("["), &inside[..])
-                && semicolon.is(";")
-            {
-                refuse!(
-                    semicolon.token.at,
-                    "this may be two lanes, or {} copies of one; use commas or a formula",
-                    count.token.shown()
-                );
-            }
-            list(inside, entries)?;
-            after
-        } else if token.is_one_of(&["i8", "i16", "i32", "i64", "&"]) && !after.is_empty() {
-            after
-        } else if let Some((name, arguments, after)) = call_at(rest) {
-            call(name, arguments, entries)?;
-            after
+            (Item::Separator, after)
         } else {
-            lane(rest, previous, entries)?
+            next_item(rest, dialect, entries)?
         };
-        previous = Some(&nodes[nodes.len() - rest.len() - 1].token);
+        let mixes = matches!(
+            (previous, item),
+            (Some(Item::Group), Item::Lane) | (Some(Item::Lane), Item::Group)
+        );
+        let indexes = previous == Some(Item::Group)
+            && token.gap.is_empty()
+            && matches!(node.within("["), Some([_]));
+        if mixes && !token.starts_line || indexes {
+            refuse!(
+                token.at,
+                "brackets stand here with no comma, so they may be an index and not lanes"
+            );
+        }
+        previous = Some(item);
     }
     Ok(())
 }
 
-fn is_separator(token: &Token) -> bool {
-    matches!(token.text, "," | ";" | "|" | "，")
+/// Whether a lane follows `separator` in its line, and none comes directly before it.
+fn leaves_a_cell_empty(previous: Option<Item>, separator: &Token, after: &[Node]) -> bool {
+    // A row of a table may start with a bar.
+    let starts_row = separator.is("|") && (separator.starts_line || previous.is_none());
+    previous.is_none_or(|previous| previous == Item::Separator)
+        && !starts_row
+        && after.first().is_some_and(|next| !next.token.starts_line && !next.token.is_separator())
 }
 
-/// Drops the type before a braced list: `std::array<int, 4> m{...}` or `(uint8_t[]){...}`.
-fn without_type<'a, 'b>(nodes: &'a [Node<'b>]) -> &'a [Node<'b>] {
-    let names_a_type = |node: &Node| {
-        let first = node.within("(").and_then(<[_]>::first).unwrap_or(node);
-        first.token.is_word() && first.token.special().is_none()
-    };
-    let is_list_part = |node: &Node| node.token.is_number() || node.is(",");
-    match nodes.iter().position(|node| node.is("{")) {
-        Some(at) if names_a_type(&nodes[0]) && !nodes[..at].iter().any(is_list_part) => {
-            &nodes[at..]
-        }
-        _ => nodes,
-    }
-}
-
-/// A path such as `Shuffle::make` or `vec!`, its arguments, and what follows.
-fn call_at<'a, 'b>(
+/// Reads a lane or a group, and returns what follows it.
+fn next_item<'a, 'b>(
     nodes: &'a [Node<'b>],
-) -> Option<(&'a [Node<'b>], &'a [Node<'b>], &'a [Node<'b>])> {
-    nodes.first().filter(|first| first.token.is_word() && first.token.special().is_none())?;
-    let in_path = |at: usize| {
-        let node = &nodes[at];
-        node.is("::")
-            || node.is("!")
-            || node.is("<")
-            || node.token.is_word() && nodes[at - 1].is("::")
-    };
-    let end = (1..nodes.len()).find(|&at| !in_path(at))?;
-    let arguments = nodes[end]
-        .within("(")
-        .or_else(|| nodes[end].within("[").filter(|_| nodes[end - 1].is("!")))?;
-    Some((&nodes[..end], arguments, &nodes[end + 1..]))
-}
-
-fn call(path: &[Node], arguments: &[Node], entries: &mut Vec<Entry>) -> Reading<()> {
-    let words = || {
-        path.iter()
-            .filter(|node| node.token.is_word())
-            .map(|node| node.token.text.to_ascii_lowercase())
-    };
-    let last = words().next_back().unwrap_or_default();
-    let name = last.rsplit('.').next().unwrap_or_default();
-    let is_integer_type =
-        ["int", "uint"].contains(&name.trim_end_matches(|c: char| c.is_ascii_digit()));
-
-    let lanes = if words().any(|word| word.contains("shuffle") || word.contains("swizzle")) {
-        // Operands come first. `u` and `x` may be operands as well as lanes, hence the counts.
-        let least = if name == "__builtin_shufflevector" { 2 } else { 1 };
-        let mut start = 0;
-        for (count, argument) in arguments.split(|node| node.is(",")).enumerate() {
-            if (count >= least || name != "__builtin_shufflevector") && starts_with_number(argument)
-            {
-                break;
-            }
-            if count >= least.max(2) && matches!(argument, [word] if word.token.special().is_some())
-            {
-                refuse!(
-                    argument[0].token.at,
-                    "{} may be an operand or a lane; write -1 for a don't-care",
-                    argument[0].token.shown()
-                );
-            }
-            start += argument.len() + 1;
-        }
-        arguments.get(start..).unwrap_or_default()
-    } else if WRAPPERS.contains(&name) || is_integer_type {
-        // After a list come only options, such as `dtype=int16`.
-        match arguments {
-            [first, comma, option, ..]
-                if first.inside.is_some() && comma.is(",") && option.token.is_word() =>
-            {
-                &arguments[..1]
-            }
-            _ => arguments,
-        }
-    } else {
-        refuse!(
-            path[0].token.at,
-            "{} would have to be run; give a list of lanes or a formula",
-            path[0].token.shown()
-        );
-    };
-    list(lanes, entries)
-}
-
-fn starts_with_number(argument: &[Node]) -> bool {
-    match without_type(argument) {
-        [first, ..] if first.token.is_number() || first.is("-") => true,
-        [Node { inside: Some(inside), .. }] => starts_with_number(inside),
-        _ => false,
+    dialect: Dialect,
+    entries: &mut Vec<Entry>,
+) -> Reading<(Item, &'a [Node<'b>])> {
+    let nodes = without_prefixes(nodes);
+    if let [kind, constant @ ..] = nodes
+        && let Some(count) = llvm_vector_length(kind)
+    {
+        return Ok((Item::Group, llvm_constant(kind, count, constant, entries)?));
     }
+    if let Some(inside) = &nodes[0].inside {
+        refuse_repeat(&nodes[0])?;
+        if let [key, colon, ..] = &inside[..]
+            && key.token.is_word()
+            && colon.is(":")
+        {
+            refuse!(
+                key.token.at,
+                "this is a JSON object, not a mask; give one whole object, or use a batch"
+            );
+        }
+        list(inside, dialect, entries)?;
+        return Ok((Item::Group, &nodes[1..]));
+    }
+    if let Some(call) = Call::at(nodes) {
+        list(call.lanes()?, Dialect::Code, entries)?;
+        return Ok((if call.is_cast() { Item::Lane } else { Item::Group }, call.after));
+    }
+    let after = lane(nodes, entries)?;
+    Ok((Item::Lane, suffixes(after, entries)))
+}
+
+/// Drops what changes no lane: `i32 5`, `(uint8_t)5`, `&[5]`, `(v4si){5}`.
+fn without_prefixes<'a, 'b>(nodes: &'a [Node<'b>]) -> &'a [Node<'b>] {
+    let is_type = |node: &Node| node.token.is_word() && is_integer_type(node.token.text);
+    match nodes {
+        [first, ..] if first.token.is_number() => nodes,
+        [_, next, ..] if next.token.is_separator() => nodes,
+        [kind, next, ..] if is_type(kind) && (next.token.is_lane() || next.token.is_sign()) => {
+            &nodes[1..]
+        }
+        [borrow, next, ..] if borrow.is("&") && next.is("[") => &nodes[1..],
+        [cast, _, ..]
+            if cast
+                .within("(")
+                .is_some_and(|words| !words.is_empty() && words.iter().all(is_type)) =>
+        {
+            &nodes[1..]
+        }
+        _ => &nodes[type_length(nodes)..],
+    }
+}
+
+/// Reads what may follow a lane: Rust's `as u8`, and gdb's `<repeats 16 times>`.
+fn suffixes<'a, 'b>(nodes: &'a [Node<'b>], entries: &mut Vec<Entry>) -> &'a [Node<'b>] {
+    if let [word, kind, after @ ..] = nodes
+        && word.is("as")
+        && is_integer_type(kind.token.text)
+    {
+        return after;
+    }
+    if let Some([repeats, count, _]) = nodes.first().and_then(|first| first.within("<"))
+        && repeats.is("repeats")
+        && let (Ok(count @ 1..=MOST_LANES), Some(&last)) =
+            (count.token.text.parse(), entries.last())
+    {
+        entries.extend(std::iter::repeat_n(last, count - 1));
+        return &nodes[1..];
+    }
+    nodes
+}
+
+fn refuse_repeat(group: &Node) -> Reading<()> {
+    if let Some([value @ .., semicolon, count]) = group.within("[")
+        && semicolon.is(";")
+        && value.iter().filter(|node| !node.token.is_sign()).count() == 1
+    {
+        refuse!(
+            semicolon.token.at,
+            "this may be two lanes, or {} copies of one; use commas or a formula",
+            count.token.shown()
+        );
+    }
+    Ok(())
+}
+
+/// The 4 of `<4 x i32>`.
+fn llvm_vector_length(node: &Node) -> Option<usize> {
+    match node.within("<")? {
+        [count, x, element] if x.is("x") && element.token.is_word() && !element.token.is_lane() => {
+            count.token.text.parse().ok()
+        }
+        _ => None,
+    }
+}
+
+/// Reads the constant that follows the type `kind`, and returns what follows it.
+fn llvm_constant<'a, 'b>(
+    kind: &Node,
+    count: usize,
+    nodes: &'a [Node<'b>],
+    entries: &mut Vec<Entry>,
+) -> Reading<&'a [Node<'b>]> {
+    if !(1..=MOST_LANES).contains(&count) {
+        refuse!(kind.token.at, "this type is empty or past the limit of {MOST_LANES} elements");
+    }
+    let mut own = Vec::new();
+    let (used, times) = match nodes {
+        [word, ..] if word.token.is_one_of(&["zeroinitializer", "poison", "undef"]) => {
+            own.push(Entry {
+                value: word.token.special().unwrap_or(Written::Number(0)),
+                at: word.token.at,
+            });
+            (1, count)
+        }
+        [splat, _, ..] if splat.is("splat") => {
+            list(&nodes[1..2], Dialect::Loose, &mut own).map(|()| (2, count))?
+        }
+        [values, ..] if values.is("<") => {
+            list(&nodes[..1], Dialect::Loose, &mut own).map(|()| (1, 1))?
+        }
+        _ => refuse!(kind.token.at, "a constant mask must follow this type"),
+    };
+    if own.len() * times != count {
+        refuse!(
+            nodes[0].token.at,
+            "the mask has {} lanes, and its type says {count}",
+            own.len() * times
+        );
+    }
+    entries.extend(own.repeat(times));
+    Ok(&nodes[used..])
 }
 
 /// Reads one lane, and returns what follows it.
-fn lane<'a, 'b>(
-    nodes: &'a [Node<'b>],
-    previous: Option<&Token>,
-    entries: &mut Vec<Entry>,
-) -> Reading<&'a [Node<'b>]> {
+fn lane<'a, 'b>(nodes: &'a [Node<'b>], entries: &mut Vec<Entry>) -> Reading<&'a [Node<'b>]> {
     let token = &nodes[0].token;
-    // A sign touches its number and nothing before it: `1-3` and `1 - 3` are not lists.
-    let signed = nodes.get(1).is_some_and(|next| token.touches(&next.token))
-        && token.is_one_of(&["-", "−", "+"])
-        && previous.is_none_or(|previous| is_separator(previous) || !previous.touches(token));
+    // A sign touches its number: `1 - 3` is not a list.
+    let signed = token.is_sign() && nodes.get(1).is_some_and(|next| token.touches(&next.token));
     let word = &nodes[usize::from(signed)].token;
     let value = match (word.integer()?, word.special()) {
-        (Some(number), _) => Value::Number(if signed && !token.is("+") { -number } else { number }),
+        (Some(number), _) => {
+            Written::Number(if signed && !token.is("+") { -number } else { number })
+        }
         (None, Some(special)) if !signed => special,
         _ if word.is_one_of(&["...", "…"]) => {
             refuse!(word.at, "`...` leaves lanes out; print the whole list, or use a formula")

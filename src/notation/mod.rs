@@ -1,15 +1,21 @@
-//! Text to [`Mask`]: one tokeniser, and a few rules that find the lanes in what people paste.
+//! Text to [`Mask`]. Each form is read whole, and what fits no form is refused, never skipped.
 
+mod assembler;
+mod call;
+mod comment;
+mod declaration;
 mod formula;
 mod list;
+mod macros;
 mod reshape;
+mod scan;
+mod table;
 mod token;
 mod tree;
 mod typed;
 
-use crate::error::{Error, Result, invalid};
+use crate::error::{Error, Result, Warning, invalid};
 use crate::mask::{Lane, Layout, Mask};
-use token::Token;
 
 /// The longest text that is read.
 const MAX_TEXT_BYTES: usize = 2 << 20;
@@ -17,7 +23,7 @@ const MAX_TEXT_BYTES: usize = 2 << 20;
 /// How deep brackets and expressions may nest.
 const MAX_NESTING: usize = 64;
 
-/// What is wrong, at this byte of the text.
+/// What is wrong, or probably wrong, at this byte of the text.
 struct Problem {
     at: usize,
     message: String,
@@ -33,18 +39,31 @@ macro_rules! refuse {
 }
 use refuse;
 
+/// What is legal, but probably a slip. Each message is kept once, where it first applies.
+#[derive(Default)]
+struct Slips(Vec<Problem>);
+
+impl Slips {
+    fn note(&mut self, at: usize, message: &str) {
+        if self.0.iter().all(|slip| slip.message != message) {
+            self.0.push(Problem { at, message: message.into() });
+        }
+    }
+}
+
+/// A lane as it was written.
 #[derive(Clone, Copy, PartialEq)]
-enum Value {
+enum Written {
     /// An index, or -1 for a don't-care.
     Number(i64),
     Zero,
     Any,
 }
 
-/// A lane as it was written, and where.
+/// A lane, and where it was written.
 #[derive(Clone, Copy)]
 struct Entry {
-    value: Value,
+    value: Written,
     at: usize,
 }
 
@@ -67,46 +86,84 @@ impl Mask {
     /// [`Error::Syntax`], with the line and column, for text that cannot be read, is ambiguous or is
     /// past a limit; otherwise as for [`Mask::new`].
     pub fn parse(text: &str, layout: Layout) -> Result<Mask> {
+        Mask::parse_with_warnings(text, layout).map(|(mask, _)| mask)
+    }
+
+    /// [`parse`](Self::parse), with a warning for what is legal but probably a slip.
+    ///
+    /// ```
+    /// use hvx_shuffle::{Layout, Mask};
+    ///
+    /// let (mask, warnings) = Mask::parse_with_warnings("i - 1 for i in 0..3", Layout::new())?;
+    /// assert_eq!(mask.to_string(), "u,0,1");
+    /// assert!(warnings[0].to_string().contains("lane 0 comes to -1"));
+    /// # Ok::<(), hvx_shuffle::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`parse`](Self::parse).
+    pub fn parse_with_warnings(text: &str, layout: Layout) -> Result<(Mask, Vec<Warning>)> {
         layout.validate()?;
-        let (lanes, layout) = located(text, |tokens| {
-            let (entries, layout) = read(tokens, layout)?;
-            Ok((lanes(&entries, layout)?, layout))
-        })?;
-        Mask::new(lanes, layout)
+        let (text, mut slips) = (checked(text)?, Slips::default());
+        let located = |Problem { at, message }| Error::at(text, at, message);
+        let (entries, layout) = read(text, layout, &mut slips).map_err(located)?;
+        let mask =
+            Mask::new(lanes(&entries, layout).map_err(located)?, layout.without_zero_index())?;
+        let warning = |Problem { at, message }| Warning::at(text, at, message);
+        Ok((mask, slips.0.into_iter().map(warning).collect()))
     }
 }
 
 /// The numbers of a list or formula, which need not be indices.
 pub fn numbers(text: &str) -> Result<Vec<i64>> {
-    located(text, |tokens| {
-        let number = |entry: &Entry| match entry.value {
-            Value::Number(number) => Ok(number),
-            Value::Zero | Value::Any => refuse!(entry.at, "a control holds only numbers"),
-        };
-        read(tokens, Layout::new())?.0.iter().map(number).collect()
-    })
+    let text = checked(text)?;
+    let number = |entry: &Entry| match entry.value {
+        Written::Number(number) => Ok(number),
+        _ => refuse!(entry.at, "a control holds only numbers"),
+    };
+    read(text, Layout::new(), &mut Slips::default())
+        .and_then(|(entries, _)| entries.iter().map(number).collect())
+        .map_err(|Problem { at, message }| Error::at(text, at, message))
 }
 
-/// Runs `reader` on the tokens, and gives its problem a line and column.
-fn located<T>(text: &str, reader: impl FnOnce(&[Token]) -> Reading<T>) -> Result<T> {
+fn checked(text: &str) -> Result<&str> {
     if text.len() > MAX_TEXT_BYTES {
         invalid!("the text has {} bytes; the limit is {MAX_TEXT_BYTES}", text.len());
     }
-    let text = text.trim_start_matches('\u{feff}');
-    let read = token::tokens(text).and_then(|tokens| reader(&tokens));
-    read.map_err(|Problem { at, message }| Error::at(text, at, message))
+    Ok(text.trim_start_matches('\u{feff}'))
 }
 
-fn read(tokens: &[Token], layout: Layout) -> Reading<(Vec<Entry>, Layout)> {
-    if let Some(keyword) = tokens.iter().position(typed::is_keyword) {
-        typed::read(tokens, keyword, layout)
-    } else if tokens.iter().any(|token| token.is("for")) {
-        Ok((formula::read(tokens, layout)?, layout))
-    } else if tokens.iter().any(|token| token.is("->")) {
-        reshape::read(tokens, layout)
-    } else {
-        Ok((list::statement(&tree::nodes(tokens)?)?, layout))
+/// Tells the forms apart, and hands the text to the reader of its own.
+fn read(text: &str, layout: Layout, slips: &mut Slips) -> Reading<(Vec<Entry>, Layout)> {
+    let scanned = scan::scan(text, slips);
+    // The code round a typed shuffle is no business of ours, and need not scan cleanly.
+    if let Some(keyword) = typed::keyword(&scanned.tokens)? {
+        return typed::read(text, &scanned.tokens, keyword, layout);
     }
+    let tokens = scanned.finish()?;
+    let (title, tokens) = table::split_title(&tokens, slips);
+    let entries = if tokens.iter().any(|token| token.is("for")) {
+        formula::read(tokens, layout, slips)?
+    } else if tokens.iter().any(|token| token.is("->")) {
+        let (entries, layout) = reshape::read(tokens, layout)?;
+        return Ok((with_zeros(entries, layout), layout));
+    } else if assembler::has_data(tokens) {
+        assembler::read(tokens)?
+    } else {
+        let entries = declaration::statement(&tree::nodes(tokens)?)?;
+        table::inspect(title, tokens, layout, slips)?;
+        entries
+    };
+    Ok((with_zeros(entries, layout), layout))
+}
+
+/// Turns the number that the caller says stands for zero into zero.
+fn with_zeros(mut entries: Vec<Entry>, layout: Layout) -> Vec<Entry> {
+    let zero = layout.zero_index.map(Written::Number);
+    for entry in entries.iter_mut().filter(|entry| Some(entry.value) == zero) {
+        entry.value = Written::Zero;
+    }
+    entries
 }
 
 fn lanes(entries: &[Entry], layout: Layout) -> Reading<Vec<Lane>> {
@@ -115,13 +172,13 @@ fn lanes(entries: &[Entry], layout: Layout) -> Reading<Vec<Lane>> {
     }
     let indices = layout.indices() as i64;
     let lane = |(lane, entry): (usize, &Entry)| match entry.value {
-        Value::Zero => Ok(Lane::Zero),
-        Value::Any | Value::Number(-1) => Ok(Lane::Any),
-        Value::Number(index) if index >= indices => {
+        Written::Zero => Ok(Lane::Zero),
+        Written::Any | Written::Number(-1) => Ok(Lane::Any),
+        Written::Number(index) if index >= indices => {
             refuse!(entry.at, "{}", layout.out_of_range(lane, index))
         }
-        Value::Number(index @ 0..) => Ok(Lane::Index(index as usize)),
-        Value::Number(index) => refuse!(entry.at, "lane {lane} is {index}; {}", list::ALLOWED),
+        Written::Number(index @ 0..) => Ok(Lane::Index(index as usize)),
+        Written::Number(index) => refuse!(entry.at, "lane {lane} is {index}; {}", list::ALLOWED),
     };
     entries.iter().enumerate().map(lane).collect()
 }

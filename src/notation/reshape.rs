@@ -1,10 +1,11 @@
 //! Reshapes in the style of einops: `(p c) -> (c p), p=128, c=3`.
 //!
 //! Both sides are flat in memory, so brackets change nothing and only the order of the axes counts.
-//! An axis that is only on the right repeats.
+//! An axis that is only on the right repeats. A number is an axis of that size, and the same axis
+//! if it stands once on each side.
 
 use super::token::Token;
-use super::{Entry, Reading, Value, refuse};
+use super::{Entry, Reading, Written, refuse};
 use crate::mask::Layout;
 
 const MAX_TOKENS: usize = 256;
@@ -72,14 +73,17 @@ pub fn read(tokens: &[Token], layout: Layout) -> Reading<(Vec<Entry>, Layout)> {
         total => Ok(total),
     };
     let (inputs, _) = (total(&left)?.div_ceil(layout.lanes_per_vector()), total(&right)?);
-    let is_kept =
-        |axis: &Token| axis.is_word() && right.iter().any(|other| other.text == axis.text);
-    if let Some(lost) = left.iter().find(|axis| !is_kept(axis) && !axis.is("1")) {
-        refuse!(
-            lost.at,
-            "the axis {} is not on the right; to pick some lanes, use a formula",
-            lost.shown()
-        );
+    for axis in left.iter().filter(|axis| !axis.is("1")) {
+        let count = |side: &[Token]| side.iter().filter(|other| other.text == axis.text).count();
+        match (count(&left), count(&right)) {
+            (1, 1) => {}
+            (_, 0) => refuse!(
+                axis.at,
+                "the axis {} is not on the right; to pick some lanes, use a formula",
+                axis.shown()
+            ),
+            _ => refuse!(axis.at, "several axes are called {}; give them names", axis.shown()),
+        }
     }
 
     let mut indices = vec![0];
@@ -91,7 +95,7 @@ pub fn read(tokens: &[Token], layout: Layout) -> Reading<(Vec<Entry>, Layout)> {
             .flat_map(|start| (0..size).map(move |step| start + step * stride))
             .collect();
     }
-    let entry = |index| Entry { value: Value::Number(index as i64), at: tokens[0].at };
+    let entry = |index| Entry { value: Written::Number(index as i64), at: tokens[0].at };
     Ok((indices.into_iter().map(entry).collect(), layout.inputs(layout.inputs.unwrap_or(inputs))))
 }
 

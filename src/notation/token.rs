@@ -1,6 +1,6 @@
-//! The tokeniser. It drops white space, comments and quotes.
+//! Words, numbers and signs, and what they mean as lanes.
 
-use super::{Reading, Value, refuse};
+use super::{Reading, Written, refuse};
 use crate::error::quoted;
 
 #[derive(Clone, Copy)]
@@ -9,16 +9,19 @@ pub struct Token<'a> {
     /// Its first byte in the whole text.
     pub at: usize,
     pub starts_line: bool,
+    /// The white space, quotes and comments since the token before.
+    pub gap: &'a str,
 }
 
 const OPERATORS: [&str; 15] =
     ["...", "..=", "..", "->", "::", "==", "!=", "<=", ">=", "<<", ">>", "&&", "||", "**", "//"];
 
-/// They look like comments, and would hide the rest of their row.
-const SPREADSHEET_ERRORS: [&str; 8] =
-    ["#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"];
+impl<'a> Token<'a> {
+    /// The token that starts at byte `at` of `text`.
+    pub fn starting(text: &'a str, at: usize) -> Self {
+        Token { text: &text[at..at + length(&text[at..])], at, starts_line: false, gap: "" }
+    }
 
-impl Token<'_> {
     pub fn is(&self, text: &str) -> bool {
         self.text.eq_ignore_ascii_case(text)
     }
@@ -35,6 +38,28 @@ impl Token<'_> {
         self.text.starts_with(|c: char| c.is_alphabetic() || c == '_')
     }
 
+    /// Whether it is a number, or a word for zero or don't-care.
+    pub fn is_lane(&self) -> bool {
+        self.is_number() || self.special().is_some()
+    }
+
+    pub fn is_separator(&self) -> bool {
+        matches!(self.text, "," | ";" | "|" | "，")
+    }
+
+    pub fn is_sign(&self) -> bool {
+        matches!(self.text, "-" | "−" | "+")
+    }
+
+    /// 1 for an opening round, square or curly bracket, and -1 for a closing one.
+    pub fn nesting(&self) -> i32 {
+        match self.text {
+            "(" | "[" | "{" => 1,
+            ")" | "]" | "}" => -1,
+            _ => 0,
+        }
+    }
+
     pub fn touches(&self, next: &Token) -> bool {
         self.at + self.text.len() == next.at
     }
@@ -44,7 +69,7 @@ impl Token<'_> {
     }
 
     /// What it means, if it is a word for zero or don't-care.
-    pub fn special(&self) -> Option<Value> {
+    pub fn special(&self) -> Option<Written> {
         const ANY: [&str; 13] = [
             "u",
             "_",
@@ -60,8 +85,8 @@ impl Token<'_> {
             "dontcare",
             "dont_care",
         ];
-        let zero = self.is_one_of(&["z", "zero"]).then_some(Value::Zero);
-        zero.or(self.is_one_of(&ANY).then_some(Value::Any))
+        let zero = self.is_one_of(&["z", "zero"]).then_some(Written::Zero);
+        zero.or(self.is_one_of(&ANY).then_some(Written::Any))
     }
 
     /// Its value as an integer literal of C, Rust or Python; `None` if it is not one.
@@ -87,7 +112,9 @@ impl Token<'_> {
         let (digits, suffix) = rest
             .split_at(rest.find(|c: char| !c.is_digit(radix) && c != '_').unwrap_or(rest.len()));
         // numpy and spreadsheets print whole numbers as 5. and 5.0; 5.000 may be five thousand.
-        let whole = radix == 10 && matches!(suffix, "." | ".0" | ".00");
+        let is_zeros = |fraction: &str| fraction.bytes().all(|digit| digit == b'0');
+        let whole =
+            radix == 10 && suffix != ".000" && suffix.strip_prefix('.').is_some_and(is_zeros);
         if !self.is_number()
             || digits.is_empty()
             || !whole && !SUFFIXES.iter().any(|known| known.eq_ignore_ascii_case(suffix))
@@ -111,54 +138,13 @@ impl Token<'_> {
     }
 }
 
-pub fn tokens(text: &str) -> Reading<Vec<Token<'_>>> {
-    let mut tokens: Vec<Token> = Vec::new();
-    let (mut at, mut starts_line, mut in_formula) = (0, true, false);
-    while let Some(first) = text[at..].chars().next() {
-        let rest = &text[at..];
-        let line = || &rest[..rest.find(['\n', '\r']).unwrap_or(rest.len())];
-        let follows_operand = || {
-            !starts_line
-                && tokens
-                    .last()
-                    .is_some_and(|last| last.is_word() || last.is_number() || last.is(")"))
-        };
-        if starts_line && rest.starts_with("```") {
-            at += line().len();
-        } else if let Some(error) =
-            SPREADSHEET_ERRORS.iter().find(|error| rest.starts_with(**error))
-        {
-            refuse!(at, "`{error}` is a spreadsheet's error, not a lane or a comment");
-        } else if first.is_whitespace() || "\"'`“”‘’\u{feff}\u{200b}\u{1a}\\".contains(first)
-        {
-            starts_line |= matches!(first, '\n' | '\r');
-            at += first.len_utf8();
-        } else if first == '#'
-            || rest.starts_with("//") && !(follows_operand() && is_division(line(), in_formula))
-        {
-            at += line().len();
-        } else if let Some(comment) = rest.strip_prefix("/*") {
-            let Some(end) = comment.find("*/") else { refuse!(at, "this comment is never closed") };
-            at += end + 4;
-        } else {
-            let token = Token { text: &rest[..length(rest, first)], at, starts_line };
-            in_formula |= token.is("for");
-            (at, starts_line) = (at + token.text.len(), false);
-            tokens.push(token);
-        }
-    }
-    Ok(tokens)
+/// The tokens of each line that has any.
+pub fn lines<'a, 'b>(tokens: &'b [Token<'a>]) -> impl Iterator<Item = &'b [Token<'a>]> + Clone {
+    tokens.chunk_by(|_, next| !next.starts_line)
 }
 
-/// `//` is Python's division, not a comment, where a formula goes on after it.
-fn is_division(line: &str, in_formula: bool) -> bool {
-    const NEAR: usize = 4096;
-    let after = line[2..line.floor_char_boundary(NEAR)].trim_start();
-    let has_loop = after.contains(" for ") && (after.contains("..") || after.contains("range("));
-    has_loop || in_formula && after.starts_with(|c: char| c.is_ascii_digit() || c == '(')
-}
-
-fn length(rest: &str, first: char) -> usize {
+fn length(rest: &str) -> usize {
+    let first = rest.chars().next().unwrap_or(' ');
     if !first.is_alphanumeric() && first != '_' {
         return OPERATORS
             .iter()

@@ -3,14 +3,16 @@
 
 use itertools::Itertools;
 
-use super::token::Token;
+use super::list::{self, Dialect};
+use super::token::{Token, lines};
 use super::tree::{self, Node};
-use super::{Entry, Reading, Value, list, refuse};
+use super::{Entry, Problem, Reading, Written, refuse, with_zeros};
 use crate::error::quoted;
+use crate::ir;
 use crate::mask::{Layout, MAX_VECTORS};
 
 #[derive(Clone, Copy)]
-pub struct VectorType<'a> {
+struct VectorType<'a> {
     count: usize,
     /// Elements that move together: the product of an MLIR vector's inner dimensions.
     row: usize,
@@ -38,18 +40,6 @@ impl<'a> VectorType<'a> {
         Some(VectorType { count: count.parse().ok()?, row, element, at })
     }
 
-    /// `<4 x i32>`.
-    pub fn of_llvm(node: &Node<'a>) -> Option<Self> {
-        match node.within("<")? {
-            [count, x, element]
-                if x.is("x") && element.token.is_word() && element.token.special().is_none() =>
-            {
-                Self::new(count.token.text, 1, element.token.text, element.token.at)
-            }
-            _ => None,
-        }
-    }
-
     /// `v128i8`.
     fn of_dag(token: &Token<'a>) -> Option<Self> {
         let rest = token.text.strip_prefix('v')?;
@@ -70,17 +60,14 @@ impl<'a> VectorType<'a> {
     }
 
     fn element_bytes(&self) -> Reading<usize> {
-        Ok(match self.element.trim_start_matches(['s', 'u']) {
-            "i8" => 1,
-            "i16" | "f16" | "bf16" | "half" | "bfloat" => 2,
-            "i32" | "f32" | "float" | "ptr" => 4,
-            "i64" | "f64" | "double" => 8,
-            _ => refuse!(
+        match ir::element_bytes(self.element) {
+            Some(bytes) => Ok(bytes),
+            None => refuse!(
                 self.at,
                 "elements of {} are not allowed; they must be 8, 16, 32 or 64 bits wide",
                 quoted(self.element)
             ),
-        })
+        }
     }
 
     fn elements(&self) -> Reading<usize> {
@@ -91,110 +78,105 @@ impl<'a> VectorType<'a> {
     }
 }
 
-pub fn is_keyword(token: &Token) -> bool {
-    token.is_one_of(&["shufflevector", "vector_shuffle", "vector.shuffle"])
+/// The tokens outside comments that start with `;`.
+fn uncommented<'a, 'b>(tokens: &'b [Token<'a>]) -> impl Iterator<Item = &'b Token<'a>> {
+    lines(tokens).flat_map(|line| line.iter().take_while(|token| token.text != ";"))
 }
 
-/// Reads an LLVM constant of type `vector`, and returns what follows it.
-pub fn constant<'a, 'b>(
-    vector: &VectorType,
-    nodes: &'a [Node<'b>],
-    entries: &mut Vec<Entry>,
-) -> Reading<&'a [Node<'b>]> {
-    let (count, mut own) = (vector.elements()?, Vec::new());
-    let used = match nodes {
-        [word, ..] if word.token.is_one_of(&["zeroinitializer", "poison", "undef"]) => {
-            own = vec![
-                Entry {
-                    value: word.token.special().unwrap_or(Value::Number(0)),
-                    at: word.token.at
-                };
-                count
-            ];
-            1
+/// The name of the one typed shuffle among `tokens`, if there is one.
+pub fn keyword<'a>(tokens: &[Token<'a>]) -> Reading<Option<Token<'a>>> {
+    let names = ["shufflevector", "vector_shuffle", "vector.shuffle"];
+    let mut keywords = uncommented(tokens).filter(|token| token.is_one_of(&names));
+    match (keywords.next(), keywords.next()) {
+        (_, Some(second)) => {
+            refuse!(
+                second.at,
+                "a second shuffle; give one at a time, or use `rewrite` on the whole module"
+            )
         }
-        [splat, value, ..] if splat.is("splat") => {
-            list::list(std::slice::from_ref(value), &mut own)?;
-            own = own.first().map_or(Vec::new(), |&entry| vec![entry; count]);
-            2
-        }
-        [values, ..] if values.is("<") => list::list(&nodes[..1], &mut own).map(|()| 1)?,
-        _ => refuse!(vector.at, "a constant mask must follow this type"),
-    };
-    if own.len() != count {
-        refuse!(nodes[0].token.at, "the mask has {} lanes, and its type says {count}", own.len());
+        (first, None) => Ok(first.copied()),
     }
-    entries.extend(own);
-    Ok(&nodes[used..])
 }
 
-pub fn read(tokens: &[Token], keyword: usize, layout: Layout) -> Reading<(Vec<Entry>, Layout)> {
-    let (before, name) = (&tokens[..keyword], &tokens[keyword]);
-    // A `;` starts a comment, which runs to the end of its line.
-    let mut in_comment = false;
-    let after = tokens[keyword + 1..].iter().copied().filter(|token| {
-        in_comment = token.is(";") || in_comment && !token.starts_line;
-        !in_comment
-    });
-    let after = after.collect_vec();
-    if let Some(second) = after.iter().find(|token| is_keyword(token)) {
-        refuse!(
-            second.at,
-            "a second shuffle; give one at a time, or use `rewrite` on the whole module"
-        );
-    }
-    let nodes = tree::nodes(&after)?;
+pub fn read(
+    text: &str,
+    tokens: &[Token],
+    name: Token,
+    layout: Layout,
+) -> Reading<(Vec<Entry>, Layout)> {
+    let (before, from_name) =
+        tokens.split_at(tokens.iter().position(|token| token.at == name.at).unwrap_or(0));
+    let nodes = || tree::nodes(&own_statement(from_name));
     let shuffle = match () {
-        () if name.is("shufflevector") => llvm(&nodes)?,
-        () if name.is("vector_shuffle") => dag(before, &nodes)?,
-        () => mlir(&nodes)?,
+        () if name.is("shufflevector") => Some(llvm(text, name)?),
+        () if name.is("vector_shuffle") => dag(before, &nodes()?)?,
+        () => mlir(&nodes()?)?,
     };
-    match shuffle {
-        Some(shuffle) if shuffle.operands.is_empty() => Ok((shuffle.entries, layout)),
-        Some(shuffle) => shuffle.over_whole_vectors(layout),
-        None => refuse!(
-            name.at,
-            "this {} lacks its two operands, their types or its mask",
-            name.shown()
-        ),
+    let Some(Shuffle { operands, entries }) = shuffle else {
+        refuse!(name.at, "this {} lacks its two operands, their types or its mask", name.shown())
+    };
+    let entries = with_zeros(entries, layout);
+    if operands.is_empty() {
+        return Ok((entries, layout));
     }
+    Shuffle { operands, entries }.over_whole_vectors(layout)
+}
+
+/// What follows the first of `tokens`, up to a line that starts something new.
+fn own_statement<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
+    let (mut own, mut depth) = (Vec::<Token>::new(), 0);
+    for &token in uncommented(tokens).skip(1) {
+        let goes_on = own.last().is_none_or(|last| last.is_one_of(&[",", ":"]))
+            || token.is_one_of(&[",", ":", "["]);
+        if token.starts_line && depth == 0 && !goes_on {
+            break;
+        }
+        depth += token.nesting() + i32::from(token.is("<")) - i32::from(token.is(">"));
+        own.push(token);
+    }
+    own
 }
 
 fn source(nodes: &[Node]) -> Source {
-    fn spelled(nodes: &[Node]) -> String {
-        nodes
-            .iter()
-            .map(|node| {
-                node.token.text.to_owned() + &spelled(node.inside.as_deref().unwrap_or_default())
-            })
-            .join(" ")
-    }
-    let is_zero = |element: &[Node]| element.len() == 2 && element[1].is("0");
     match nodes {
         [word, ..] if word.token.is_one_of(&["poison", "undef"]) => Source::Undefined,
         [word] if word.is("zeroinitializer") => Source::Zeros,
-        [.., Node { inside: Some(values), .. }]
-            if values.split(|node| node.is(",")).all(is_zero) =>
-        {
-            Source::Zeros
-        }
-        _ => Source::Named(spelled(nodes)),
+        _ => Source::Named(nodes.iter().map(|node| node.token.text).join(" ")),
     }
 }
 
 /// `<4 x i16> %a, <4 x i16> %b, <4 x i32> <...>`, perhaps in the brackets of a constant expression.
-fn llvm<'a>(nodes: &[Node<'a>]) -> Reading<Option<Shuffle<'a>>> {
-    let nodes = nodes.first().and_then(|first| first.within("(")).unwrap_or(nodes);
-    let typed = nodes
-        .split(|node| node.is(","))
-        .map_while(|argument| Some((VectorType::of_llvm(argument.first()?)?, &argument[1..])));
-    let Some([a, b, mask]) = typed.take(3).collect_array() else { return Ok(None) };
-    let mut entries = Vec::new();
-    constant(&mask.0, mask.1, &mut entries)?;
-    Ok(Some(Shuffle {
-        operands: [a, b].map(|(vector, value)| (vector, source(value))).into(),
-        entries,
-    }))
+fn llvm<'a>(text: &'a str, name: Token) -> Reading<Shuffle<'a>> {
+    let start = name.at + name.text.len();
+    let tokens = ir::tokens(text, start).collect_vec();
+    let mut cursor = ir::Cursor::new(text, &tokens, start);
+    cursor.eat("(");
+    let shuffle = cursor.shuffle().map_err(|ir::Fault { at, message }| Problem { at, message })?;
+    let entry = |(lane, word): (usize, &ir::Token)| {
+        let token = Token { text: word.text, at: word.at, starts_line: false, gap: "" };
+        let value = match (token.integer()?, word.text) {
+            (Some(index), _) => Some(Written::Number(index)),
+            (_, "zeroinitializer") => Some(Written::Number(0)),
+            (_, "-1") => Some(Written::Number(-1)),
+            _ => token.special(),
+        };
+        match value {
+            Some(value) => Ok(Entry { value, at: word.at }),
+            None => refuse!(word.at, "lane {lane} is {}; {}", token.shown(), list::ALLOWED),
+        }
+    };
+    let ir::VectorType { count, element, .. } = shuffle.operand_type;
+    let source = |operand| match operand {
+        ir::Operand::Undefined => Source::Undefined,
+        ir::Operand::Zeros => Source::Zeros,
+        ir::Operand::Local(name, _) => Source::Named(format!("{name:?}")),
+        ir::Operand::Constant(spelling) => Source::Named(spelling.into()),
+    };
+    let vector = VectorType { count, row: 1, element, at: name.at };
+    Ok(Shuffle {
+        entries: shuffle.lanes.iter().enumerate().map(entry).try_collect()?,
+        operands: shuffle.operands.map(|operand| (vector, source(operand))).into(),
+    })
 }
 
 /// `<0,u,4,6> t2, t4`, whose operands have the type of its result.
@@ -203,7 +185,7 @@ fn dag<'a>(before: &[Token<'a>], nodes: &[Node<'a>]) -> Reading<Option<Shuffle<'
         return Ok(None);
     };
     let mut entries = Vec::new();
-    list::list(std::slice::from_ref(mask), &mut entries)?;
+    list::list(std::slice::from_ref(mask), Dialect::Loose, &mut entries)?;
     let Some(vector) = before.iter().rev().find_map(VectorType::of_dag) else {
         return Ok(Some(Shuffle { operands: Vec::new(), entries }));
     };
@@ -218,7 +200,7 @@ fn dag<'a>(before: &[Token<'a>], nodes: &[Node<'a>]) -> Reading<Option<Shuffle<'
 fn mlir<'a>(nodes: &[Node<'a>]) -> Reading<Option<Shuffle<'a>>> {
     let Some(at) = nodes.iter().position(|node| node.is("[")) else { return Ok(None) };
     let mut entries = Vec::new();
-    list::list(&nodes[at..=at], &mut entries)?;
+    list::list(&nodes[at..=at], Dialect::Loose, &mut entries)?;
     let types = nodes[at..].iter().filter_map(VectorType::of_mlir);
     let operands = types.zip(nodes[..at].split(|node| node.is(",")).map(source)).collect_vec();
     Ok((operands.len() == 2).then_some(Shuffle { operands, entries }))
@@ -253,15 +235,15 @@ impl Shuffle<'_> {
         let mut entries = Vec::new();
         for (lane, entry) in self.entries.into_iter().enumerate() {
             let (operand, index) = match entry.value {
-                Value::Number(index) if index >= count => refuse!(
+                Written::Number(index) if index >= count => refuse!(
                     entry.at,
                     "lane {lane} is {index}; the operands have lanes 0 to {}",
                     count - 1
                 ),
-                Value::Number(index) if index >= first.count as i64 => {
+                Written::Number(index) if index >= first.count as i64 => {
                     (1, index as usize - first.count)
                 }
-                Value::Number(index @ 0..) => (0, index as usize),
+                Written::Number(index @ 0..) => (0, index as usize),
                 _ => {
                     entries.extend(std::iter::repeat_n(entry, first.row));
                     continue;
@@ -269,10 +251,10 @@ impl Shuffle<'_> {
             };
             let value = |offset| match self.operands[operand].1 {
                 Source::Named(_) => {
-                    Value::Number((starts[operand] + index * first.row + offset) as i64)
+                    Written::Number((starts[operand] + index * first.row + offset) as i64)
                 }
-                Source::Zeros => Value::Zero,
-                Source::Undefined => Value::Any,
+                Source::Zeros => Written::Zero,
+                Source::Undefined => Written::Any,
             };
             entries.extend((0..first.row).map(|offset| Entry { value: value(offset), ..entry }));
         }

@@ -1,9 +1,12 @@
 //! Folds chains of shuffles down to their sources, and groups those that share sources in a block.
 
+use bitvec::vec::BitVec;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::body::{Body, Rearrangement, Value, VectorType};
+use super::body::{Body, Rearrangement};
+use super::poison::Poison;
+use crate::ir::{self, Name, VectorType};
 use crate::mask::{Lane, MAX_VECTORS};
 
 /// Why a shuffle stays as it is.
@@ -20,12 +23,14 @@ pub enum Reason {
 }
 
 /// A value that is no shuffle of its own block.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Source<'a> {
     pub spelling: &'a str,
     pub vector_type: VectorType<'a>,
-    /// The number of its definition; `None` for an argument or a constant.
-    definition: Option<usize>,
+    /// Its bytes that may be poison.
+    pub poison: BitVec,
+    /// A block, and the first definition there that may use it; `None` if any may.
+    exists_from: Option<(usize, usize)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,8 +75,10 @@ pub struct Folding<'a> {
 struct Folder<'a, 'b> {
     body: &'b Body<'a>,
     len: usize,
+    poison: Poison,
     sources: Vec<Source<'a>>,
-    numbers: FxHashMap<&'a str, usize>,
+    /// The number of each local value, and of each constant by its spelling.
+    numbers: FxHashMap<Result<Name<'a>, &'a str>, usize>,
     folded: Vec<Result<Folded, Reason>>,
 }
 
@@ -79,6 +86,7 @@ pub fn fold<'a>(body: &Body<'a>, len: usize) -> Folding<'a> {
     let mut folder = Folder {
         body,
         len,
+        poison: Poison::of(body),
         sources: Vec::new(),
         numbers: FxHashMap::default(),
         folded: Vec::new(),
@@ -118,8 +126,8 @@ impl<'a> Folder<'a, '_> {
 
     fn obstacle(&self, index: usize, rearrangement: &Rearrangement) -> Option<Reason> {
         let Rearrangement { result, operand_type, operands, mask, .. } = rearrangement;
-        let definition_of = |operand: &Value| {
-            if let Value::Local(name, _) = operand {
+        let definition_of = |operand: &ir::Operand| {
+            if let ir::Operand::Local(name, _) = operand {
                 self.body.by_name.get(name).copied()
             } else {
                 None
@@ -131,7 +139,7 @@ impl<'a> Folder<'a, '_> {
         };
         let data_operands = operands
             .iter()
-            .filter(|operand| matches!(operand, Value::Local(..) | Value::Constant(_)))
+            .filter(|operand| matches!(operand, ir::Operand::Local(..) | ir::Operand::Constant(_)))
             .count();
         let vectors = result
             .bytes()
@@ -144,7 +152,10 @@ impl<'a> Folder<'a, '_> {
             (2 * result.bytes().min(operand_type.bytes()) < self.len, Reason::Short),
             (vectors > MAX_VECTORS, Reason::TooLarge),
             (is_splat && is_inserted(&operands[0]), Reason::Splat),
-            (!operands.iter().any(|operand| matches!(operand, Value::Local(..))), Reason::Constant),
+            (
+                !operands.iter().any(|operand| matches!(operand, ir::Operand::Local(..))),
+                Reason::Constant,
+            ),
             (self.body.definitions[index].uses == 0, Reason::Unused),
         ]
         .into_iter()
@@ -168,15 +179,17 @@ impl<'a> Folder<'a, '_> {
     fn operand(
         &mut self,
         index: usize,
-        value: Value<'a>,
+        value: &ir::Operand<'a>,
         vector_type: VectorType<'a>,
         through: bool,
     ) -> Operand {
         let (key, spelling, definition) = match value {
-            Value::Undefined => return Operand::All(Byte::Any),
-            Value::Zeros => return Operand::All(Byte::Zero),
-            Value::Local(name, spelling) => (name, spelling, self.body.by_name.get(name).copied()),
-            Value::Constant(spelling) => (spelling, spelling, None),
+            ir::Operand::Undefined => return Operand::All(Byte::Any),
+            ir::Operand::Zeros => return Operand::All(Byte::Zero),
+            ir::Operand::Local(name, spelling) => {
+                (Ok(name.clone()), *spelling, self.body.by_name.get(name).copied())
+            }
+            ir::Operand::Constant(spelling) => (Err(*spelling), *spelling, None),
         };
         let definitions = &self.body.definitions;
         let is_folded = |&at: &usize| {
@@ -188,12 +201,25 @@ impl<'a> Folder<'a, '_> {
         }
         let known = self
             .numbers
-            .get(key)
+            .get(&key)
             .copied()
             .filter(|&source| self.sources[source].vector_type == vector_type);
         Operand::Source(known.unwrap_or_else(|| {
-            self.numbers.insert(key, self.sources.len());
-            self.sources.push(Source { spelling, vector_type, definition });
+            let exists_from = match (definition, &key) {
+                (Some(at), _) => Some((definitions[at].block, at + 1)),
+                // The result of an unnamed instruction is known to exist only where it is used.
+                (None, Ok(name)) if !self.body.parameters.contains(name) => {
+                    Some((definitions[index].block, index))
+                }
+                (None, _) => None,
+            };
+            self.sources.push(Source {
+                spelling,
+                vector_type,
+                poison: self.poison.of_operand(self.body, value, vector_type.bytes()),
+                exists_from,
+            });
+            self.numbers.insert(key, self.sources.len() - 1);
             self.sources.len() - 1
         }))
     }
@@ -207,7 +233,7 @@ impl<'a> Folder<'a, '_> {
         let Rearrangement { result, operand_type, operands, mask, .. } = rearrangement;
         let operands = operands
             .iter()
-            .map(|&value| self.operand(index, value, *operand_type, through))
+            .map(|value| self.operand(index, value, *operand_type, through))
             .collect_vec();
         let (width, size) = (operand_type.bytes(), operand_type.element_bytes);
         // Each byte of the result, as a byte of an operand.
@@ -269,8 +295,8 @@ impl<'a> Folder<'a, '_> {
                 let all_members = members.iter().merge(other_members).copied().collect_vec();
                 let exists = |&source: &usize| {
                     self.sources[source]
-                        .definition
-                        .is_none_or(|at| at < first || definitions[at].block != block)
+                        .exists_from
+                        .is_none_or(|(own, at)| at <= first || own != block)
                 };
                 let outputs: usize = all_members
                     .iter()
@@ -304,7 +330,7 @@ impl<'a> Folder<'a, '_> {
             }
             Group {
                 members,
-                sources: sources.iter().map(|&source| self.sources[source]).collect(),
+                sources: sources.iter().map(|&source| self.sources[source].clone()).collect(),
                 lanes,
             }
         };

@@ -3,10 +3,11 @@
 
 mod body;
 mod fold;
-mod lex;
+mod poison;
 mod replace;
 mod report;
 mod scan;
+mod target;
 
 use std::ops::Range;
 
@@ -14,8 +15,9 @@ use itertools::Itertools;
 
 use crate::api::select_all;
 use crate::codegen::Convention;
-use crate::emit::llvm::Declarations;
+use crate::emit::llvm::{Declarations, UNDEFINED};
 use crate::error::Result;
+use crate::ir::{self, Name};
 use crate::mask::{Layout, Mask};
 use crate::search::Options;
 use fold::Reason;
@@ -56,11 +58,15 @@ pub fn rewrite(module: &str, vector_bytes: Option<usize>, options: &Options) -> 
     let mut rewriter = Rewriter { module, edits: Vec::new(), declarations: Declarations::new() };
     let mut reports = Vec::new();
     for function in outline.functions.iter().filter(|function| function.shuffles > 0) {
-        let target =
-            function.target(options.arch, vector_bytes).filter(|_| !outline.is_for_another_target);
+        let target = target::of(function, options.arch, vector_bytes)
+            .filter(|_| !outline.is_for_another_target);
         let target = target
             .map(|(arch, len)| (len, options.clone().arch(arch).convention(Convention::Kernel)));
         reports.push(rewriter.function(function, target)?);
+    }
+    if !rewriter.edits.is_empty() {
+        let orders = outline.use_list_orders.into_iter();
+        rewriter.edits.extend(orders.map(|order| (whole_line(module, order), String::new())));
     }
     Ok(Rewritten { module: rewriter.finish(), reports })
 }
@@ -84,10 +90,10 @@ impl Rewriter<'_> {
             left: vec![reason; function.shuffles],
         };
         let Some((len, options)) = target else { return Ok(untouched(Reason::NoHvx)) };
-        let tokens = lex::tokens(self.module, function.body.start)
+        let tokens = ir::tokens(self.module, function.body.start)
             .take_while(|token| token.at < function.body.end);
         let tokens = tokens.take(body::MAX_TOKENS).collect_vec();
-        let Some(body) = body::read(self.module, &tokens) else {
+        let Some(body) = body::read(self.module, function.parameters.clone(), &tokens) else {
             return Ok(untouched(Reason::TooLarge));
         };
 
@@ -105,17 +111,8 @@ impl Rewriter<'_> {
             )
         };
         let masks: Vec<Mask> = folding.groups.iter().map(mask).try_collect()?;
-        let taken = tokens.iter().map(|token| token.text.trim_start_matches(['%', '"']));
-        let taken = taken
-            .filter_map(|name| name.strip_prefix("hvx")?.split('.').next()?.parse::<u32>().ok());
-        let first_number = taken.max().map_or(0, |last| u64::from(last) + 1);
+        let first_number = first_free_number(&body.parameters, &tokens);
 
-        let span = |index: usize| {
-            body.definitions[index]
-                .rearrangement
-                .as_ref()
-                .map(|found| (found.span.clone(), found.metadata))
-        };
         for ((group, program), number) in
             folding.groups.iter().zip(select_all(&masks, &options)).zip(first_number..)
         {
@@ -128,26 +125,13 @@ impl Rewriter<'_> {
                 format!("%hvx{number}."),
                 &mut self.declarations,
             );
-            self.edits.extend(
-                group
-                    .members
-                    .iter()
-                    .filter_map(|&member| span(member))
-                    .map(|(span, _)| span)
-                    .zip(texts),
-            );
+            let shuffles = group
+                .members
+                .iter()
+                .filter_map(|&member| body.definitions[member].rearrangement.as_ref());
+            self.edits.extend(shuffles.map(|shuffle| shuffle.span.clone()).zip(texts));
         }
-        for &index in &folding.removed {
-            self.edits.extend(span(index).map(|(span, metadata)| {
-                (whole_line(self.module, span.start..span.end + metadata.len()), String::new())
-            }));
-            self.edits.extend(
-                body.definitions[index]
-                    .debug_uses
-                    .iter()
-                    .map(|debug| (debug.clone(), "poison".into())),
-            );
-        }
+        folding.removed.iter().for_each(|&index| self.remove(&body.definitions[index]));
         // The intrinsics compile only for HVX, so a function that named no target is given one.
         if let (None, Some(arch), false) =
             (function.features, options.arch, folding.groups.is_empty())
@@ -176,9 +160,26 @@ impl Rewriter<'_> {
         })
     }
 
+    fn remove(&mut self, definition: &body::Definition) {
+        let Some(body::Rearrangement { span, end, result, .. }) = &definition.rearrangement else {
+            return;
+        };
+        self.edits.push(if definition.is_numbered {
+            // LLVM 16 and earlier allow no gap among numbered values, so a dead one keeps the number.
+            (
+                span.start..*end,
+                format!("{} = bitcast {result} {UNDEFINED} to {result}", definition.spelling),
+            )
+        } else {
+            (whole_line(self.module, span.start..*end), String::new())
+        });
+        self.edits
+            .extend(definition.debug_uses.iter().map(|debug| (debug.clone(), UNDEFINED.into())));
+    }
+
     fn finish(mut self) -> String {
         let module = self.module;
-        let mut tokens = lex::tokens(module, 0);
+        let mut tokens = ir::tokens(module, 0);
         while !self.declarations.is_empty() && tokens.any(|token| token.text == "declare") {
             let name = tokens.find(|token| token.text.starts_with('@'));
             name.and_then(|name| self.declarations.remove(name.text[1..].trim_matches('"')));
@@ -200,6 +201,21 @@ impl Rewriter<'_> {
         }
         text + &module[copied..]
     }
+}
+
+/// The first `n` after which no value or label of a function starts with `hvx{n}.`.
+fn first_free_number(parameters: &[Name], tokens: &[ir::Token]) -> u64 {
+    let number = |name: &[u8]| {
+        let digits = name.strip_prefix(b"hvx")?.split(|&byte| byte == b'.').next()?;
+        str::from_utf8(digits).ok()?.parse::<u32>().ok()
+    };
+    let of_name = |name: &Name| if let Name::Named(name) = name { number(name) } else { None };
+    let of_token = |token: &ir::Token| match token.local() {
+        Some(name) => of_name(&name),
+        None => number(token.text.trim_matches('"').as_bytes()),
+    };
+    let taken = parameters.iter().filter_map(of_name).chain(tokens.iter().filter_map(of_token));
+    taken.max().map_or(0, |last| u64::from(last) + 1)
 }
 
 /// `span`, with the rest of its line if that is blank.

@@ -3,13 +3,17 @@
 
 use itertools::Itertools;
 
-use super::body::{Body, VectorType};
-use super::fold::Group;
+use super::body::Body;
+use super::fold::{Group, Source};
 use crate::api::Program;
-use crate::emit::llvm::{self, Declarations};
+use crate::emit::llvm::{self, Declarations, UNDEFINED};
 use crate::emit::put;
+use crate::ir::VectorType;
+use crate::mask::Lane;
 
-struct Writer {
+struct Writer<'a> {
+    /// The `!dbg` that each new instruction carries.
+    location: &'a str,
     text: String,
     prefix: String,
     values: usize,
@@ -25,33 +29,44 @@ pub fn replacements(
     declarations: &mut Declarations,
 ) -> Vec<String> {
     let len = program.mask().vector_bytes();
-    let mut writer = Writer { text: String::new(), prefix, values: 0, len };
-    let mut inputs = group
-        .sources
-        .iter()
-        .flat_map(|source| writer.cut(source.spelling, source.vector_type))
+    let members = group.members.iter().map(|&member| &body.definitions[member]);
+    let members = members
+        .filter_map(|member| Some((member.spelling, member.rearrangement.as_ref()?)))
         .collect_vec();
-    inputs.resize(program.mask().inputs(), "poison".into());
-    let outputs = llvm::steps(
-        &mut writer.text,
-        program,
-        &inputs,
-        &format!("{}t", writer.prefix),
-        declarations,
-    );
+    let location = members
+        .iter()
+        .map(|(_, shuffle)| shuffle.location)
+        .find(|text| !text.is_empty())
+        .unwrap_or("");
+    let mut writer = Writer { location, text: String::new(), prefix, values: 0, len };
+    let mut read = bitvec::bitvec![0; program.mask().inputs() * len];
+    for lane in &group.lanes {
+        if let &Lane::Index(byte) = lane {
+            read.set(byte, true);
+        }
+    }
+    let mut inputs = Vec::new();
+    for source in &group.sources {
+        let mut words = source.poison.chunks(4).zip(read[inputs.len() * len..].chunks(4));
+        let reads_poison = words.any(|(poison, read)| poison.any() && read.any());
+        inputs.extend(writer.cut(source, reads_poison));
+    }
+    inputs.resize(program.mask().inputs(), UNDEFINED.into());
+    let step_prefix = format!("{}t", writer.prefix);
+    let outputs =
+        llvm::steps(&mut writer.text, program, &inputs, &step_prefix, location, declarations);
 
     let mut outputs = outputs.into_iter();
-    let members = group.members.iter().map(|&member| &body.definitions[member]);
-    let members = members.filter_map(|definition| {
-        Some((definition.spelling, definition.rearrangement.as_ref()?.result))
-    });
-    let replacement = |(name, result): (&str, VectorType)| {
+    let mut texts = Vec::new();
+    for (name, shuffle) in members {
+        let result = shuffle.result;
+        writer.location = shuffle.location;
         let (joined, units) =
             writer.join(outputs.by_ref().take(result.bytes().div_ceil(len)).collect(), result);
         put!(&mut writer.text, "  {name} = bitcast {units} {joined} to {result}");
-        std::mem::take(&mut writer.text).trim_start().to_owned()
-    };
-    members.map(replacement).collect()
+        texts.push(std::mem::take(&mut writer.text).trim_start().to_owned());
+    }
+    texts
 }
 
 /// `bytes` as a vector of words, or of bytes if `whole` is no whole number of words.
@@ -61,11 +76,11 @@ fn in_units(bytes: usize, whole: VectorType) -> VectorType<'static> {
     VectorType { count: bytes / element_bytes, element, element_bytes }
 }
 
-impl Writer {
+impl Writer<'_> {
     fn define(&mut self, instruction: std::fmt::Arguments) -> String {
         let name = format!("{}v{}", self.prefix, self.values);
         self.values += 1;
-        put!(&mut self.text, "  {name} = {instruction}\n");
+        put!(&mut self.text, "  {name} = {instruction}{}\n", self.location);
         name
     }
 
@@ -77,7 +92,7 @@ impl Writer {
         }
     }
 
-    /// `count` elements from `start` on of `a` followed by `b`; those from `end` on are poison.
+    /// `count` elements from `start` on of `a` followed by `b`; those from `end` on are the first of `b`.
     fn window(
         &mut self,
         [a, b]: [&str; 2],
@@ -89,8 +104,8 @@ impl Writer {
         if (start, count, end) == (0, operands.count, operands.count) {
             return a.into();
         }
-        let lane =
-            |lane: usize| if lane < end { format!("i32 {lane}") } else { "i32 poison".into() };
+        // An undefined lane of the mask would be poison, and so would any word that it shares.
+        let lane = |lane: usize| format!("i32 {}", if lane < end { lane } else { operands.count });
         let lanes = (start..start + count).map(lane).join(", ");
         self.define(format_args!(
             "shufflevector {operands} {a}, {operands} {b}, <{count} x i32> <{lanes}>"
@@ -101,11 +116,16 @@ impl Writer {
         VectorType { count: self.len / 4, element: "i32", element_bytes: 4 }
     }
 
-    fn cut(&mut self, value: &str, whole: VectorType) -> Vec<String> {
+    fn cut(&mut self, source: &Source, reads_poison: bool) -> Vec<String> {
+        let whole = source.vector_type;
         let (units, vector) = (in_units(whole.bytes(), whole), in_units(self.len, whole));
-        let value = self.bitcast(value, whole, units);
+        let value = match reads_poison && whole.element_bytes < 4 {
+            true => self.define(format_args!("freeze {whole} {}", source.spelling)),
+            false => source.spelling.into(),
+        };
+        let value = self.bitcast(&value, whole, units);
         let piece = |start| {
-            let piece = self.window([&value, "poison"], units, start, vector.count, units.count);
+            let piece = self.window([&value, UNDEFINED], units, start, vector.count, units.count);
             self.bitcast(&piece, vector, self.native())
         };
         (0..units.count).step_by(vector.count).map(piece).collect()
@@ -120,7 +140,7 @@ impl Writer {
             let count = 2 * part.count;
             let pair = |pair: &[String]| {
                 self.window(
-                    [&pair[0], pair.get(1).map_or("poison", String::as_str)],
+                    [&pair[0], pair.get(1).map_or(UNDEFINED, String::as_str)],
                     part,
                     0,
                     count,
@@ -130,6 +150,6 @@ impl Writer {
             parts = parts.chunks(2).map(pair).collect();
             part.count = count;
         }
-        (self.window([&parts[0], "poison"], part, 0, units.count, units.count), units)
+        (self.window([&parts[0], UNDEFINED], part, 0, units.count, units.count), units)
     }
 }

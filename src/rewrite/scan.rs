@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::lex::{Token, tokens};
 use crate::error::{Error, Result};
-use crate::isa::Arch;
+use crate::ir::{Name, Token, tokens};
 
 const MAX_ATTRIBUTE_TOKENS: usize = 1 << 16;
 
 pub struct Function<'a> {
     pub name: &'a str,
+    pub parameters: Vec<Name<'a>>,
     /// Where an attribute can be added.
     pub attributes_at: usize,
     /// Between its braces.
@@ -25,6 +25,8 @@ pub struct Function<'a> {
 pub struct Outline<'a> {
     pub is_for_another_target: bool,
     pub functions: Vec<Function<'a>>,
+    /// The `uselistorder` directives, which any change to the uses of a value makes invalid.
+    pub use_list_orders: Vec<Range<usize>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -46,7 +48,11 @@ impl<'a> Attributes<'a> {
 }
 
 pub fn outline(module: &str) -> Result<Outline<'_>> {
-    let mut outline = Outline { is_for_another_target: false, functions: Vec::new() };
+    let mut outline = Outline {
+        is_for_another_target: false,
+        functions: Vec::new(),
+        use_list_orders: use_list_orders(module),
+    };
     let mut groups = FxHashMap::default();
     let mut tokens = tokens(module, 0).peekable();
     let starts =
@@ -108,7 +114,9 @@ fn function<'a>(tokens: &mut impl Iterator<Item = Token<'a>>) -> Option<Function
         depth += token.nesting();
         depth <= 0
     };
-    let parameters_end = tokens.find(&mut closes)?.end();
+    let mut parameters = Vec::new();
+    let parameters_end =
+        tokens.inspect(|token| parameters.extend(token.local())).find(&mut closes)?.end();
     let mut header = Vec::new();
     let open = loop {
         match tokens.next()? {
@@ -124,10 +132,16 @@ fn function<'a>(tokens: &mut impl Iterator<Item = Token<'a>>) -> Option<Function
         .find(closes)?;
 
     let Attributes { cpu, features } = Attributes::of(&header);
-    let unnamed = header.first().filter(|first| first.text.ends_with("unnamed_addr"));
+    // Attributes come after `unnamed_addr` and `addrspace(0)`.
+    let unnamed =
+        usize::from(header.first().is_some_and(|first| first.text.ends_with("unnamed_addr")));
+    let has_address_space = header.get(unnamed).is_some_and(|next| next.text == "addrspace");
+    let last_before =
+        header.iter().take(unnamed + if has_address_space { 4 } else { 0 }).next_back();
     Some(Function {
         name,
-        attributes_at: unnamed.map_or(parameters_end, Token::end),
+        parameters,
+        attributes_at: last_before.map_or(parameters_end, Token::end),
         body: open.end()..close.at,
         shuffles,
         groups: header
@@ -140,33 +154,24 @@ fn function<'a>(tokens: &mut impl Iterator<Item = Token<'a>>) -> Option<Function
     })
 }
 
-impl Function<'_> {
-    /// Its architecture and vector length, after the caller's choices; `None` if it has no HVX.
-    pub fn target(
-        &self,
-        chosen_arch: Option<Arch>,
-        chosen_len: Option<usize>,
-    ) -> Option<(Arch, usize)> {
-        let features = || self.features.into_iter().flat_map(|features| features.split(','));
-        let arch = features()
-            .filter_map(|feature| feature.strip_prefix("+hvx")?.parse::<Arch>().ok())
-            .max();
-        let len = features()
-            .filter_map(|feature| {
-                feature.strip_prefix("+hvx-length")?.strip_suffix('b')?.parse().ok()
-            })
-            .next_back();
-        // Naming an architecture gives HVX only to a function that says nothing of its features.
-        let has_hvx = len.is_some()
-            || chosen_len.is_some()
-            || chosen_arch.is_some() && (arch.is_some() || self.features.is_none());
-        if !has_hvx || features().any(|feature| feature == "-hvx") {
-            return None;
+/// Each directive ends with its list of indices, as in `uselistorder i32 %x, { 1, 0 }`.
+fn use_list_orders(module: &str) -> Vec<Range<usize>> {
+    let (mut orders, mut tokens) = (Vec::new(), tokens(module, 0).peekable());
+    let has_any = module.contains("uselistorder");
+    while has_any
+        && let Some(start) =
+            tokens.find(|token| matches!(token.text, "uselistorder" | "uselistorder_bb"))
+    {
+        if tokens.next_if(|next| next.text == ":").is_some() {
+            continue;
         }
-        let len = chosen_len.or(len).filter(|len| matches!(len, 64 | 128)).unwrap_or(128);
-        let cpu = self.cpu.and_then(|cpu| cpu.trim_end_matches('t').parse().ok());
-        let arch = chosen_arch.or(arch).or(cpu).or(Arch::resolve(None, len).ok())?;
-        // LLVM accepts 64 bytes on any version, and later ones have every instruction of v65.
-        Some((if len == 64 { arch.min(Arch::LAST_WITH_64_BYTES) } else { arch }, len))
+        let mut previous = "";
+        let ends = |token: &Token<'_>| {
+            let after_index = previous.parse::<u32>().is_ok() && token.text == "}";
+            previous = &module[token.at..token.end()];
+            after_index
+        };
+        orders.extend(tokens.find(ends).map(|close| start.at..close.end()));
     }
+    orders
 }

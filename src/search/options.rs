@@ -108,6 +108,14 @@ impl Options {
         self.machine(mask.vector_bytes()).map(drop)
     }
 
+    /// The architecture that `mask` would be selected for.
+    ///
+    /// # Errors
+    /// If the architecture that was set lacks the vector length.
+    pub fn arch_for(&self, mask: &Mask) -> Result<Arch> {
+        Arch::resolve(self.arch, mask.vector_bytes())
+    }
+
     pub(crate) fn machine(&self, vector_bytes: usize) -> Result<(Arch, Machine)> {
         let Options { vector_registers, predicate_registers, .. } = *self;
         // An accumulating vlut16 holds two pairs, its indices and its table.

@@ -1,7 +1,7 @@
 //! A shuffle as the strategies see it, and a lower bound on its ops.
 
 use crate::bytes::{self, Byte, LaneSet, Vector};
-use crate::isa::{Machine, Op};
+use crate::isa::{Arch, Machine, OpSet};
 use crate::matching;
 use crate::stack::{OpRef, ResultStack};
 
@@ -128,8 +128,9 @@ impl Goal {
             }
         }
         let bound = joins.max(distinct.len().div_ceil(2)) as u32;
-        // A vmux stands for its kind, which the stack can spell with vand where there is none.
-        let allowed = machine.ops.with(Op::Mux).with(Op::Align);
+        // The matchers know each result under one spelling, which v60 has, and the caller may have
+        // allowed only another: vrmpy can do what vlsr does.
+        let allowed = machine.ops.union(OpSet::of_arch(Arch::FIRST));
         let needs_two = bound == 1
             && match distinct[..] {
                 [a, b] => {

@@ -15,7 +15,7 @@ pub fn run(program: &str, arguments: &[&str], folder: &Path) -> Vec<u8> {
 pub fn try_run(program: &str, arguments: &[&str], folder: &Path) -> Result<Vec<u8>, String> {
     let output = Command::new(program).args(arguments).current_dir(folder).output();
     let output = output.unwrap_or_else(|_| {
-        panic!("{program} is missing: install llvm-22, clang-22, lld-22 and qemu-user")
+        panic!("{program} is missing: install the packages that .ci/run lists")
     });
     let said = String::from_utf8_lossy(&output.stderr).chars().take(3000).collect();
     if output.status.success() { Ok(output.stdout) } else { Err(said) }
@@ -146,4 +146,14 @@ pub fn random_bytes(seed: u64, count: usize) -> Vec<u8> {
     let mut bytes = vec![0; count];
     fastrand::Rng::with_seed(seed).fill(&mut bytes);
     bytes
+}
+
+/// Each loop of `fixtures/loops.c`, on lengths with and without a tail.
+pub fn calls_of_the_loops() -> Vec<Call> {
+    let call = |(which, length): (u32, u32)| {
+        let mut input = random_bytes(length.into(), 4224);
+        input.splice(..8, [which, length].into_iter().flat_map(u32::to_le_bytes));
+        Call { name: "run".into(), input, output_bytes: 4096, in_registers: false }
+    };
+    itertools::iproduct!(0..7, [0, 1, 15, 127, 128, 129, 256, 300, 511]).map(call).collect()
 }

@@ -82,6 +82,9 @@ pub struct Flags {
     /// Input vectors, 1 to 256 [default: as many as the mask reaches]
     #[arg(long, global = true, value_name = "N", value_parser = number_up_to::<256>)]
     pub inputs: Option<usize>,
+    /// An index that stands for zero in the mask, such as 0x80
+    #[arg(long, global = true, value_name = "N", value_parser = integer)]
+    pub zero: Option<i64>,
     /// Bytes in a vector: 128 or 64 [default: 128]
     #[arg(long, global = true, value_name = "BYTES", value_parser = vector_bytes)]
     pub hvx: Option<usize>,
@@ -155,7 +158,11 @@ impl Cli {
 
 impl Flags {
     pub fn layout(&self) -> Layout {
-        layout(self.hvx, self.elem, self.inputs)
+        self.with_zero(layout(self.hvx, self.elem, self.inputs))
+    }
+
+    pub fn with_zero(&self, layout: Layout) -> Layout {
+        self.zero.into_iter().fold(layout, Layout::zero_index)
     }
 
     pub fn objective(&self) -> hvx_shuffle::Objective {
@@ -188,17 +195,49 @@ pub fn layout(hvx: Option<usize>, elem: Option<usize>, inputs: Option<usize>) ->
     inputs.into_iter().fold(layout, Layout::inputs)
 }
 
+/// The names that C and HVX give to types of each size.
+const TYPE_NAMES: [(&[&str], usize); 4] = [
+    (&["char", "uchar", "byte", "b", "ub"], 1),
+    (
+        &[
+            "short", "ushort", "half", "halfword", "bfloat", "__fp16", "_float16", "h", "uh", "hf",
+            "bf",
+        ],
+        2,
+    ),
+    (&["int", "uint", "float", "word", "w", "uw", "sf"], 4),
+    (&["long long", "double"], 8),
+];
+
+fn integer(text: &str) -> Result<i64, String> {
+    let text = text.trim().to_ascii_lowercase();
+    let parsed = text
+        .strip_prefix("0x")
+        .map_or_else(|| text.parse(), |digits| i64::from_str_radix(digits, 16));
+    parsed.map_err(|_| "it must be a whole number, such as 128, 0x80 or -1".into())
+}
+
 pub fn element_bytes(text: &str) -> Result<usize, String> {
     let name = text.trim().to_ascii_lowercase();
     let name = name.trim_end_matches("_t");
+    let bare = name
+        .trim_start_matches("unsigned")
+        .trim_start_matches("signed")
+        .trim_start_matches([' ', '.']);
+    if let Some((_, bytes)) = TYPE_NAMES.iter().find(|(names, _)| names.contains(&bare)) {
+        return Ok(*bytes);
+    }
     let (kind, width) =
         name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
     let is_type =
-        ["u", "i", "s", "f", "bf", "fp", "int", "uint", "float", "bfloat"].contains(&kind);
+        ["u", "i", "s", "f", "bf", "fp", "int", "uint", "float", "bfloat", "qf"].contains(&kind);
     match (kind, width.parse()) {
         ("", Ok(bytes @ (1 | 2 | 4 | 8))) => Ok(bytes),
         (_, Ok(bits @ (8 | 16 | 32 | 64))) if is_type => Ok(bits / 8),
-        _ => Err("allowed are 1, 2, 4 and 8 bytes, or a type such as u8, i16 or f32".into()),
+        _ => {
+            Err("allowed are 1, 2, 4 and 8 bytes, or a type such as u8, i16, f32, float or uh"
+                .into())
+        }
     }
 }
 

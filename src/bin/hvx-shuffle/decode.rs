@@ -6,9 +6,10 @@ use hvx_shuffle::{Instruction, Lane, Mask};
 use itertools::Itertools;
 
 use crate::args::Flags;
+use crate::output::Output;
 use crate::{Outcome, files};
 
-pub fn run(words: &[String], flags: &Flags) -> Outcome {
+pub fn run(words: &[String], flags: &Flags, output: &Output) -> Outcome {
     let len = flags.hvx.unwrap_or(128);
     let (steps, []) = words.as_chunks() else {
         return Err("give each instruction one control, in quotes if it has spaces: decode vdelta '{1, 1, ...}'".into());
@@ -16,6 +17,7 @@ pub fn run(words: &[String], flags: &Flags) -> Outcome {
     let mut bytes: Option<Vec<usize>> = None;
     for [name, control] in steps {
         let text = if control == "-" || Path::new(control).is_file() {
+            output.must_spare(Path::new(control))?;
             files::read_text(Path::new(control), files::MASK_LIMIT_MIB)?
         } else {
             control.clone()
@@ -46,7 +48,7 @@ pub fn run(words: &[String], flags: &Flags) -> Outcome {
     let lanes: Vec<usize> =
         bytes.unwrap_or_default().chunks(size).enumerate().map(element).try_collect()?;
     let mask = Mask::new(lanes, crate::args::layout(Some(len), Some(size), None))?;
-    files::write(flags.output.as_deref(), &format!("{mask}\n"))
+    output.write(format_args!("{mask}\n"))
 }
 
 fn instruction(name: &str) -> Outcome<Instruction> {

@@ -7,14 +7,17 @@ mod decode;
 mod explain;
 mod files;
 mod json;
+mod output;
 mod rewrite;
 mod solve;
+mod text;
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use args::{Cli, Command};
 use clap::CommandFactory;
+use output::Output;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -32,19 +35,29 @@ fn run(Cli { command, mask, flags }: &Cli) -> Outcome {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build_global();
         pool.map_err(|error| format!("cannot start {jobs} threads: {error}"))?;
     }
-    let output = flags.output.as_deref();
+    let output = &Output::to(flags.output.as_deref())?;
     match command {
-        None => solve::one(mask, flags),
+        None => solve::one(mask, flags, output),
         Some(_) if mask.file.is_some() => Err("--file goes with a mask, or after `explain`".into()),
-        Some(Command::Batch { file }) => solve::batch(file, flags),
-        Some(Command::Rewrite { file }) => rewrite::run(file, flags),
-        Some(Command::Explain { mask, svg }) => explain::run(mask, svg.as_deref(), flags),
-        Some(Command::Decode { steps }) => decode::run(steps, flags),
-        Some(Command::List) => files::write_styled(output, &catalogue::list()),
+        Some(Command::Batch { file }) => solve::batch(file, flags, output),
+        Some(Command::Rewrite { file }) => rewrite::run(file, flags, output),
+        Some(Command::Explain { mask, svg }) => explain::run(mask, svg.as_deref(), flags, output),
+        Some(Command::Decode { steps }) => decode::run(steps, flags, output),
+        Some(Command::List) => output.write_styled(&catalogue::list()),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Cli::command(), "hvx-shuffle", &mut script);
-            files::write(output, &String::from_utf8_lossy(&script))
+            output.write(String::from_utf8_lossy(&script))
         }
+    }
+}
+
+/// Prints the first few of `warnings`, each after `place`.
+fn warn(place: &str, warnings: &[impl std::fmt::Display]) {
+    const SHOWN: usize = 20;
+    let yellow = anstyle::AnsiColor::Yellow.on_default().bold();
+    let more = (warnings.len() > SHOWN).then(|| format!("and {} more", warnings.len() - SHOWN));
+    for warning in warnings.iter().take(SHOWN).map(ToString::to_string).chain(more) {
+        let _ = writeln!(anstream::stderr(), "{yellow}warning:{yellow:#} {place}{warning}");
     }
 }

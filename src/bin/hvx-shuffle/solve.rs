@@ -3,13 +3,15 @@
 use std::io::IsTerminal;
 use std::path::Path;
 
-use hvx_shuffle::{Error, Mask, Module, select};
+use hvx_shuffle::{Error, Mask, Module, select, select_all};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
-use crate::args::{Emit, Flags, MaskSource};
+use crate::args::{Flags, MaskSource};
 use crate::batch::{self, Request};
-use crate::{Outcome, catalogue, files, json};
+use crate::output::Output;
+use crate::text::Text;
+use crate::{Outcome, catalogue, files, warn};
 
 pub struct Given {
     pub name: String,
@@ -18,7 +20,8 @@ pub struct Given {
     piped: Option<String>,
 }
 
-pub fn read_mask(source: &MaskSource, flags: &Flags) -> Outcome<Given> {
+pub fn read_mask(source: &MaskSource, flags: &Flags, output: &Output) -> Outcome<Given> {
+    source.file.iter().try_for_each(|file| output.must_spare(file))?;
     let text = match &source.file {
         Some(path) => files::read_text(path, files::MASK_LIMIT_MIB)?,
         None => source
@@ -27,23 +30,38 @@ pub fn read_mask(source: &MaskSource, flags: &Flags) -> Outcome<Given> {
             .map(|word| word.strip_prefix(" -").map_or(word.clone(), |rest| format!("-{rest}")))
             .join(" "),
     };
-    let (name, mask) = match catalogue::name_in(&text) {
-        Some(name) => catalogue::mask(name, flags.hvx, flags.elem, flags.inputs)?,
-        None => (
-            "shuffle".into(),
-            Mask::parse(&text, flags.layout()).map_err(|error| located(error, source, &text))?,
-        ),
+    let place =
+        source.file.as_ref().map_or(String::new(), |path| format!("{}: ", files::shown(path)));
+    let (name, mask) = if let Some(name) = catalogue::name_in(&text) {
+        catalogue::mask(name, flags.hvx, flags.elem, flags.inputs)?
+    } else if is_json_object(&text) {
+        let request =
+            batch::request(text.trim(), 1, flags).map_err(|error| format!("{place}{error}"))?;
+        warn(&place, &request.warnings);
+        (if request.is_named { request.name } else { "shuffle".into() }, request.mask)
+    } else {
+        let (mask, warnings) = Mask::parse_with_warnings(&text, flags.layout())
+            .map_err(|error| format!("{place}{}", located(error, source, &text)))?;
+        warn(&place, &warnings);
+        ("shuffle".into(), mask)
     };
     let piped = source.file.as_deref().filter(|&path| path == Path::new("-")).map(|_| text);
     Ok(Given { name: flags.name.clone().unwrap_or(name), mask, piped })
 }
 
+/// Whether `text` starts as a line of a batch does.
+fn is_json_object(text: &str) -> bool {
+    let key = text
+        .trim_start()
+        .strip_prefix('{')
+        .and_then(|rest| rest.trim_start().strip_prefix('"')?.split_once('"'));
+    key.is_some_and(|(_, after)| after.trim_start().starts_with(':'))
+}
+
 /// The message, with the offending text and a caret under it.
 fn located(error: Error, source: &MaskSource, text: &str) -> String {
     const AROUND: usize = 36;
-    let mut message =
-        source.file.as_ref().map_or(String::new(), |path| format!("{}: ", files::shown(path)))
-            + &error.to_string();
+    let mut message = error.to_string();
     if let Error::Syntax { line, column, .. } = error {
         let line = text.lines().flat_map(|line| line.split('\r')).nth(line - 1).unwrap_or_default();
         let skipped = (column - 1).saturating_sub(AROUND);
@@ -61,41 +79,61 @@ fn located(error: Error, source: &MaskSource, text: &str) -> String {
     message
 }
 
-pub fn one(source: &MaskSource, flags: &Flags) -> Outcome {
-    let Given { name, mask, piped } = read_mask(source, flags)?;
-    let mut module = Module::new();
-    module.push(&name, select(&mask, &flags.options())?)?;
-    print(&module, flags, piped.as_deref())
+pub fn one(source: &MaskSource, flags: &Flags, output: &Output) -> Outcome {
+    let Given { name, mask, piped } = read_mask(source, flags, output)?;
+    Module::check_names([name.as_str()]).into_iter().try_for_each(|verdict| verdict)?;
+    let mut text = Text::new(flags.emit, piped.as_deref());
+    text.push(&name, &select(&mask, &flags.options())?)?;
+    output.write(text)
 }
 
-pub fn batch(path: &Path, flags: &Flags) -> Outcome {
-    let text = files::read_text(path, files::BATCH_LIMIT_MIB)?;
-    let requests =
-        batch::read(&text, flags).map_err(|error| format!("{}: {error}", files::shown(path)))?;
-    let options = flags.options();
-    let progress = std::io::stderr().is_terminal().then(|| progress_bar(requests.len()));
-    let started = std::time::Instant::now();
-    let solve = |request: &Request| {
-        let program = select(&request.mask, &options);
-        if let Some(bar) = &progress {
-            // A short batch is over before a bar could be read.
-            if bar.is_hidden() && started.elapsed().as_millis() > 300 {
-                bar.set_draw_target(indicatif::ProgressDrawTarget::stderr());
-            }
-            bar.inc(1);
-        }
-        program
-    };
-    let vectors = |request: &Request| request.mask.inputs() + request.mask.outputs();
-    let programs = batch::map_in_order(&requests, flags, vectors, solve);
-    progress.inspect(ProgressBar::finish_and_clear);
+pub fn batch(path: &Path, flags: &Flags, output: &Output) -> Outcome {
+    output.must_spare(path)?;
+    let place = format!("{}: ", files::shown(path));
+    let requests = batch::read(&files::read_text(path, files::BATCH_LIMIT_MIB)?, flags)
+        .map_err(|error| format!("{place}{error}"))?;
+    let warnings = requests.iter().flat_map(|Request { line, warnings, .. }| {
+        warnings.iter().map(move |warning| format!("line {line}: {warning}"))
+    });
+    warn(&place, &warnings.collect_vec());
 
-    let mut module = Module::new();
-    for (request, program) in requests.iter().zip(programs) {
-        let added = program.and_then(|program| module.push(&request.name, program));
-        added.map_err(|error| format!("{}: line {}: {error}", files::shown(path), request.line))?;
+    let progress = std::io::stderr().is_terminal().then(|| progress_bar(requests.len()));
+    let (mut text, mut rest) = (Text::new(flags.emit, None), &requests[..]);
+    let threads =
+        flags.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    while let Some(share @ [_, ..]) = rest.split_off(..share_length(rest, threads)) {
+        let masks = share.iter().map(|request| request.mask.clone()).collect_vec();
+        for (Request { line, name, .. }, program) in
+            share.iter().zip(select_all(&masks, &flags.options()))
+        {
+            let pushed = program.map_err(Into::into).and_then(|program| text.push(name, &program));
+            pushed.map_err(|error| format!("{place}line {line}: {error}"))?;
+        }
+        progress.iter().for_each(|bar| advance(bar, share.len()));
     }
-    print(&module, flags, None)
+    progress.inspect(ProgressBar::finish_and_clear);
+    output.write(text)
+}
+
+/// How many requests to solve at once. Programs are far larger than their text, so only a few
+/// large ones are held at a time.
+fn share_length(requests: &[Request], threads: usize) -> usize {
+    const VECTORS_A_THREAD: usize = 512;
+    let mut room = VECTORS_A_THREAD * threads;
+    let fits = |request: &&Request| {
+        let had_room = room > 0;
+        room = room.saturating_sub(request.mask.inputs() + request.mask.outputs());
+        had_room
+    };
+    requests.iter().take_while(fits).count()
+}
+
+fn advance(bar: &ProgressBar, masks: usize) {
+    // A short batch is over before a bar could be read.
+    if bar.is_hidden() && bar.elapsed().as_millis() > 300 {
+        bar.set_draw_target(indicatif::ProgressDrawTarget::stderr());
+    }
+    bar.inc(masks as u64);
 }
 
 fn progress_bar(count: usize) -> ProgressBar {
@@ -103,50 +141,4 @@ fn progress_bar(count: usize) -> ProgressBar {
     let bar =
         ProgressBar::with_draw_target(Some(count as u64), indicatif::ProgressDrawTarget::hidden());
     bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-}
-
-fn print(module: &Module, flags: &Flags, piped: Option<&str>) -> Outcome {
-    let text = match flags.emit {
-        Emit::Asm => module.assembly().map_err(|error| match error {
-            Error::TooLargeForRegisters(_) => {
-                format!("{error}; use --kernel, which works through memory")
-            }
-            _ => error.to_string(),
-        })?,
-        Emit::C => module.c_header(&command_line(piped))?,
-        Emit::Llvm => module.llvm_ir(),
-        Emit::Json => module
-            .programs()
-            .map(|(name, program)| format!("{}\n", json::result(name, program)))
-            .collect(),
-    };
-    files::write(flags.output.as_deref(), &text)
-}
-
-/// This run as one line of shell, without the number of threads, which changes nothing.
-fn command_line(piped: Option<&str>) -> String {
-    let mut arguments =
-        std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
-    let mut line = piped.map_or(String::new(), |text| format!("echo {} | ", quoted(text.trim())))
-        + "hvx-shuffle";
-    while let Some(argument) = arguments.next() {
-        if argument == "--jobs" || argument == "-j" {
-            arguments.next();
-        } else if !argument.starts_with("--jobs=") && !argument.starts_with("-j") {
-            line += &format!(" {}", quoted(&argument));
-        }
-    }
-    line
-}
-
-fn quoted(argument: &str) -> String {
-    if !argument.is_empty()
-        && argument.chars().all(|c| c.is_ascii_alphanumeric() || "@%_-+=,./:".contains(c))
-    {
-        argument.into()
-    } else if argument.contains(char::is_control) {
-        format!("$'{}'", argument.as_bytes().escape_ascii())
-    } else {
-        format!("'{}'", argument.replace('\'', r"'\''"))
-    }
 }

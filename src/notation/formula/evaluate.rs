@@ -1,110 +1,169 @@
-//! Runs a formula, in 64-bit integers that may not overflow.
+//! Runs a formula, within a limit on its steps.
 
-use super::{Clause, Expression, Form, Formula};
+use super::operator::{Operator, apply};
+use super::{Clause, Expression, Form, List};
 use crate::mask::Layout;
-use crate::notation::{Entry, Reading, Value, refuse};
+use crate::notation::{Entry, Reading, Slips, Written, refuse};
 
 /// Operators evaluated for one formula: 300 for each lane of the largest mask.
 const MAX_STEPS: u32 = 10_000_000;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Operator {
-    Or,
-    And,
-    Equal,
-    Unequal,
-    Less,
-    AtMost,
-    Greater,
-    AtLeast,
-    BitOr,
-    BitXor,
-    BitAnd,
-    ShiftLeft,
-    ShiftRight,
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Remainder,
-    Power,
-    Min,
-    Max,
+#[derive(Clone, Copy)]
+struct Outcome {
+    entry: Entry,
+    /// Whether arithmetic gave it. A -1 that is spelled out is surely meant.
+    is_computed: bool,
 }
 
-struct Run<'a> {
-    lane: &'a Expression<'a>,
+struct Run {
     layout: Layout,
-    variables: Vec<i64>,
-    entries: Vec<Entry>,
+    variables: Vec<Outcome>,
+    /// The lanes so far; after them, any list that is being looked at.
+    lanes: Vec<Outcome>,
     steps: u32,
 }
 
-pub fn lanes(formula: &Formula, layout: Layout) -> Reading<Vec<Entry>> {
-    let mut run =
-        Run { lane: &formula.lane, layout, variables: Vec::new(), entries: Vec::new(), steps: 0 };
-    run.clauses(&formula.clauses)?;
-    Ok(run.entries)
+pub fn lanes(formula: &Expression, layout: Layout, slips: &mut Slips) -> Reading<Vec<Entry>> {
+    let mut run = Run { layout, variables: Vec::new(), lanes: Vec::new(), steps: 0 };
+    run.append(formula)?;
+    let is_slip = |lane: &Outcome| lane.is_computed && lane.entry.value == Written::Number(-1);
+    if let Some(lane) = run.lanes.iter().position(is_slip).filter(|_| layout.zero_index != Some(-1))
+    {
+        let message = format!(
+            "lane {lane} comes to -1, which is read as a don't-care; write u if that is meant"
+        );
+        slips.note(run.lanes[lane].entry.at, &message);
+    }
+    Ok(run.lanes.into_iter().map(|lane| lane.entry).collect())
 }
 
-impl Run<'_> {
-    fn clauses(&mut self, clauses: &[Clause]) -> Reading<()> {
-        match clauses {
-            [] if self.entries.len() == self.layout.max_lanes() => {
-                refuse!(self.lane.at, "{}", self.layout.too_many_lanes())
-            }
-            [] => {
-                let value = self.value(self.lane)?;
-                self.entries.push(Entry { value, at: self.lane.at });
-            }
-            [Clause::Filter(condition), inner @ ..] => {
-                if self.number(condition)? != 0 {
-                    self.clauses(inner)?;
-                }
-            }
-            [Clause::Loop([start, end, step]), inner @ ..] => {
-                let (mut next, end, stride) =
-                    (self.number(start)?, self.number(end)?, self.number(step)?);
-                if stride == 0 {
-                    refuse!(step.at, "the step of a range cannot be zero");
-                }
-                if next.abs_diff(end) / stride.unsigned_abs() > MAX_STEPS.into()
-                    && (next < end) == (stride > 0)
-                {
-                    refuse!(start.at, "this range is past the limit of {MAX_STEPS} steps");
-                }
-                while if stride > 0 { next < end } else { next > end } {
-                    self.variables.push(next);
-                    self.clauses(inner)?;
-                    self.variables.pop();
-                    next = next.saturating_add(stride);
-                }
-            }
-        }
-        Ok(())
-    }
+fn computed(number: i64, at: usize) -> Outcome {
+    Outcome { entry: Entry { value: Written::Number(number), at }, is_computed: true }
+}
 
-    fn number(&mut self, expression: &Expression) -> Reading<i64> {
-        match self.value(expression)? {
-            Value::Number(number) => Ok(number),
-            Value::Zero | Value::Any => {
-                refuse!(expression.at, "z and u are lanes, not numbers to compute with")
-            }
-        }
-    }
-
-    fn value(&mut self, expression: &Expression) -> Reading<Value> {
-        let at = expression.at;
+impl Run {
+    fn step(&mut self, at: usize) -> Reading<()> {
         self.steps += 1;
         if self.steps > MAX_STEPS {
             refuse!(at, "the formula is past the limit of {MAX_STEPS} steps");
         }
+        Ok(())
+    }
+
+    fn push(&mut self, lane: Outcome) -> Reading<()> {
+        if self.lanes.len() == self.layout.max_lanes() {
+            refuse!(lane.entry.at, "{}", self.layout.too_many_lanes());
+        }
+        self.lanes.push(lane);
+        Ok(())
+    }
+
+    /// Appends a lane, or the lanes of a list and of the lists in it.
+    fn append(&mut self, expression: &Expression) -> Reading<()> {
+        self.step(expression.at)?;
+        let list = match &expression.form {
+            Form::List(list) => list,
+            Form::Choice(parts) => return self.chosen(parts).and_then(|arm| self.append(arm)),
+            _ => return self.value(expression).and_then(|lane| self.push(lane)),
+        };
+        match list {
+            List::Items(items) => items.iter().try_for_each(|item| self.append(item)),
+            List::Joined(parts) => parts.iter().try_for_each(|part| self.append(part)),
+            List::Range(_) => self.for_each(expression, &mut Run::push),
+            List::Comprehension(item, clauses) => self.comprehension(item, clauses),
+            List::Repeated(parts) => {
+                (0..self.number(&parts[1])?).try_for_each(|_| self.append(&parts[0]))
+            }
+            List::Reversed(list) => {
+                self.elements(list)?.into_iter().rev().try_for_each(|lane| self.push(lane))
+            }
+        }
+    }
+
+    fn elements(&mut self, list: &Expression) -> Reading<Vec<Outcome>> {
+        let outer = std::mem::take(&mut self.lanes);
+        self.append(list)?;
+        Ok(std::mem::replace(&mut self.lanes, outer))
+    }
+
+    /// A range is never spelled out, so it may be longer than any mask.
+    fn for_each(
+        &mut self,
+        list: &Expression,
+        visit: &mut dyn FnMut(&mut Run, Outcome) -> Reading<()>,
+    ) -> Reading<()> {
+        let Form::List(List::Range(parts)) = &list.form else {
+            return self.elements(list)?.into_iter().try_for_each(|element| visit(self, element));
+        };
+        let (mut next, end, stride) =
+            (self.number(&parts[0])?, self.number(&parts[1])?, self.number(&parts[2])?);
+        if stride == 0 {
+            refuse!(parts[2].at, "the step of a range cannot be zero");
+        }
+        if next.abs_diff(end) / stride.unsigned_abs() > MAX_STEPS.into()
+            && (next < end) == (stride > 0)
+        {
+            refuse!(list.at, "this range is past the limit of {MAX_STEPS} steps");
+        }
+        while if stride > 0 { next < end } else { next > end } {
+            self.step(list.at)?;
+            visit(self, computed(next, list.at))?;
+            next = next.saturating_add(stride);
+        }
+        Ok(())
+    }
+
+    fn comprehension(&mut self, item: &Expression, clauses: &[Clause]) -> Reading<()> {
+        match clauses {
+            [] => self.append(item),
+            [Clause::Filter(condition), inner @ ..] => match self.number(condition)? {
+                0 => Ok(()),
+                _ => self.comprehension(item, inner),
+            },
+            [Clause::Loop(list), inner @ ..] => self.for_each(list, &mut |run, element| {
+                run.variables.push(element);
+                run.comprehension(item, inner)?;
+                run.variables.pop();
+                Ok(())
+            }),
+        }
+    }
+
+    fn chosen<'a, 'b>(
+        &mut self,
+        [condition, yes, no]: &'b [Expression<'a>; 3],
+    ) -> Reading<&'b Expression<'a>> {
+        Ok(if self.number(condition)? != 0 { yes } else { no })
+    }
+
+    fn number(&mut self, expression: &Expression) -> Reading<i64> {
+        match self.value(expression)?.entry.value {
+            Written::Number(number) => Ok(number),
+            _ => refuse!(expression.at, "z and u are lanes, not numbers to compute with"),
+        }
+    }
+
+    fn value(&mut self, expression: &Expression) -> Reading<Outcome> {
+        let at = expression.at;
+        self.step(at)?;
         let result = match &expression.form {
-            Form::Constant(value) => return Ok(*value),
-            Form::Variable(variable) => Some(self.variables[*variable]),
-            Form::Choice(parts) => {
-                let holds = self.number(&parts[0])? != 0;
-                return self.value(&parts[2 - usize::from(holds)]);
+            &Form::Constant(value) => {
+                return Ok(Outcome { entry: Entry { value, at }, is_computed: false });
+            }
+            Form::Variable(variable) => {
+                let Outcome { entry, is_computed } = self.variables[*variable];
+                return Ok(Outcome { entry: Entry { at, ..entry }, is_computed });
+            }
+            Form::Choice(parts) => return self.chosen(parts).and_then(|arm| self.value(arm)),
+            Form::Index(parts) => return self.element(&parts[0], &parts[1]),
+            Form::List(_) => refuse!(at, "this is a list, where a number is needed"),
+            Form::Member(parts) => {
+                let (sought, mut found) = (self.value(&parts[0])?.entry.value, false);
+                self.for_each(&parts[1], &mut |_, element| {
+                    found |= element.entry.value == sought;
+                    Ok(())
+                })?;
+                Some(found.into())
             }
             Form::Unary(sign, operand) => match (*sign, self.number(operand)?) {
                 ("+", number) => Some(number),
@@ -118,50 +177,36 @@ impl Run<'_> {
                 (Operator::Or, left) if left != 0 => Some(left),
                 (_, left) => match self.number(&operands[1])? {
                     0 if matches!(operator, Operator::Divide | Operator::Remainder) => {
-                        refuse!(at, "lane {} divides by zero", self.entries.len())
+                        refuse!(at, "lane {} divides by zero", self.lanes.len())
                     }
                     right => apply(*operator, left, right),
                 },
             },
         };
         match result {
-            Some(number) => Ok(Value::Number(number)),
+            Some(number) => Ok(computed(number, at)),
             None => refuse!(
                 at,
                 "lane {} is past the limit of 64-bit numbers here, or shifts by a negative one",
-                self.entries.len()
+                self.lanes.len()
             ),
         }
     }
-}
 
-/// Division rounds down, and a remainder has the divisor's sign, so `(i - 1) % 128` wraps round.
-fn apply(operator: Operator, left: i64, right: i64) -> Option<i64> {
-    use Operator::*;
-    let remainder = || {
-        left.checked_rem(right)
-            .map(|rest| if rest != 0 && (rest < 0) != (right < 0) { rest + right } else { rest })
-    };
-    Some(match operator {
-        Or | And => right,
-        Equal => (left == right).into(),
-        Unequal => (left != right).into(),
-        Less => (left < right).into(),
-        AtMost => (left <= right).into(),
-        Greater => (left > right).into(),
-        AtLeast => (left >= right).into(),
-        BitOr => left | right,
-        BitXor => left ^ right,
-        BitAnd => left & right,
-        ShiftLeft => left.checked_mul(2i64.checked_pow(right.try_into().ok()?)?)?,
-        ShiftRight => left >> u64::try_from(right).ok()?.min(63),
-        Add => left.checked_add(right)?,
-        Subtract => left.checked_sub(right)?,
-        Multiply => left.checked_mul(right)?,
-        Divide => left.checked_sub(remainder()?)?.checked_div(right)?,
-        Remainder => remainder()?,
-        Power => left.checked_pow(right.try_into().ok()?)?,
-        Min => left.min(right),
-        Max => left.max(right),
-    })
+    /// As in Python, a negative index counts from the end.
+    fn element(&mut self, list: &Expression, index: &Expression) -> Reading<Outcome> {
+        let (number, lane) = (self.number(index)?, self.lanes.len());
+        let place = |count: usize| match usize::try_from(if number < 0 {
+            number + count as i64
+        } else {
+            number
+        }) {
+            Ok(place) if place < count => Ok(place),
+            _ => refuse!(index.at, "lane {lane} takes item {number} of a list of {count}"),
+        };
+        match &list.form {
+            Form::List(List::Items(items)) => self.value(&items[place(items.len())?]),
+            _ => self.elements(list).and_then(|elements| Ok(elements[place(elements.len())?])),
+        }
+    }
 }

@@ -12,13 +12,19 @@ use hvx_shuffle::{Objective, Program, candidates};
 use itertools::Itertools;
 
 use crate::args::{Flags, MaskSource};
-use crate::{Outcome, files, solve};
+use crate::output::Output;
+use crate::{Outcome, solve};
 use values::Values;
 
 const BOLD: Style = Style::new().bold();
 
-pub fn run(source: &MaskSource, svg: Option<&Path>, flags: &Flags) -> Outcome {
-    let given = solve::read_mask(source, flags)?;
+pub fn run(source: &MaskSource, svg: Option<&Path>, flags: &Flags, output: &Output) -> Outcome {
+    let svg = svg.map(|path| Output::to(Some(path))).transpose()?;
+    let given = solve::read_mask(source, flags, output)?;
+    if let Some(svg) = &svg {
+        svg.must_differ(output)?;
+        source.file.iter().try_for_each(|file| svg.must_spare(file))?;
+    }
     // The vectors' places do not matter here, so the costs are a kernel's, which needs no copies.
     let programs =
         candidates(&given.mask, &flags.options().convention(hvx_shuffle::Convention::Kernel))?;
@@ -71,13 +77,10 @@ pub fn run(source: &MaskSource, svg: Option<&Path>, flags: &Flags) -> Outcome {
     }
     values.unmoved_outputs.iter().try_for_each(|line| writeln!(text, "{line}"))?;
 
-    if let Some(path) = svg {
-        files::write(
-            Some(path),
-            &picture::draw(&format!("{title}; ops {}", winner.cost().ops), &values),
-        )?;
+    if let Some(svg) = svg {
+        svg.write(picture::draw(&format!("{title}; ops {}", winner.cost().ops), &values)?)?;
     }
-    files::write_styled(flags.output.as_deref(), &text)
+    output.write_styled(&text)
 }
 
 fn verdict(winner: &Program, runner_up: Option<&Program>, objective: Objective) -> String {

@@ -5,6 +5,7 @@ use hvx_shuffle::Lane;
 use itertools::Itertools;
 
 use super::values::{Row, Values};
+use crate::Outcome;
 
 const LABELS: usize = 290;
 const LANES: usize = 768;
@@ -13,14 +14,20 @@ const MARGIN: usize = 16;
 /// Beyond this many rows they are thin, and each layer of steps gets one label.
 const ROOMY_ROWS: usize = 48;
 
+/// A row is up to 8 KB of text, and a viewer slows down long before it runs out of memory.
+const MAX_ROWS: usize = 1024;
+
 struct Canvas {
     svg: String,
     y: usize,
     inputs: usize,
 }
 
-pub fn draw(title: &str, values: &Values) -> String {
+pub fn draw(title: &str, values: &Values) -> Outcome<String> {
     let rows = values.inputs.len() + values.steps.iter().map(|step| step.rows.len()).sum::<usize>();
+    if rows > MAX_ROWS {
+        return Err(format!("the picture would have {rows} rows of lanes, and the limit is {MAX_ROWS}; leave out --svg").into());
+    }
     let mut canvas = Canvas { svg: String::new(), y: MARGIN, inputs: values.inputs.len() };
     canvas.text(MARGIN, "font-weight=\"bold\"", title);
     canvas.y += 28;
@@ -56,12 +63,12 @@ pub fn draw(title: &str, values: &Values) -> String {
         "hue: which input; darker: a later lane of it; black: zero; grey: anything",
     );
     let (width, height) = (LABELS + LANES + 130, canvas.y + 2 * MARGIN);
-    format!(
+    Ok(format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\" \
          font-family=\"monospace\" font-size=\"12\" shape-rendering=\"crispEdges\">\n\
          <rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{}</svg>\n",
         canvas.svg
-    )
+    ))
 }
 
 impl Canvas {
@@ -116,9 +123,29 @@ fn colour(lane: Lane, per_vector: usize, inputs: usize) -> String {
     match lane {
         Lane::Index(index) => {
             let hue = (210 + 330 * (index / per_vector) / inputs.max(2)) % 360;
-            format!("hsl({hue},70%,{}%)", 80 - 3 * (16 * (index % per_vector) / per_vector))
+            hex(hue, 80 - 3 * (16 * (index % per_vector) / per_vector))
         }
         Lane::Zero => "black".into(),
         _ => "#ddd".into(),
+    }
+}
+
+/// The colour with this hue in degrees and lightness in percent. Not every renderer knows `hsl()`.
+fn hex(hue: usize, lightness: usize) -> String {
+    const SATURATION: f64 = 0.7;
+    let lightness = lightness as f64 / 100.0;
+    let reach = SATURATION * lightness.min(1.0 - lightness);
+    let [red, green, blue] = [0.0, 8.0, 4.0].map(|turn: f64| {
+        let hour = (turn + hue as f64 / 30.0) % 12.0;
+        (255.0 * (lightness - reach * (hour - 3.0).min(9.0 - hour).clamp(-1.0, 1.0))).round() as u8
+    });
+    format!("#{red:02x}{green:02x}{blue:02x}")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn hues_become_the_colours_that_css_gives_them() {
+        assert_eq!([0, 120, 210].map(|hue| super::hex(hue, 50)), ["#d92626", "#26d926", "#2680d9"]);
     }
 }

@@ -1,5 +1,14 @@
 //! Tokens of textual LLVM IR. Only as much is understood as finding shuffles safely needs.
 
+use std::borrow::Cow;
+
+/// A local value. `%0` and `%"0"` are two values; `%a`, `%"a"` and `%"\61"` are one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Name<'a> {
+    Numbered(u64),
+    Named(Cow<'a, [u8]>),
+}
+
 #[derive(Clone, Copy)]
 pub struct Token<'a> {
     pub text: &'a str,
@@ -12,9 +21,14 @@ impl<'a> Token<'a> {
         self.at + self.text.len()
     }
 
-    /// The name of a local value, however it is quoted.
-    pub fn local(&self) -> Option<&'a str> {
-        self.text.strip_prefix('%').map(|name| name.trim_matches('"'))
+    /// The local value that it names.
+    pub fn local(&self) -> Option<Name<'a>> {
+        let name = self.text.strip_prefix('%')?;
+        Some(match (name.strip_prefix('"'), name.parse()) {
+            (Some(quoted), _) => Name::Named(unescaped(quoted.trim_end_matches('"'))),
+            (None, Ok(number)) => Name::Numbered(number),
+            (None, Err(_)) => Name::Named(name.as_bytes().into()),
+        })
     }
 
     /// 1 for an opening bracket, and -1 for a closing one.
@@ -27,6 +41,25 @@ impl<'a> Token<'a> {
     }
 }
 
+/// The bytes of a string, in which `\61` is a byte in hexadecimal and `\\` a backslash.
+fn unescaped(string: &str) -> Cow<'_, [u8]> {
+    if !string.contains('\\') {
+        return string.as_bytes().into();
+    }
+    let digit = |at: usize| char::from(*string.as_bytes().get(at)?).to_digit(16);
+    let (mut bytes, mut at) = (Vec::new(), 0);
+    while let Some(rest @ [first, ..]) = string.as_bytes().get(at..) {
+        let (byte, length) = match (rest, digit(at + 1), digit(at + 2)) {
+            ([b'\\', b'\\', ..], ..) => (b'\\', 2),
+            ([b'\\', ..], Some(high), Some(low)) => ((16 * high + low) as u8, 3),
+            _ => (*first, 1),
+        };
+        bytes.push(byte);
+        at += length;
+    }
+    bytes.into()
+}
+
 /// Every token outside comments. A string, with any sigil before it, is one token.
 pub fn tokens(module: &str, start: usize) -> impl Iterator<Item = Token<'_>> {
     let mut at = start;
@@ -34,8 +67,11 @@ pub fn tokens(module: &str, start: usize) -> impl Iterator<Item = Token<'_>> {
     std::iter::from_fn(move || {
         let mut rest = module[at..].trim_start();
         while rest.starts_with(';') || rest.starts_with("/*") {
-            let (close, skip) = if rest.starts_with(';') { ("\n", 1) } else { ("*/", 2) };
-            rest = rest[skip..].split_once(close).map_or("", |(_, after)| after).trim_start();
+            let comment_and_after = match rest.strip_prefix("/*") {
+                Some(block) => block.split_once("*/"),
+                None => rest.split_once(['\n', '\r']),
+            };
+            rest = comment_and_after.map_or("", |(_, after)| after).trim_start();
         }
         let first = rest.chars().next()?;
         let sigil = usize::from("%@!#".contains(first));

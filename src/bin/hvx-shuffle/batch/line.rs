@@ -1,0 +1,119 @@
+//! One line of a batch.
+
+use hvx_shuffle::{Arch, Lane, Layout, Mask};
+use itertools::Itertools;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::keys::Fields;
+use crate::args::{self, Flags};
+use crate::files::MASK_LIMIT_MIB;
+use crate::{Outcome, catalogue};
+
+pub struct Request {
+    pub line: usize,
+    pub name: String,
+    pub is_named: bool,
+    pub mask: Mask,
+    pub warnings: Vec<String>,
+}
+
+fn value(key: &str, text: Option<&RawValue>) -> Outcome<Option<Value>> {
+    let text = text.map_or("null", RawValue::get);
+    if text.len() as u64 > MASK_LIMIT_MIB << 20 {
+        return Err(format!("\"{key}\" is past the limit of {MASK_LIMIT_MIB} MiB").into());
+    }
+    serde_json::from_str(text).map_err(|error| format!("in \"{key}\": {error}").into())
+}
+
+pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
+    let fields: Fields = serde_json::from_str(text.trim_end_matches(',')).map_err(|error| {
+        let reason = error.to_string().replace(" line 1 column", " column");
+        format!("{reason}; each line must be one whole JSON object, such as {{\"mask\": [0, 2, -1, \"z\"]}}")
+    })?;
+    let ([name, hvx, elem, inputs, mask, arch], mut warnings) =
+        (fields.values, fields.slips().collect_vec());
+    let size =
+        |key: &str, text, parse: fn(&str) -> Result<usize, String>| -> Outcome<Option<usize>> {
+            let parse = |value| {
+                parse(&plain(&value))
+                    .map_err(|allowed| format!("\"{key}\" is {}; {allowed}", short(&value)))
+            };
+            Ok(value(key, text)?.map(parse).transpose()?)
+        };
+    let hvx = size("hvx", hvx, args::vector_bytes)?.or(flags.hvx);
+    let elem = size("elem", elem, args::element_bytes)?.or(flags.elem);
+    let inputs = size("inputs", inputs, args::number_up_to::<256>)?.or(flags.inputs);
+    let layout = flags.with_zero(args::layout(hvx, elem, inputs));
+
+    let mask = match &value("mask", mask)? {
+        Some(Value::Array(lanes)) => lanes
+            .iter()
+            .enumerate()
+            .map(|(at, value)| lane(at, value, flags.zero))
+            .process_results(|lanes| Mask::new(lanes, layout))??,
+        Some(Value::String(text)) => match catalogue::name_in(text) {
+            Some(name) => catalogue::mask(name, hvx, elem, inputs)?.1,
+            None => {
+                let (mask, slips) = Mask::parse_with_warnings(text, layout)
+                    .map_err(|error| format!("in \"mask\": {error}"))?;
+                warnings.extend(slips.iter().map(|slip| format!("in \"mask\": {slip}")));
+                mask
+            }
+        },
+        Some(other) => {
+            return Err(format!(
+                "\"mask\" is {}; it must be a list of lanes or a string",
+                short(other)
+            )
+            .into());
+        }
+        None => return Err("\"mask\" is missing".into()),
+    };
+    if let Ok(Some(stated)) = value("arch", arch) {
+        let used = flags.options().arch_for(&mask).ok();
+        if let Some(used) = used.filter(|&used| plain(&stated).parse::<Arch>() != Ok(used)) {
+            warnings.push(format!(
+                "\"arch\" is {}, but {used} is used; only --arch sets it",
+                short(&stated)
+            ));
+        }
+    }
+    let given = value("name", name)?.map(|name| plain(&name).trim().to_owned());
+    let is_named = given.is_some();
+    let name =
+        given.unwrap_or_else(|| format!("{}_{line}", flags.name.as_deref().unwrap_or("shuffle")));
+    Ok(Request { line, name, is_named, mask, warnings })
+}
+
+fn lane(at: usize, value: &Value, zero: Option<i64>) -> Outcome<Lane> {
+    let found = match (value.as_i64(), value) {
+        (index @ Some(_), _) if index == zero => Some(Lane::Zero),
+        (Some(-1), _) | (_, Value::Null) => Some(Lane::Any),
+        (Some(index), _) => usize::try_from(index).ok().map(Lane::Index),
+        (_, Value::String(word)) if word == "z" => Some(Lane::Zero),
+        // Any other spelling of one lane is the mask reader's to judge.
+        (_, Value::String(_) | Value::Number(_)) => {
+            Mask::parse(&plain(value), zero.into_iter().fold(Layout::new(), Layout::zero_index))
+                .ok()
+                .and_then(|mask| mask.lanes().exactly_one().ok())
+        }
+        _ => None,
+    };
+    found.ok_or_else(|| {
+        format!(
+            "lane {at} is {}; a lane is an index from 0, -1 (don't care) or \"z\" (zero)",
+            short(value)
+        )
+        .into()
+    })
+}
+
+/// A string without its quotes, or a number without a needless `.0`.
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string().trim_end_matches(".0").into(), str::to_owned)
+}
+
+fn short(value: &Value) -> String {
+    value.to_string().chars().take(40).collect()
+}

@@ -1,0 +1,77 @@
+//! The output in the chosen language, as it grows.
+
+use std::fmt;
+
+use hvx_shuffle::{Error, Printer, Program};
+
+use crate::args::Emit;
+use crate::{Outcome, json};
+
+pub enum Text {
+    Code(Printer),
+    JsonLines(Vec<Box<str>>),
+}
+
+impl Text {
+    /// `piped` is the mask, if it came from standard input.
+    pub fn new(emit: Emit, piped: Option<&str>) -> Text {
+        match emit {
+            Emit::Asm => Text::Code(Printer::assembly()),
+            Emit::C => Text::Code(Printer::c_header(&command_line(piped))),
+            Emit::Llvm => Text::Code(Printer::llvm_ir()),
+            Emit::Json => Text::JsonLines(Vec::new()),
+        }
+    }
+
+    pub fn push(&mut self, name: &str, program: &Program) -> Outcome {
+        match self {
+            Text::Code(printer) => printer.push(name, program).map_err(|error| match error {
+                Error::TooLargeForRegisters(_) => {
+                    format!("{error}; use --kernel, which works through memory")
+                }
+                _ => error.to_string(),
+            })?,
+            Text::JsonLines(lines) => lines.push(json::result(name, program).to_string().into()),
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Text::Code(printer) => printer.fmt(f),
+            Text::JsonLines(lines) => lines.iter().try_for_each(|line| writeln!(f, "{line}")),
+        }
+    }
+}
+
+/// This run as one line of shell, without the number of threads, which changes nothing.
+fn command_line(piped: Option<&str>) -> String {
+    let mut arguments =
+        std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
+    let mut line = piped.map_or(String::new(), |text| format!("echo {} | ", quoted(text.trim())))
+        + "hvx-shuffle";
+    while let Some(argument) = arguments.next() {
+        if argument == "--jobs" || argument == "-j" {
+            arguments.next();
+        } else if !argument.starts_with("--jobs=") && !argument.starts_with("-j") {
+            line += &format!(" {}", quoted(&argument));
+        }
+    }
+    line
+}
+
+/// A word of shell. A comment in C cannot hold a line break, so `printf` makes any control character.
+fn quoted(argument: &str) -> String {
+    let word = |text: &str| shlex::try_quote(text).unwrap_or_default().into_owned();
+    if !argument.contains(char::is_control) {
+        return word(argument);
+    }
+    let escaped = |c: char| match c {
+        '\\' => r"\\".into(),
+        _ if c.is_control() => c.to_string().bytes().map(|byte| format!("\\0{byte:03o}")).collect(),
+        _ => c.to_string(),
+    };
+    format!("\"$(printf %b {})\"", word(&argument.chars().map(escaped).collect::<String>()))
+}

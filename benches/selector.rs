@@ -8,7 +8,7 @@ use std::time::Duration;
 use common::masks::{Shape, planted};
 use criterion::{BenchmarkId, Criterion, criterion_group, criterion_main};
 use fastrand::Rng;
-use hvx_shuffle::{Effort, Layout, Mask, Options, select, select_all, stages};
+use hvx_shuffle::{Effort, Layout, Mask, Options, internals, select, select_all};
 
 fn real(name: &str) -> Mask {
     common::catalogue().into_iter().find(|entry| entry.name == name).unwrap().mask
@@ -56,8 +56,8 @@ fn each_stage(criterion: &mut Criterion) {
         bench.iter(|| Mask::parse("3*i + c for c in 0..3 for i in 0..128", Layout::new()))
     });
     group.bench_function("select", |bench| bench.iter(|| select(&mask, &options)));
-    group.bench_function("check", |bench| bench.iter(|| stages::check(&program, &options)));
-    group.bench_function("codegen", |bench| bench.iter(|| stages::codegen(&program, &options)));
+    group.bench_function("check", |bench| bench.iter(|| internals::check(&program, &options)));
+    group.bench_function("codegen", |bench| bench.iter(|| internals::codegen(&program, &options)));
     group.bench_function("print", |bench| bench.iter(|| program.assembly("f")));
 }
 

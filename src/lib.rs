@@ -21,20 +21,25 @@ mod api;
 mod bytes;
 mod check;
 mod codegen;
+mod cost;
 mod emit;
 mod error;
+mod goal;
+mod id;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
 mod ir;
 mod isa;
 mod mask;
 mod matching;
 mod notation;
+mod plan;
 mod rewrite;
 mod route;
 mod search;
+mod sequence;
 mod stack;
-#[cfg(feature = "internals")]
-#[doc(hidden)]
-pub mod stages;
 mod strategy;
 #[cfg(test)]
 mod tool_tests;
@@ -47,11 +52,11 @@ struct Manual;
 
 pub use api::{Operand, Program, Step, candidates, decode, select, select_all};
 pub use codegen::Convention;
+pub use cost::{Cost, Objective};
 pub use emit::{Module, Printer};
 pub use error::{Error, Warning};
 pub use isa::{Arch, Instruction, Type};
 pub use mask::{Lane, Layout, Mask};
 pub use rewrite::{Rewritten, rewrite};
 pub use search::Options;
-pub use stack::{Cost, Objective};
 pub use strategy::Effort;

@@ -112,7 +112,7 @@ proptest! {
 #[test]
 fn each_strategy_wins_somewhere() {
     let mut random = Rng::with_seed(1);
-    let mut idle: BTreeSet<&str> = hvx_shuffle::stages::strategies().collect();
+    let mut idle: BTreeSet<&str> = hvx_shuffle::internals::strategies().collect();
     let catalogue = common::catalogue().into_iter().map(|entry| entry.mask);
     let mixed = std::iter::repeat_with(|| {
         Shape::bytes(random.usize(1..5), random.usize(1..4)).any(&mut random)

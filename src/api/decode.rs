@@ -2,7 +2,7 @@
 
 use crate::bytes::{self, Byte};
 use crate::error::{Result, invalid};
-use crate::isa::{self, Instruction, Op, Value};
+use crate::isa::{self, Argument, Instruction, Op};
 use crate::mask::{Lane, Layout, Mask};
 use crate::notation;
 
@@ -48,12 +48,12 @@ pub fn decode(instruction: Instruction, control: &str, vector_bytes: usize) -> R
             let table = bytes::vector(len, |lane| {
                 Byte::known(numbers[lane / size].to_le_bytes()[lane % size])
             });
-            let result = isa::execute(op, &[Value::Vector(&low), Value::Vector(&table)], len);
+            let result = isa::execute(op, &[Argument::Vector(&low), Argument::Vector(&table)], len);
             Mask::new(Lane::of_bytes(&result[..1], len), layout)
         }
         (Op::ShuffPair | Op::DealPair, &[control]) if fits(control, 4) => {
             let operands =
-                [Value::Vector(&high), Value::Vector(&low), Value::Scalar(control as i32)];
+                [Argument::Vector(&high), Argument::Vector(&low), Argument::Scalar(control as i32)];
             Mask::new(Lane::of_bytes(&isa::execute(op, &operands, len), len), layout)
         }
         (Op::ShuffPair | Op::DealPair, _) => {

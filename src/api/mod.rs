@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::mask::Mask;
-use crate::search::{self, Options};
-use crate::strategy::Effort;
+use crate::search::{self, Findings, Options};
+use crate::strategy::{Effort, Report};
 pub use decode::decode;
 pub use program::Program;
 pub use step::{Operand, Step};
@@ -33,7 +33,7 @@ pub use step::{Operand, Step};
 /// # Errors
 /// If an option is not allowed, or the caller's restrictions leave no sequence.
 pub fn select(mask: &Mask, options: &Options) -> Result<Program> {
-    Ok(programs(mask, options, false)?.swap_remove(0))
+    Ok(programs(mask, options, false)?.0.swap_remove(0))
 }
 
 /// [`select`] for each mask, in parallel unless the options say otherwise. Put the programs in one
@@ -60,12 +60,20 @@ pub fn select_all(masks: &[Mask], options: &Options) -> Vec<Result<Program>> {
 /// # Errors
 /// As for [`select`].
 pub fn candidates(mask: &Mask, options: &Options) -> Result<Vec<Program>> {
-    programs(mask, options, true)
+    Ok(programs(mask, options, true)?.0)
 }
 
-fn programs(mask: &Mask, options: &Options, all: bool) -> Result<Vec<Program>> {
+/// How each strategy fared, by its name.
+pub(crate) type Reports = Vec<(&'static str, Option<Report>)>;
+
+pub(crate) fn programs(
+    mask: &Mask,
+    options: &Options,
+    all: bool,
+) -> Result<(Vec<Program>, Reports)> {
     let (arch, machine) = options.machine(mask.vector_bytes())?;
+    let Findings { selections, reports } = search::search(mask, options, machine, all)?;
     let program =
         |selection| Program { mask: mask.clone(), arch, requested: options.convention, selection };
-    Ok(search::finalists(mask, options, machine, all)?.into_iter().map(program).collect())
+    Ok((selections.into_iter().map(program).collect(), reports))
 }

@@ -4,11 +4,11 @@ use super::{Operand, Step};
 use crate::bytes::{self, Byte, Vector};
 use crate::check;
 use crate::codegen::Convention;
+use crate::cost::Cost;
 use crate::error::Result;
 use crate::isa::{Arch, Kind};
 use crate::mask::{Lane, Mask};
 use crate::search::Selection;
-use crate::stack::Cost;
 
 /// A sequence of HVX instructions that performs a mask.
 ///
@@ -112,12 +112,12 @@ impl Program {
     }
 
     /// For each step, which input byte each byte of its result is; a pair's low half comes first.
-    /// Constants other than zero show as [`Lane::Any`].
+    /// Constant bytes other than zero show as [`Lane::Fill`].
     pub fn trace(&self) -> Vec<Vec<Lane>> {
         let sequence = &self.selection.sequence;
         let inputs = check::symbolic_inputs(sequence.inputs, sequence.len);
         let results = sequence.run(&inputs).steps.into_iter().zip(&sequence.steps);
-        let lanes = |(result, step): ([Vector; 2], &crate::stack::Step)| {
+        let lanes = |(result, step): ([Vector; 2], &crate::sequence::Call)| {
             let halves = 1 + usize::from(step.op.spec().result == Kind::Pair);
             Lane::of_bytes(&result[..halves], sequence.len)
         };

@@ -1,7 +1,7 @@
 //! Vector and predicate constants. They keep their don't-cares until set-up is chosen, so that
 //! constants can be shared and take a form that needs no table.
 
-use super::{LaneSet, MAX_LANES};
+use super::{Byte, LaneSet, MAX_LANES, Vector};
 
 /// A vector constant. Only the bits in `care` matter, and the others are clear in `bits`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,6 +19,13 @@ impl Table {
             (table.bits[lane], table.care[lane]) = (byte, 0xff);
         }
         table
+    }
+
+    /// Its bytes, of which those that do not matter are anything.
+    pub fn known_bytes(&self, len: usize) -> Vector {
+        super::vector(len, |lane| {
+            if self.care[lane] == 0 { Byte::ANY } else { Byte::known(self.bits[lane]) }
+        })
     }
 
     /// Fixes the `care` bits of a lane. False if they were already fixed otherwise.

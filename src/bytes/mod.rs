@@ -3,6 +3,8 @@
 mod constant;
 mod lane_set;
 
+use std::hash::{Hash, Hasher};
+
 pub use constant::{Predicate, Table};
 pub use lane_set::LaneSet;
 
@@ -10,8 +12,21 @@ pub use lane_set::LaneSet;
 pub const MAX_LANES: usize = 128;
 
 /// A byte of some source vector, a known value, or anything.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Byte(u16);
+
+impl Hash for Byte {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+
+    /// Four at a time: whole goals are hashed.
+    fn hash_slice<H: Hasher>(bytes: &[Byte], state: &mut H) {
+        for four in bytes.chunks(4) {
+            state.write_u64(four.iter().fold(0, |word, byte| word << 16 | u64::from(byte.0)));
+        }
+    }
+}
 
 pub type Vector = [Byte; MAX_LANES];
 
@@ -42,6 +57,16 @@ impl Byte {
 
     pub fn value(self) -> Option<u8> {
         (self.0 & 0xff00 == Self::KNOWN).then_some(self.0 as u8)
+    }
+
+    /// Whether it is zero or a fill.
+    pub fn is_constant(self) -> bool {
+        self.value().is_some()
+    }
+
+    /// Whether it is a constant other than zero, which no instruction makes for nothing.
+    pub fn is_fill(self) -> bool {
+        self.is_constant() & (self != Byte::ZERO)
     }
 }
 
@@ -79,6 +104,11 @@ pub fn merged(a: &Vector, b: &Vector) -> Option<Vector> {
 fn any_lane(a: &Vector, b: &Vector, test: impl Fn(Byte, Byte) -> bool) -> bool {
     let mut blocks = a.as_chunks::<32>().0.iter().zip(b.as_chunks::<32>().0);
     blocks.any(|(a, b)| a.iter().zip(b).fold(false, |any, (&a, &b)| any | test(a, b)))
+}
+
+/// Whether any byte of `want` passes `test`.
+pub fn has(want: &Vector, test: impl Fn(Byte) -> bool) -> bool {
+    want.iter().fold(false, |any, &byte| any | test(byte))
 }
 
 /// The sources that `want` reads, in order.

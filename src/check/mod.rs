@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use crate::bytes::{self, Vector};
 use crate::isa::Machine;
-use crate::stack::Sequence;
+use crate::sequence::Sequence;
 pub use packets::check_packets;
 
 /// What is wrong with a result.

@@ -6,8 +6,8 @@ use arrayvec::ArrayVec;
 use super::{Fault, compare};
 use crate::bytes::{self, ANY_VECTOR, Byte, Vector};
 use crate::isa::packet::{self, Action, Area, Forward, Inst, Packet, Reg};
-use crate::isa::{self, Kind, Machine, Op, Value};
-use crate::stack::Sequence;
+use crate::isa::{self, Argument, Kind, Machine, Op};
+use crate::sequence::Sequence;
 
 /// What a register holds. Vectors are indices into the function's list of values.
 #[derive(Clone, Copy, PartialEq)]
@@ -136,6 +136,9 @@ impl Processor<'_> {
                 return self.compute(op, operands, None);
             }
             (Action::Exchange, &[a, b]) => return Ok([a, b]),
+            (Action::CopyPair, &[low, high]) if is_aligned_pair(&inst.writes) => {
+                return Ok([low, high]);
+            }
             (Action::Copy, &[held]) => held,
             (Action::Load { offset, .. }, &[base]) => match self.address(base, offset)? {
                 (Area::Input, at) if at < self.sequence.inputs => {
@@ -194,14 +197,14 @@ impl Processor<'_> {
     ) -> Result<[Held; 2], Fault> {
         let mut held = held.iter().copied();
         let mut next = || held.next().unwrap_or(Held::Garbage);
-        let mut operands = ArrayVec::<Value, 4>::new();
+        let mut operands = ArrayVec::<Argument, 4>::new();
         for kind in op.spec().operands {
             operands.push(match (kind, immediate) {
-                (Kind::Vector | Kind::Predicate, _) => Value::Vector(self.vector(next())),
-                (Kind::Pair, _) => Value::Pair(self.vector(next()), self.vector(next())),
-                (Kind::Immediate, Some(value @ 0..=7)) => Value::Scalar(value),
+                (Kind::Vector | Kind::Predicate, _) => Argument::Vector(self.vector(next())),
+                (Kind::Pair, _) => Argument::Pair(self.vector(next()), self.vector(next())),
+                (Kind::Immediate, Some(value @ 0..=7)) => Argument::Scalar(value),
                 _ => match next() {
-                    Held::Number(value) => Value::Scalar(value),
+                    Held::Number(value) => Argument::Scalar(value),
                     _ => return Err("a control is not set".into()),
                 },
             });
@@ -213,12 +216,13 @@ impl Processor<'_> {
     }
 }
 
+fn is_aligned_pair(registers: &[Reg]) -> bool {
+    matches!(*registers, [Reg::V(low), Reg::V(high)] if low % 2 == 0 && high == low + 1)
+}
+
 fn legal_registers(inst: &Inst, op: Op) -> Result<(), Fault> {
     let spec = op.spec();
-    let aligned = match inst.writes[..] {
-        [Reg::V(low), Reg::V(high)] => low % 2 == 0 && high == low + 1,
-        _ => spec.result != Kind::Pair,
-    };
+    let aligned = is_aligned_pair(&inst.writes) == (spec.result == Kind::Pair);
     let tied = !op.accumulates() || inst.reads.starts_with(&inst.writes);
     let low_scalar = spec.operands.last() != Some(&Kind::LowScalar)
         || matches!(inst.reads.last(), Some(Reg::R(0..8)));

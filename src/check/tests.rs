@@ -4,7 +4,7 @@ use super::*;
 use crate::isa::Op;
 use crate::isa::packet::{Action, Forward, Inst, Packet, Reg};
 use crate::search::Selection;
-use crate::stack::Arg;
+use crate::sequence::Arg;
 use crate::{Layout, Mask, Options, select};
 
 struct Case {

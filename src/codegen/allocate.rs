@@ -6,11 +6,14 @@ use arrayvec::ArrayVec;
 use rustc_hash::FxHashMap;
 
 use super::Convention;
-use super::lower::{Bank, Code, INPUT_POINTER, Id, OUTPUT_POINTER, VirtualInst, base_and_offset};
+use super::lower::{
+    Bank, Code, INPUT_POINTER, OUTPUT_POINTER, VirtualId, VirtualInst, base_and_offset,
+};
+use super::moves::{self, Move};
 use super::registers::{Peak, Registers};
-use crate::isa::Machine;
 use crate::isa::packet::{Action, Area, Inst, Reg};
-use crate::stack::Sequence;
+use crate::isa::{Machine, Op};
+use crate::sequence::Sequence;
 
 pub struct Allocation {
     pub insts: Vec<Inst>,
@@ -24,7 +27,7 @@ struct Allocator<'a> {
     registers: Registers<'a>,
     insts: Vec<Inst>,
     /// The register in which a value should end up.
-    homes: FxHashMap<Id, Reg>,
+    homes: FxHashMap<VirtualId, Reg>,
     spill_slots: usize,
     slot_of: Vec<Option<usize>>,
     free_slots: Vec<usize>,
@@ -78,7 +81,7 @@ pub fn allocate(
 }
 
 /// Results have homes, and so do the values that they overwrite in place.
-fn homes(code: &Code) -> FxHashMap<Id, Reg> {
+fn homes(code: &Code) -> FxHashMap<VirtualId, Reg> {
     let results = code.results.iter().rev();
     let mut homes: FxHashMap<_, _> =
         results.map(|&(at, value)| (value, Reg::V(at as u8))).collect();
@@ -103,8 +106,8 @@ impl Allocator<'_> {
         self.insts.push(inst);
     }
 
-    fn copy(&mut self, value: Id, from: Reg, to: Reg) {
-        self.emit(Inst::new(Action::Copy, &[to], &[from], self.code.values[value].on_data));
+    fn copy(&mut self, value: VirtualId, from: Reg, to: Reg) {
+        self.emit(Inst::new(Action::Copy, &[to], &[from], self.code.values[value.index()].on_data));
     }
 
     /// Emits `inst`, in its own `turn` or to make its result again.
@@ -152,23 +155,26 @@ impl Allocator<'_> {
         }
         for &value in &inst.reads {
             if self.registers.next_use(value).is_none() {
-                self.free_slots.extend(self.slot_of[value].take());
+                self.free_slots.extend(self.slot_of[value.index()].take());
             }
         }
-        let on_data =
-            inst.reads.iter().chain(&inst.writes).any(|&value| self.code.values[value].on_data);
+        let on_data = inst
+            .reads
+            .iter()
+            .chain(&inst.writes)
+            .any(|&value| self.code.values[value.index()].on_data);
         self.emit(Inst::new(action, &writes, &reads, on_data));
         Some(())
     }
 
     /// Brings `value` into a register, and pins it.
-    fn fetch(&mut self, value: Id) -> Option<Reg> {
+    fn fetch(&mut self, value: VirtualId) -> Option<Reg> {
         if self.registers.place(value).is_none() {
-            if let Some(inst) = self.code.values[value].remake {
+            if let Some(inst) = self.code.values[value.index()].remake {
                 self.issue(&self.code.insts[inst], false)?;
             } else {
                 let reg = self.destination(&[value], self.registers.pinned)?[0];
-                let (base, offset) = self.slot_address(self.slot_of[value]?)?;
+                let (base, offset) = self.slot_address(self.slot_of[value.index()]?)?;
                 self.registers.assign(value, reg);
                 self.emit(Inst::new(
                     Action::Load { area: Area::Spills, offset },
@@ -183,7 +189,7 @@ impl Allocator<'_> {
         Some(reg)
     }
 
-    fn free_home(&self, values: &[Id]) -> Option<ArrayVec<Reg, 2>> {
+    fn free_home(&self, values: &[VirtualId]) -> Option<ArrayVec<Reg, 2>> {
         let home = values.iter().enumerate().find_map(|(half, value)| {
             match *self.homes.get(value)? {
                 Reg::V(number) if values.len() == 1 => Some(number),
@@ -196,12 +202,17 @@ impl Allocator<'_> {
     }
 
     /// A register, or an aligned pair, for `values`. The instruction still reads the `sources`.
-    fn destination(&mut self, values: &[Id], sources: u128) -> Option<ArrayVec<Reg, 2>> {
+    fn destination(&mut self, values: &[VirtualId], sources: u128) -> Option<ArrayVec<Reg, 2>> {
         let regs: ArrayVec<Reg, 2> = match (self.free_home(values), values) {
             (Some(home), _) => home,
-            (None, &[value]) => {
-                [self.registers.cheapest(self.code.values[value].bank)?].into_iter().collect()
+            (None, &[value]) if self.code.values[value.index()].starts_pair => {
+                let [low, high] = self.registers.cheapest_pair()?;
+                self.registers.touch(high);
+                [low].into_iter().collect()
             }
+            (None, &[value]) => [self.registers.cheapest(self.code.values[value.index()].bank)?]
+                .into_iter()
+                .collect(),
             (None, _) => self.registers.cheapest_pair()?.into(),
         };
         let outer = self.registers.pinned;
@@ -216,8 +227,9 @@ impl Allocator<'_> {
 
     /// Keeps the value in `reg` available, if it is needed, when `reg` is overwritten.
     fn evict(&mut self, reg: Reg) -> Option<()> {
-        let needs_saving =
-            |&value: &Id| self.code.values[value].on_data && self.slot_of[value].is_none();
+        let needs_saving = |&value: &VirtualId| {
+            self.code.values[value.index()].on_data && self.slot_of[value.index()].is_none()
+        };
         if let Some(value) = self.registers.live(reg).filter(needs_saving) {
             let spare = self
                 .registers
@@ -228,12 +240,12 @@ impl Allocator<'_> {
                 self.registers.assign(value, spare);
             } else if self.in_registers {
                 return None;
-            } else if self.code.values[value].remake.is_none() {
+            } else if self.code.values[value.index()].remake.is_none() {
                 let slot = self.free_slots.pop().unwrap_or_else(|| {
                     self.spill_slots += 1;
                     self.spill_slots - 1
                 });
-                self.slot_of[value] = Some(slot);
+                self.slot_of[value.index()] = Some(slot);
                 let (base, offset) = self.slot_address(slot)?;
                 self.emit(Inst::new(
                     Action::Store { area: Area::Spills, offset },
@@ -284,16 +296,25 @@ impl Allocator<'_> {
         sources: u128,
     ) -> Option<ArrayVec<Reg, 2>> {
         let own = &mut reads[..inst.writes.len()];
+        // vasrinto overwrites the high half without reading it.
+        let halves_read = if matches!(inst.action, Action::Hvx { op: Op::ShiftInto, .. }) {
+            1
+        } else {
+            own.len()
+        };
+        if halves_read < own.len() {
+            own[1] = Reg::V(own[0].index() as u8 | 1);
+        }
         let aligned = own.len() == 1
             || own[0].index().is_multiple_of(2) && own[1].index() == own[0].index() + 1;
         if !aligned || !own.iter().all(|&reg| self.registers.is_free(reg)) {
             let outer = std::mem::replace(&mut self.registers.pinned, sources);
             let copies = self.destination(&inst.writes, sources)?;
             self.registers.pinned = outer;
-            for ((reg, copy), &value) in own.iter_mut().zip(copies).zip(&inst.reads) {
-                self.copy(value, *reg, copy);
-                *reg = copy;
+            for half in 0..halves_read {
+                self.copy(inst.reads[half], own[half], copies[half]);
             }
+            own.copy_from_slice(&copies);
         }
         Some(own.iter().copied().collect())
     }
@@ -302,25 +323,10 @@ impl Allocator<'_> {
     fn return_results(&mut self) -> Option<()> {
         let mut moves = Vec::new();
         for &(register, value) in &self.code.results {
-            moves.push((value, self.fetch(value)?, Reg::V(register as u8)));
+            let (to, on_data) = (Reg::V(register as u8), self.code.values[value.index()].on_data);
+            moves.push(Move { from: self.fetch(value)?, to, on_data });
         }
-        loop {
-            moves.retain(|(_, from, to)| from != to);
-            let unblocked =
-                moves.iter().position(|next| moves.iter().all(|other| other.1 != next.2));
-            if let Some(at) = unblocked {
-                let (value, from, to) = moves.remove(at);
-                self.copy(value, from, to);
-            } else if let Some(&(_, from, to)) = moves.first() {
-                // Only cycles are left.
-                self.emit(Inst::new(Action::Exchange, &[to, from], &[from, to], true));
-                for (_, source, _) in moves.iter_mut().filter(|other| [from, to].contains(&other.1))
-                {
-                    *source = if *source == from { to } else { from };
-                }
-            } else {
-                return Some(());
-            }
-        }
+        self.insts.extend(moves::sequenced(moves));
+        Some(())
     }
 }

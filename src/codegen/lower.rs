@@ -5,16 +5,19 @@ use arrayvec::ArrayVec;
 use rustc_hash::FxHashMap;
 
 use super::Convention;
+use crate::id::id;
 use crate::isa::packet::{Action, Area};
 use crate::isa::{Class, Kind, Op};
-use crate::stack::{Arg, Sequence};
+use crate::sequence::{Arg, Sequence};
 
-/// A virtual register: an index into [`Code::values`].
-pub type Id = usize;
+id! {
+    /// A virtual register: a place in [`Code::values`].
+    VirtualId
+}
 
 /// The pointers that a kernel is given.
-pub const INPUT_POINTER: Id = 0;
-pub const OUTPUT_POINTER: Id = 1;
+pub const INPUT_POINTER: VirtualId = VirtualId::new(0);
+pub const OUTPUT_POINTER: VirtualId = VirtualId::new(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bank {
@@ -30,13 +33,15 @@ pub struct Virtual {
     pub on_data: bool,
     /// The instruction that can make it again, which is cheaper than a spill.
     pub remake: Option<usize>,
+    /// Whether it is to become the low half of an accumulator.
+    pub starts_pair: bool,
 }
 
 #[derive(Clone)]
 pub struct VirtualInst {
     pub action: Action,
-    pub writes: ArrayVec<Id, 2>,
-    pub reads: ArrayVec<Id, 5>,
+    pub writes: ArrayVec<VirtualId, 2>,
+    pub reads: ArrayVec<VirtualId, 5>,
 }
 
 #[derive(Default)]
@@ -44,16 +49,16 @@ pub struct Code {
     pub values: Vec<Virtual>,
     pub insts: Vec<VirtualInst>,
     /// In the register convention: `(register, value)` on entry, and on return.
-    pub arguments: Vec<(usize, Id)>,
-    pub results: Vec<(usize, Id)>,
+    pub arguments: Vec<(usize, VirtualId)>,
+    pub results: Vec<(usize, VirtualId)>,
 }
 
 struct Lowering<'a> {
     sequence: &'a Sequence,
     len: usize,
     code: Code,
-    values: FxHashMap<Arg, ArrayVec<Id, 2>>,
-    bases: FxHashMap<(Area, usize), Id>,
+    values: FxHashMap<Arg, ArrayVec<VirtualId, 2>>,
+    bases: FxHashMap<(Area, usize), VirtualId>,
 }
 
 pub fn lower(sequence: &Sequence, convention: Convention, len: usize) -> Code {
@@ -107,24 +112,30 @@ pub fn base_and_offset(index: usize) -> (usize, i32) {
 }
 
 impl Lowering<'_> {
-    fn fresh(&mut self, bank: Bank, on_data: bool, remake: Option<usize>) -> Id {
-        self.code.values.push(Virtual { bank, on_data, remake });
-        self.code.values.len() - 1
+    fn fresh(&mut self, bank: Bank, on_data: bool, remake: Option<usize>) -> VirtualId {
+        self.code.values.push(Virtual { bank, on_data, remake, starts_pair: false });
+        VirtualId::new(self.code.values.len() - 1)
     }
 
-    fn emit(&mut self, action: Action, writes: &[Id], reads: &[Id]) {
+    fn emit(&mut self, action: Action, writes: &[VirtualId], reads: &[VirtualId]) {
         let (writes, reads) = (writes.iter().copied().collect(), reads.iter().copied().collect());
         self.code.insts.push(VirtualInst { action, writes, reads });
     }
 
     /// Emits an instruction whose one result can be made again at any time.
-    fn remakeable(&mut self, bank: Bank, on_data: bool, action: Action, reads: &[Id]) -> Id {
+    fn remakeable(
+        &mut self,
+        bank: Bank,
+        on_data: bool,
+        action: Action,
+        reads: &[VirtualId],
+    ) -> VirtualId {
         let value = self.fresh(bank, on_data, Some(self.code.insts.len()));
         self.emit(action, &[value], reads);
         value
     }
 
-    fn address(&mut self, area: Area, index: usize) -> (Id, i32) {
+    fn address(&mut self, area: Area, index: usize) -> (VirtualId, i32) {
         let (base, offset) = base_and_offset(index);
         if let Some(&value) = self.bases.get(&(area, base)) {
             return (value, offset);
@@ -139,13 +150,13 @@ impl Lowering<'_> {
         (value, offset)
     }
 
-    fn load(&mut self, area: Area, index: usize) -> Id {
+    fn load(&mut self, area: Area, index: usize) -> VirtualId {
         let (base, offset) = self.address(area, index);
         self.remakeable(Bank::Vector, area == Area::Input, Action::Load { area, offset }, &[base])
     }
 
     /// The virtual registers of `arg`, two for a pair; its instructions are emitted on first use.
-    fn value(&mut self, arg: Arg) -> ArrayVec<Id, 2> {
+    fn value(&mut self, arg: Arg) -> ArrayVec<VirtualId, 2> {
         if let Some(known) = self.values.get(&arg) {
             return known.clone();
         }
@@ -162,20 +173,25 @@ impl Lowering<'_> {
         ids
     }
 
-    fn step(&mut self, index: usize) -> ArrayVec<Id, 2> {
+    fn step(&mut self, index: usize) -> ArrayVec<VirtualId, 2> {
         let step = &self.sequence.steps[index];
         let (op, spec) = (step.op, step.op.spec());
+        if op == Op::Pair {
+            let [high, low] = [0, 1].map(|at| self.value(step.args[at])[0]);
+            self.code.values[low.index()].starts_pair = true;
+            return [low, high].into();
+        }
         if spec.class == Class::Free {
             return [self.value(step.args[0])[usize::from(op == Op::High)]].into_iter().collect();
         }
-        let (mut reads, mut immediate) = (ArrayVec::<Id, 5>::new(), None);
+        let (mut reads, mut immediate) = (ArrayVec::<VirtualId, 5>::new(), None);
         for (&arg, &kind) in step.args.iter().zip(spec.operands) {
             match (arg, kind) {
                 (Arg::Scalar(value), Kind::Immediate) => immediate = Some(value),
                 _ => reads.extend(self.value(arg)),
             }
             if let (Kind::LowScalar, Some(&scalar)) = (kind, reads.last()) {
-                self.code.values[scalar].bank = Bank::LowScalar;
+                self.code.values[scalar.index()].bank = Bank::LowScalar;
             }
         }
         let action = Action::Hvx { op, immediate };
@@ -184,7 +200,7 @@ impl Lowering<'_> {
             return [self.remakeable(bank, false, action, &reads)].into_iter().collect();
         }
         let count = 1 + usize::from(spec.result == Kind::Pair);
-        let writes: ArrayVec<Id, 2> =
+        let writes: ArrayVec<VirtualId, 2> =
             (0..count).map(|_| self.fresh(Bank::Vector, true, None)).collect();
         self.emit(action, &writes, &reads);
         writes

@@ -2,12 +2,16 @@
 
 mod allocate;
 mod lower;
+mod moves;
 mod registers;
 mod schedule;
+#[cfg(test)]
+mod tests;
 
+use crate::cost::Cost;
 use crate::isa::packet::{self, Action, Area, Inst, Packet};
 use crate::isa::{Kind, Machine, Units};
-use crate::stack::{Arg, Cost, Sequence};
+use crate::sequence::{Arg, Sequence};
 
 /// Where a function finds its inputs and leaves its outputs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -38,6 +42,8 @@ pub fn generate(
     let allocation = allocate::allocate(&code, sequence, convention, machine)?;
     let results = if convention == Convention::Registers { sequence.outputs.len() } else { 0 };
     let packets = schedule::schedule(allocation.insts, results);
+
+    debug_assert!(packets.iter().all(|packet| packet::fits(packet)));
 
     let (vectors, predicates) = resident_constants(sequence);
     let excess = |needed: usize, available: usize| needed.saturating_sub(available) as u32;

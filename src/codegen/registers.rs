@@ -1,6 +1,6 @@
 //! The register file during allocation: which value each register holds, and which to give up.
 
-use super::lower::{Bank, Code, Id};
+use super::lower::{Bank, Code, VirtualId};
 use crate::isa::Machine;
 use crate::isa::packet::Reg;
 
@@ -20,7 +20,7 @@ pub struct Registers<'a> {
     /// Each bank's registers, best first among equals.
     banks: [Vec<Reg>; 4],
     /// A dead value stays until it is overwritten, since making another again may need it.
-    holder: [Option<Id>; Reg::COUNT],
+    holder: [Option<VirtualId>; Reg::COUNT],
     place: Vec<Option<Reg>>,
     /// For each value, the instructions still to read it, the next one last.
     uses: Vec<Vec<usize>>,
@@ -35,9 +35,9 @@ pub struct Registers<'a> {
 impl<'a> Registers<'a> {
     pub fn new(code: &'a Code, machine: &Machine, in_registers: bool) -> Self {
         let mut uses = vec![Vec::new(); code.values.len()];
-        code.results.iter().for_each(|&(_, value)| uses[value].push(code.insts.len()));
+        code.results.iter().for_each(|&(_, value)| uses[value.index()].push(code.insts.len()));
         for (at, inst) in code.insts.iter().enumerate().rev() {
-            inst.reads.iter().for_each(|&value| uses[value].push(at));
+            inst.reads.iter().for_each(|&value| uses[value.index()].push(at));
         }
         // A kernel keeps its pointers in r0 and r1.
         let low = (if in_registers { 0 } else { 2 }..8).map(Reg::R);
@@ -64,21 +64,21 @@ impl<'a> Registers<'a> {
         }
     }
 
-    pub fn place(&self, value: Id) -> Option<Reg> {
-        self.place[value]
+    pub fn place(&self, value: VirtualId) -> Option<Reg> {
+        self.place[value.index()]
     }
 
-    pub fn next_use(&self, value: Id) -> Option<usize> {
-        self.uses[value].last().copied()
+    pub fn next_use(&self, value: VirtualId) -> Option<usize> {
+        self.uses[value.index()].last().copied()
     }
 
-    pub fn consume_use(&mut self, value: Id) {
-        self.uses[value].pop();
+    pub fn consume_use(&mut self, value: VirtualId) {
+        self.uses[value.index()].pop();
     }
 
     /// The value in `reg`, if something still needs it.
-    pub fn live(&self, reg: Reg) -> Option<Id> {
-        self.holder[reg.index()].filter(|&value| !self.uses[value].is_empty())
+    pub fn live(&self, reg: Reg) -> Option<VirtualId> {
+        self.holder[reg.index()].filter(|&value| !self.uses[value.index()].is_empty())
     }
 
     /// Whether `reg` is a vector register that may be overwritten.
@@ -103,23 +103,23 @@ impl<'a> Registers<'a> {
 
     pub fn vacate(&mut self, reg: Reg) {
         if let Some(old) = self.holder[reg.index()].take() {
-            self.place[old] = None;
+            self.place[old.index()] = None;
         }
     }
 
-    pub fn assign(&mut self, value: Id, reg: Reg) {
-        if let Some(old) = self.place[value] {
+    pub fn assign(&mut self, value: VirtualId, reg: Reg) {
+        if let Some(old) = self.place[value.index()] {
             self.vacate(old);
         }
         self.vacate(reg);
-        (self.holder[reg.index()], self.place[value]) = (Some(value), Some(reg));
+        (self.holder[reg.index()], self.place[value.index()]) = (Some(value), Some(reg));
     }
 
     /// Free registers first, then constants, then data; and of these,
     /// the one whose next use is furthest away.
     pub fn loss(&self, reg: Reg) -> Loss {
         let Some(value) = self.live(reg) else { return (0, self.touched[reg.index()]) };
-        let tier = if self.code.values[value].on_data { 2 } else { 1 };
+        let tier = if self.code.values[value.index()].on_data { 2 } else { 1 };
         (tier, usize::MAX - self.next_use(value).unwrap_or(0))
     }
 
@@ -157,7 +157,7 @@ impl<'a> Registers<'a> {
         let (mut vectors, mut data) = (extra, extra);
         for value in live(Bank::Vector) {
             vectors += 1;
-            data += usize::from(self.code.values[value].on_data);
+            data += usize::from(self.code.values[value.index()].on_data);
         }
         self.peak = Peak {
             vectors: self.peak.vectors.max(vectors),

@@ -83,14 +83,10 @@ pub fn schedule(insts: Vec<Inst>, results: usize) -> Vec<Packet> {
     }
 
     let exit = Inst::new(Action::Return, &[], &[], false);
-    let shares_last = packets.last_mut().is_some_and(|last| {
-        !last.is_full() && {
-            last.push(exit.clone());
-            packet::fits(last) || last.pop().is_none()
-        }
-    });
-    if !shares_last {
-        packets.push([exit].into_iter().collect());
+    let with_exit = |last: &Packet| last.iter().chain([&exit]).cloned().collect::<Vec<_>>();
+    match packets.last_mut() {
+        Some(last) if packet::fits(&with_exit(last)) => last.push(exit),
+        _ => packets.push([exit].into_iter().collect()),
     }
     packets
 }

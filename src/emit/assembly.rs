@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::printer::Language;
-use super::{put, summary, words};
+use super::{is_work, put, summary, words};
 use crate::api::Program;
 use crate::codegen::Convention;
 use crate::error::{Error, Result};
@@ -133,9 +133,16 @@ fn header(out: &mut String, name: &str, program: &Program) {
     } else {
         format!("lower bound {}", program.lower_bound())
     };
+    let steps = program.steps().filter(|&step| is_work(step)).count() as u32;
+    let remark = match (cost.ops.saturating_sub(steps), program.convention()) {
+        (0, _) => format!("({bound})"),
+        (1, Convention::Registers) => format!("({steps} + 1 copy), {bound}"),
+        (count, Convention::Registers) => format!("({steps} + {count} copies), {bound}"),
+        (count, _) => format!("({steps} + {count} for copies and spills), {bound}"),
+    };
     put!(
         out,
-        "// ops {} ({bound}), cycles {}, packets {}, stalls {}, ",
+        "// ops {} {remark}, cycles {}, packets {}, stalls {}, ",
         cost.ops,
         cost.cycles,
         cost.packets,
@@ -199,6 +206,10 @@ fn instruction<'a>(out: &mut String, inst: &Inst, table: impl Fn(usize) -> (&'a 
             put!(out, "{}({})", op.in_place().unwrap_or(""), reads.iter().format(","))
         }
         Action::Copy => put!(out, "{} = {}", writes[0], reads[0]),
+        Action::CopyPair => {
+            registers(out, writes);
+            put!(out, " = vcombine({},{})", reads[1], reads[0]);
+        }
         Action::Exchange => put!(out, "{} = {}; {} = {}", writes[0], reads[0], writes[1], reads[1]),
         Action::Load { offset, .. } => {
             put!(out, "{}{forward} = vmem({}+#{offset})", writes[0], reads[0])

@@ -1,7 +1,7 @@
 //! Reads the types, operands and mask of an instruction from its tokens.
 
-use super::value::is_zero;
-use super::{Operand, Token, VectorType, bracketed, element_bytes};
+use super::value::{bits_of, is_zero};
+use super::{Operand, Token, VectorType, bracketed, element_bytes, tokens};
 use crate::error::quoted;
 
 /// More elements than any mask may have, and few enough to spell out.
@@ -133,6 +133,24 @@ impl<'a, 'b> Cursor<'a, 'b> {
         self.take(3 + if has_body { bracketed(after)? } else { 0 })?;
         Some((kind.text, &self.text[comma.at..self.end]))
     }
+}
+
+/// The bytes of the constant `spelling`, with `None` for those that are undefined; if it is spelled
+/// out in numbers.
+pub fn constant_bytes(spelling: &str, vector_type: VectorType) -> Option<Vec<Option<u8>>> {
+    let term: Vec<Token> = tokens(spelling, 0).collect();
+    let mut bytes = Vec::with_capacity(vector_type.bytes());
+    for word in elements(&term, vector_type.count)? {
+        let bits = if matches!(word.text, "poison" | "undef") {
+            None
+        } else {
+            Some(bits_of(word.text, vector_type.element)?)
+        };
+        bytes.extend(
+            (0..vector_type.element_bytes).map(|byte| bits.map(|bits| bits.to_le_bytes()[byte])),
+        );
+    }
+    (bytes.len() == vector_type.bytes()).then_some(bytes)
 }
 
 /// The word for each element of a constant vector. One that stands for all comes `count` times.

@@ -4,6 +4,6 @@ mod cursor;
 mod lex;
 mod value;
 
-pub use cursor::{Cursor, Fault};
+pub use cursor::{Cursor, Fault, constant_bytes};
 pub use lex::{Name, Token, bracketed, tokens};
 pub use value::{Operand, VectorType, element_bytes};

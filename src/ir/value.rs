@@ -51,3 +51,19 @@ pub fn is_zero(literal: &str) -> bool {
         || digits.unwrap_or(literal).parse::<f64>().is_ok_and(|value| value.to_bits() == 0)
             && digits.is_none_or(|digits| digits.bytes().all(|digit| digit == b'0'))
 }
+
+/// The bits of the constant `literal` as an `element`. In hexadecimal, a float is written as a double.
+pub fn bits_of(literal: &str, element: &str) -> Option<u64> {
+    let hexadecimal = |prefix: &str| u64::from_str_radix(literal.strip_prefix(prefix)?, 16).ok();
+    let double = || hexadecimal("0x").map(f64::from_bits).or_else(|| literal.parse().ok());
+    match element {
+        "half" => hexadecimal("0xH"),
+        "bfloat" => hexadecimal("0xR"),
+        // Narrowing could change the bits of a NaN.
+        "float" => {
+            double().filter(|value| !value.is_nan()).map(|value| (value as f32).to_bits().into())
+        }
+        "double" => double().map(f64::to_bits),
+        _ => literal.parse::<i128>().ok().map(|value| value as u64),
+    }
+}

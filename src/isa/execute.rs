@@ -3,11 +3,12 @@
 //! A control that does not move whole bytes (a shift by 3 bits, a weight of 2) gives garbage.
 
 use super::Op;
+use super::arithmetic::{halfword, pick, shifted, shifted_into, sum, times};
 use crate::bytes::{ANY_VECTOR, Byte, Vector, vector};
 
 /// An operand. A predicate is a vector of known zeros and ones.
 #[derive(Clone, Copy)]
-pub enum Value<'a> {
+pub enum Argument<'a> {
     Scalar(i32),
     Vector(&'a Vector),
     /// The low half, then the high half.
@@ -15,16 +16,17 @@ pub enum Value<'a> {
 }
 
 /// The result, low half first; a single vector or predicate is the low half.
-pub fn execute(op: Op, operands: &[Value], len: usize) -> [Vector; 2] {
+pub fn execute(op: Op, operands: &[Argument], len: usize) -> [Vector; 2] {
     use Op::*;
     let vector_at = |index: usize| match operands.get(index) {
-        Some(Value::Vector(bytes) | Value::Pair(bytes, _)) => *bytes,
+        Some(Argument::Vector(bytes) | Argument::Pair(bytes, _)) => *bytes,
         _ => &ANY_VECTOR,
     };
     let (u, v, w) = (vector_at(0), vector_at(1), vector_at(2));
     let high_of_first =
-        if let Some(Value::Pair(_, high)) = operands.first() { *high } else { &ANY_VECTOR };
-    let control = if let Some(Value::Scalar(value)) = operands.last() { *value as u32 } else { 0 };
+        if let Some(Argument::Pair(_, high)) = operands.first() { *high } else { &ANY_VECTOR };
+    let control =
+        if let Some(Argument::Scalar(value)) = operands.last() { *value as u32 } else { 0 };
     let (amount, weights) = (control as usize & (len - 1), control.to_le_bytes());
     // The second operand of a two-source permute supplies the low half.
     let joined = |at: usize| if at < len { v[at] } else { u[at - len] };
@@ -118,6 +120,20 @@ pub fn execute(op: Op, operands: &[Value], len: usize) -> [Vector; 2] {
             (0 | 1 | 256, _) => Byte::ZERO,
             _ => Byte::ANY,
         }),
+        TimesW => vector(len, |i| times(u, i, 4, Some(control >> (i / 4 % 2 * 16)))),
+        TimesEachH => vector(len, |i| times(u, i, 2, halfword(v, i & !1))),
+        TimesHighH => vector(len, |i| {
+            if i & 2 == 0 { Byte::ZERO } else { times(u, i - 2, 2, halfword(v, i & !1)) }
+        }),
+
+        AddShiftUpH | AddShiftUpW | AddPickOfTwo | AddPickOfFour | AddPlaceLowH => {
+            op.addend().map_or(ANY_VECTOR, |(addend, size)| {
+                sum(u, &execute(addend, &operands[1..], len)[0], size, len)
+            })
+        }
+        ShiftInto => {
+            return [0, 4].map(|half| vector(len, |i| shifted_into(u, v, w, i & !3, half + i % 4)));
+        }
 
         Zero => vector(len, |_| Byte::ZERO),
         SplatW => vector(len, |i| Byte::known(weights[i % 4])),
@@ -126,6 +142,7 @@ pub fn execute(op: Op, operands: &[Value], len: usize) -> [Vector; 2] {
         ToPredicate => vector(len, |i| {
             u[i].value().map_or(Byte::ANY, |bits| Byte::known(u8::from(bits & weights[i % 4] != 0)))
         }),
+        Pair => return [*v, *u],
         Low => *u,
         High => *high_of_first,
     };
@@ -206,33 +223,6 @@ fn bitwise(a: Byte, b: Byte, neutral: u8, apply: fn(u8, u8) -> u8) -> Byte {
         (_, Some(known)) if known == neutral => a,
         (Some(known), _) | (_, Some(known)) if known == !neutral => Byte::known(known),
         _ if a == b => a,
-        _ => Byte::ANY,
-    }
-}
-
-/// Lane `lane` after its element is shifted `down` bits (up, if negative), with zero fill.
-fn shifted(data: &Vector, lane: usize, size: usize, down: i32) -> Byte {
-    let place = lane & (size - 1);
-    match place.checked_add_signed(down as isize / 8) {
-        _ if down % 8 != 0 => Byte::ANY,
-        Some(from) if from < size => data[lane - place + from],
-        _ => Byte::ZERO,
-    }
-}
-
-/// Lane `lane` of a sum over each element's bytes, whose weights pick one byte or none.
-fn pick(data: &Vector, lane: usize, size: usize, weight: impl Fn(usize) -> Option<u8>) -> Byte {
-    let start = lane & !(size - 1);
-    let mut weighted = (start..start + size).filter(|&at| weight(at) != Some(0));
-    match (weighted.next(), weighted.next()) {
-        (None, _) => Byte::ZERO,
-        (Some(at), None) if weight(at) == Some(1) => {
-            if lane == start {
-                data[at]
-            } else {
-                Byte::ZERO
-            }
-        }
         _ => Byte::ANY,
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{Kind, Op};
 
-/// An HVX instruction, or one of the two intrinsics that name the halves of a pair.
+/// An HVX instruction, or an intrinsic that only names a pair or one of its halves.
 ///
 /// Later releases may add instructions. A back end that cannot take whatever intrinsic a step names
 /// lists those that it knows in [`Options::instructions`](crate::Options::instructions).

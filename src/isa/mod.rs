@@ -1,6 +1,7 @@
 //! Each instruction once: its spellings, units, first architecture and meaning.
 
 mod arch;
+mod arithmetic;
 mod execute;
 mod instruction;
 pub mod packet;
@@ -9,7 +10,7 @@ mod table;
 mod units;
 
 pub use arch::Arch;
-pub use execute::{Value, execute};
+pub use execute::{Argument, execute};
 pub use instruction::{Instruction, Type};
 pub use set::OpSet;
 pub use table::{Kind, Op};

@@ -60,6 +60,8 @@ pub enum Action {
     /// Reads the high half, the low half and the control; writes the low and the high half.
     InPlace(Op),
     Copy,
+    /// vcombine: reads the low and the high half, in any two registers, and writes an aligned pair.
+    CopyPair,
     /// Two copies that swap their registers.
     Exchange,
     /// Reads a base register, from which `offset` counts vectors.
@@ -113,7 +115,7 @@ impl Inst {
             (Action::Hvx { op, .. } | Action::InPlace(op), _) => op.class(),
             (_, Forward::Tmp | Forward::New) => Class::Free,
             (Action::Copy | Action::Load { .. } | Action::Store { .. }, _) => Class::Alu,
-            (Action::Exchange, _) => Class::DoubleAlu,
+            (Action::Exchange | Action::CopyPair, _) => Class::DoubleAlu,
             _ => Class::Free,
         }
     }
@@ -128,7 +130,7 @@ impl Inst {
     /// Accumulators are read late.
     fn reads_early(&self, reg: Reg) -> bool {
         let accumulator = matches!(self.action, Action::Hvx { op, .. } if op.accumulates())
-            && self.writes.contains(&reg);
+            && self.reads.iter().rposition(|&read| read == reg) < Some(self.writes.len());
         matches!(reg, Reg::V(_)) && self.class().reads_early() && !accumulator
     }
 }
@@ -137,8 +139,7 @@ impl Inst {
 pub fn fits(packet: &[Inst]) -> bool {
     let count = |test: fn(&Inst) -> bool| packet.iter().filter(|inst| test(inst)).count();
     let needs_slot_2_or_3 = |inst: &Inst| {
-        matches!(inst.action, Action::TableAddress(_) | Action::Return)
-            || matches!(inst.class(), Class::Multiply | Class::MultiplyLate)
+        matches!(inst.action, Action::TableAddress(_) | Action::Return) || inst.class().multiplies()
     };
     let mut units = Units::default();
     packet.iter().for_each(|inst| units += inst.class());

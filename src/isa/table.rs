@@ -113,13 +113,25 @@ instructions! {
     PickOfFour  "vrmpyub"     "Q6_Vuw_vrmpy_VubRub"  60 Multiply (V R)    -> V "$d.uw = vrmpy($0.ub,$1.ub)";
     PickEach    "vrmpyubv"    "Q6_Vuw_vrmpy_VubVub"  60 Multiply (V V)    -> V "$d.uw = vrmpy($0.ub,$1.ub)";
     PlaceLowH   "vmpyuhe"     "Q6_Vuw_vmpye_VuhRuh"  65 Multiply (V R)    -> V "$d.uw = vmpye($0.uh,$1.uh)";
+    TimesW      "vmpyiwh"     "Q6_Vw_vmpyi_VwRh"     60 DoubleMultiply (V R) -> V "$d.w = vmpyi($0.w,$1.h)";
+    TimesEachH  "vmpyih"      "Q6_Vh_vmpyi_VhVh"     60 DoubleMultiply (V V) -> V "$d.h = vmpyi($0.h,$1.h)";
+    TimesHighH  "vmpyieoh"    "Q6_Vw_vmpyieo_VhVh"   60 Multiply (V V)    -> V "$d.w = vmpyieo($0.h,$1.h)";
 
-    // Set-up, and the halves of a pair.
+    // The same, added to an accumulator: a merge, where one side is zero.
+    AddShiftUpH   "vaslh.acc"    "Q6_Vh_vaslacc_VhVhR"       65 Shift    (V V R) -> V "$d.h += vasl($1.h,$2)";
+    AddShiftUpW   "vaslw.acc"    "Q6_Vw_vaslacc_VwVwR"       60 Shift    (V V R) -> V "$d.w += vasl($1.w,$2)";
+    AddPickOfTwo  "vdmpybus.acc" "Q6_Vh_vdmpyacc_VhVubRb"    60 Multiply (V V R) -> V "$d.h += vdmpy($1.ub,$2.b)";
+    AddPickOfFour "vrmpyub.acc"  "Q6_Vuw_vrmpyacc_VuwVubRub" 60 Multiply (V V R) -> V "$d.uw += vrmpy($1.ub,$2.ub)";
+    AddPlaceLowH  "vmpyuhe.acc"  "Q6_Vuw_vmpyeacc_VuwVuhRuh" 65 Multiply (V V R) -> V "$d.uw += vmpye($1.uh,$2.uh)";
+    ShiftInto     "vasr.into"    "Q6_Ww_vasrinto_WwVwVw"     66 PermuteShift (W V V) -> W "$d.w = vasrinto($1.w,$2.w)";
+
+    // Set-up, and naming a pair and its halves.
     Zero        "vd0"          "Q6_V_vzero"          60 Alu          ()    -> V "$d = vxor($d,$d)";
     SplatW      "lvsplatw"     "Q6_V_vsplat_R"       60 MultiplyLate (R)   -> V "$d = vsplat($0)";
     SplatH      "lvsplath"     "Q6_Vh_vsplat_R"      62 MultiplyLate (R)   -> V "$d.h = vsplat($0)";
     Prefix      "pred.scalar2" "Q6_Q_vsetq_R"        60 Permute      (R)   -> Q "$d = vsetq($0)";
     ToPredicate "vandvrt"      "Q6_Q_vand_VR"        60 MultiplyLate (V R) -> Q "$d = vand($0,$1)";
+    Pair        "vcombine"     "Q6_W_vcombine_VV"    60 Free         (V V) -> W "";
     Low         "lo"           "Q6_V_lo_W"           60 Free         (W)   -> V "";
     High        "hi"           "Q6_V_hi_W"           60 Free         (W)   -> V "";
 }
@@ -135,7 +147,20 @@ impl Op {
 
     /// Whether operand 0 and the result share a register.
     pub fn accumulates(self) -> bool {
-        matches!(self, Op::Lut32Or | Op::Lut32OrImm | Op::Lut16Or | Op::Lut16OrImm)
+        matches!(self, Op::Lut32Or | Op::Lut32OrImm | Op::Lut16Or | Op::Lut16OrImm | Op::ShiftInto)
+            || self.addend().is_some()
+    }
+
+    /// The instruction whose result this one adds to operand 0, and the bytes in their elements.
+    pub fn addend(self) -> Option<(Op, usize)> {
+        match self {
+            Op::AddShiftUpH => Some((Op::ShiftUpH, 2)),
+            Op::AddShiftUpW => Some((Op::ShiftUpW, 4)),
+            Op::AddPickOfTwo => Some((Op::PickOfTwo, 2)),
+            Op::AddPickOfFour => Some((Op::PickOfFour, 4)),
+            Op::AddPlaceLowH => Some((Op::PlaceLowH, 4)),
+            _ => None,
+        }
     }
 
     /// The mnemonic of the form that overwrites its two operands, if there is one.

@@ -15,6 +15,8 @@ pub enum Class {
     Shift,
     PermuteShift,
     Multiply,
+    /// Both multipliers.
+    DoubleMultiply,
     /// A multiplier, reading its inputs late.
     MultiplyLate,
 }
@@ -28,9 +30,20 @@ impl Class {
         matches!(self, Class::Shift | Class::PermuteShift)
     }
 
+    pub fn multiplies(self) -> bool {
+        matches!(self, Class::Multiply | Class::DoubleMultiply | Class::MultiplyLate)
+    }
+
     /// Whether it stalls on a vector that the previous packet wrote.
     pub fn reads_early(self) -> bool {
-        matches!(self, Class::Permute | Class::Shift | Class::PermuteShift | Class::Multiply)
+        matches!(
+            self,
+            Class::Permute
+                | Class::Shift
+                | Class::PermuteShift
+                | Class::Multiply
+                | Class::DoubleMultiply
+        )
     }
 }
 
@@ -49,11 +62,11 @@ impl AddAssign<Class> for Units {
         use Class::*;
         self.permute += u32::from(class.permutes());
         self.shift += u32::from(class.shifts());
-        self.multiply += u32::from(matches!(class, Multiply | MultiplyLate));
+        self.multiply += u32::from(class.multiplies()) + u32::from(class == DoubleMultiply);
         self.double += u32::from(class == DoubleAlu);
         self.total += match class {
             Free => 0,
-            DoubleAlu | PermuteShift => 2,
+            DoubleAlu | PermuteShift | DoubleMultiply => 2,
             _ => 1,
         };
     }

@@ -67,6 +67,19 @@ impl Layout {
         self.vector_bytes / self.element_bytes.unwrap_or(1)
     }
 
+    /// Every bit of an element.
+    pub(crate) fn element_mask(self) -> u64 {
+        u64::MAX >> (64 - 8 * self.element_bytes.unwrap_or(1))
+    }
+
+    pub(crate) fn unfit_fill(self, at: usize, value: impl std::fmt::Display) -> String {
+        let (most, bits) = (self.element_mask(), 8 * self.element_bytes.unwrap_or(1));
+        format!(
+            "lane {at} is fill({value}); an element of {bits} bits holds -{} to {most}",
+            most / 2 + 1
+        )
+    }
+
     pub(crate) fn max_lanes(self) -> usize {
         MAX_VECTORS * self.lanes_per_vector()
     }

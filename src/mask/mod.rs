@@ -4,7 +4,9 @@ mod layout;
 
 use std::fmt;
 
+use indexmap::IndexSet;
 use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
 
 use crate::bytes::{self, Byte, Vector};
 use crate::error::{Result, invalid};
@@ -23,6 +25,8 @@ pub enum Lane {
     Zero,
     /// Anything: the caller does not care.
     Any,
+    /// A constant, as the element's bits. A [`Mask`] keeps `Fill(0)` as [`Zero`](Self::Zero).
+    Fill(u64),
 }
 
 impl Lane {
@@ -31,7 +35,7 @@ impl Lane {
         let lane = |&byte: &Byte| match byte.origin() {
             Some((source, from)) => Lane::Index(source * len + from),
             None if byte == Byte::ZERO => Lane::Zero,
-            None => Lane::Any,
+            None => byte.value().map_or(Lane::Any, |value| Lane::Fill(value.into())),
         };
         vectors.iter().flat_map(|vector| &vector[..len]).map(lane).collect()
     }
@@ -49,6 +53,7 @@ impl fmt::Display for Lane {
             Lane::Index(index) => write!(f, "{index}"),
             Lane::Zero => f.write_str("z"),
             Lane::Any => f.write_str("u"),
+            Lane::Fill(bits) => write!(f, "fill({bits})"),
         }
     }
 }
@@ -71,31 +76,28 @@ pub struct Mask {
     vector_bytes: usize,
     element_bytes: usize,
     inputs: usize,
-    /// Packed, since a batch holds many masks: an index, [`ZERO`] or [`ANY`].
+    /// Packed, since a batch holds many masks: an index, [`ZERO`], [`ANY`], or [`FIRST_FILL`] plus a
+    /// place in `fills`.
     lanes: Vec<u16>,
+    fills: Vec<u64>,
 }
 
+const FIRST_FILL: u16 = 1 << 15;
 const ZERO: u16 = u16::MAX - 1;
 const ANY: u16 = u16::MAX;
-
-fn unpack(lane: u16) -> Lane {
-    match lane {
-        ZERO => Lane::Zero,
-        ANY => Lane::Any,
-        index => Lane::Index(index.into()),
-    }
-}
 
 impl Mask {
     /// A mask with one lane for each output element. If it ends inside a vector, the rest of that
     /// vector is don't-care.
     ///
     /// # Errors
-    /// If a size is not allowed, there are no lanes or too many, or an index is past the inputs.
+    /// If a size is not allowed, there are no lanes or too many, an index is past the inputs,
+    /// or a fill does not fit an element.
     pub fn new(lanes: impl IntoIterator<Item = impl Into<Lane>>, layout: Layout) -> Result<Mask> {
         layout.validate()?;
         let (per_vector, most) = (layout.lanes_per_vector(), layout.max_lanes());
         let (mut packed, mut greatest, indices) = (Vec::new(), 0, layout.indices());
+        let mut fills = IndexSet::<u64, FxBuildHasher>::default();
         for (at, lane) in lanes.into_iter().enumerate() {
             packed.push(match lane.into() {
                 _ if at == most => invalid!("{}", layout.too_many_lanes()),
@@ -111,7 +113,11 @@ impl Mask {
                     greatest = greatest.max(index);
                     index as u16
                 }
-                Lane::Zero => ZERO,
+                Lane::Zero | Lane::Fill(0) => ZERO,
+                Lane::Fill(bits) if bits > layout.element_mask() => {
+                    invalid!("{}", layout.unfit_fill(at, bits))
+                }
+                Lane::Fill(bits) => FIRST_FILL + fills.insert_full(bits).0 as u16,
                 Lane::Any => ANY,
             });
         }
@@ -123,6 +129,7 @@ impl Mask {
             element_bytes: layout.element_bytes.unwrap_or(1),
             inputs: layout.inputs.unwrap_or(greatest / per_vector + 1),
             lanes: packed,
+            fills: fills.into_iter().collect(),
         })
     }
 
@@ -148,7 +155,16 @@ impl Mask {
 
     /// The lanes as they were given, without padding.
     pub fn lanes(&self) -> impl ExactSizeIterator<Item = Lane> + '_ {
-        self.lanes.iter().copied().map(unpack)
+        self.lanes.iter().map(|&lane| self.unpack(lane))
+    }
+
+    fn unpack(&self, lane: u16) -> Lane {
+        match lane {
+            ..FIRST_FILL => Lane::Index(lane.into()),
+            ZERO => Lane::Zero,
+            ANY => Lane::Any,
+            _ => Lane::Fill(self.fills[usize::from(lane - FIRST_FILL)]),
+        }
     }
 
     /// The reference permuter: each output byte for these input bytes, or `None` for a don't-care.
@@ -164,6 +180,7 @@ impl Mask {
                 *byte = match lane {
                     Lane::Index(index) => Some(input[index * size + offset]),
                     Lane::Zero => Some(0),
+                    Lane::Fill(bits) => Some(bits.to_le_bytes()[offset]),
                     Lane::Any => None,
                 };
             }
@@ -184,12 +201,13 @@ impl Mask {
         let (len, size) = (self.vector_bytes, self.element_bytes);
         let (len_bits, size_bits) = (len.ilog2(), size.ilog2());
         let want = |lanes: &[u16]| {
-            bytes::vector(lanes.len() * size, |at| match unpack(lanes[at >> size_bits]) {
+            bytes::vector(lanes.len() * size, |at| match self.unpack(lanes[at >> size_bits]) {
                 Lane::Index(index) => {
                     let byte = index * size + (at & (size - 1));
                     Byte::of(byte >> len_bits, byte & (len - 1))
                 }
                 Lane::Zero => Byte::ZERO,
+                Lane::Fill(bits) => Byte::known(bits.to_le_bytes()[at & (size - 1)]),
                 Lane::Any => Byte::ANY,
             })
         };

@@ -1,10 +1,10 @@
 //! Single instructions that keep every wanted byte of one or two sources in one vector. Peeled off
 //! the front of a shuffle, they leave one with fewer sources, or with its bytes in other lanes.
 
-use super::{Match, Moves};
+use super::{Holder, Match, Moves};
 use crate::bytes::{self, Byte, LaneSet, MAX_LANES, Predicate, Vector};
 use crate::isa::{Op, OpSet};
-use crate::stack::OpRef;
+use crate::stack::{OpRef, ResultStack};
 
 pub struct Gathering {
     pub instruction: Match,
@@ -24,6 +24,10 @@ impl Gathering {
         if let Match::Move(one, _) = self.instruction { one.zeros } else { LaneSet::default() }
     }
 
+    pub fn push(&self, stack: &mut ResultStack, sources: &[OpRef]) -> OpRef {
+        self.instruction.push(stack, sources, &[])[0]
+    }
+
     /// `want`, read from the result.
     pub fn rewrite(&self, want: &Vector) -> Vector {
         bytes::relocated(want, |source, from| match self.sources.contains(&source) {
@@ -40,10 +44,15 @@ pub fn gatherings(
     len: usize,
     allowed: OpSet,
 ) -> impl Iterator<Item = Gathering> {
-    let (alone, operands) = (sources[0] == sources[1], sources.map(OpRef::input));
+    let (alone, operands) =
+        (sources[0] == sources[1], sources.map(|source| Holder::Source(source as u16)));
     let in_place =
         (!alone && !needed[0].meets(needed[1]) && allowed.contains(Op::Mux)).then(|| Gathering {
-            instruction: Match::Select(Predicate { on: needed[0], off: needed[1] }, operands),
+            instruction: Match::Select(
+                Op::Mux,
+                Predicate { on: needed[0], off: needed[1] },
+                operands,
+            ),
             sources,
             lanes: [std::array::from_fn(|lane| lane as u8); 2],
         });

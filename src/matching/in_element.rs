@@ -1,5 +1,5 @@
-//! Instructions that move bytes within each word or halfword, by an amount of its own. They leave
-//! the permute unit free.
+//! Instructions that move bytes within each word or halfword, by an amount of its own. Those on one
+//! source leave the permute unit free.
 
 use super::{Match, probes};
 use crate::bytes::{Byte, Table, Vector};
@@ -38,7 +38,7 @@ fn control(op: Op, start: usize, element: &[Byte]) -> Option<(i32, i32)> {
     let gives = |source_of: &dyn Fn(i32) -> Option<i32>| {
         element.iter().zip(0..).all(|(byte, place)| match (byte.origin(), source_of(place)) {
             (Some((_, from)), Some(source)) => from == start + source as usize,
-            (None, None) => true,
+            (None, None) => !byte.is_fill(),
             _ => *byte == Byte::ANY,
         })
     };
@@ -59,4 +59,35 @@ fn control(op: Op, start: usize, element: &[Byte]) -> Option<(i32, i32)> {
             (-size..size).rev().find(shifts).map(|down| (8 * down, 16 * size - 1))
         }
     }
+}
+
+/// vasrinto: each word keeps its low bytes from one source, and takes the rest from the low bytes of
+/// the same word of another.
+pub fn shift_into(want: &Vector, len: usize, allowed: OpSet) -> Option<Match> {
+    let (mut sources, usable) =
+        ([None; 2], allowed.contains(Op::ShiftInto) && allowed.contains(Op::Pair));
+    for (to, source, from) in probes(want, len) {
+        let fits = to / 4 == from / 4
+            && to >= from
+            && *sources[usize::from(to != from)].get_or_insert(source) == source;
+        (usable && fits).then_some(())?;
+    }
+    let [kept, shifted] = [sources[0]?, sources[1]?];
+    let mut counts = Table::FREE;
+    for start in (0..len).step_by(4) {
+        let gives = |stay: &usize| {
+            let byte = |place| {
+                if place < *stay {
+                    Byte::of(kept, start + place)
+                } else {
+                    Byte::of(shifted, start + place - stay)
+                }
+            };
+            (0..4).all(|place| [Byte::ANY, byte(place)].contains(&want[start + place]))
+        };
+        if want[start..start + 4] != [Byte::ANY; 4] {
+            counts.require(start, 8 * (4 - (0..=4).find(gives)?) as u8, 127);
+        }
+    }
+    Some(Match::ShiftInto([kept, shifted], Box::new(counts)))
 }

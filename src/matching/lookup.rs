@@ -1,11 +1,11 @@
 //! Table look-ups. One vlut32 reaches a quarter of a source (the even or the odd bytes of one half)
 //! and one vlut16 the same in halfwords, for two outputs. Lanes that miss become zero, so look-ups
-//! of other parts and other sources are ORed in.
+//! of other parts and other sources are ORed in, and fills are what the first is ORed into.
 
 use super::{Match, probes};
 use crate::bytes::{self, Byte, Table, Vector};
 use crate::isa::{Op, OpSet};
-use crate::stack::{OpRef, ResultStack};
+use crate::stack::{OpRef, ResultStack, Results};
 
 /// An index that no control below 8 reaches.
 const MISS: u8 = 0xff;
@@ -38,7 +38,11 @@ impl Lookup {
             [None, Some((_, from))] => from % 2 == 1 && pair[0] == Byte::ANY,
             [None, None] => true,
         };
-        if size == 2 && !wants.iter().all(|want| want.chunks(2).all(whole)) {
+        if size == 2
+            && !wants
+                .iter()
+                .all(|want| want.chunks(2).all(whole) && !bytes::has(want, Byte::is_fill))
+        {
             return None;
         }
         let demands = wants.iter().flat_map(|want| bytes::demands(want));
@@ -56,7 +60,11 @@ impl Lookup {
     }
 
     pub fn op(&self) -> Op {
-        if self.size == 1 { Op::Lut32 } else { Op::Lut16 }
+        match self.size {
+            1 if bytes::has(&self.wants[0], Byte::is_fill) => Op::Lut32Or,
+            1 => Op::Lut32,
+            _ => Op::Lut16,
+        }
     }
 
     /// The indices for one source: other sources' lanes miss, and so do zeros.
@@ -89,17 +97,21 @@ impl Lookup {
                     if stack.machine.has(immediate) { immediate } else { register }
                 },
             );
-        let mut sum = OpRef::Undefined;
+        let fills =
+            self.wants[0].map(|byte| if byte.origin().is_some() { Byte::ZERO } else { byte });
+        let mut sum = Results::vector(stack.constant(&fills));
         for parts in self.parts.chunk_by(|a, b| a.0 == b.0) {
             let (table, indices) = (sources[parts[0].0], stack.table(self.indices(parts[0].0)));
             for control in parts.iter().map(|part| OpRef::Scalar(part.1.into())) {
-                sum = match sum {
-                    OpRef::Undefined | OpRef::Zero => stack.push(first, &[indices, table, control]),
-                    _ => stack.push(next, &[sum, indices, table, control]),
+                sum = match sum.whole {
+                    OpRef::Undefined | OpRef::Zero => {
+                        stack.push_any(first, &[indices, table, control])
+                    }
+                    whole => stack.push_any(next, &[whole, indices, table, control]),
                 };
             }
         }
-        if self.size == 1 { [sum, OpRef::Undefined] } else { sum.halves() }
+        sum.halves
     }
 }
 

@@ -8,18 +8,66 @@ pub mod in_element;
 pub mod lookup;
 mod moves;
 pub mod passes;
+#[cfg(test)]
+mod tests;
 
-use crate::bytes::{self, Byte, LaneSet, Predicate, Table, Vector};
+use crate::bytes::{ANY_VECTOR, Byte, LaneSet, Predicate, Table, Vector};
 use crate::isa::{Op, OpSet};
 use crate::stack::{OpRef, ResultStack};
 pub use moves::{Move, Moves};
 
-/// An instruction and its operands, in which `OpRef::Input(n)` stands for source `n`.
+/// What an operand of a match is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    /// No byte of it matters.
+    Nothing,
+    Source(u16),
+    /// A constant vector, which can be made to hold whatever is wanted of it.
+    Constant,
+}
+
+impl Holder {
+    /// What holds `byte` in `lane` already.
+    fn of(byte: Byte, lane: usize) -> Option<Holder> {
+        match byte.origin() {
+            Some((source, from)) => (from == lane).then_some(Holder::Source(source as u16)),
+            None => Some(Holder::Constant),
+        }
+    }
+
+    /// Becomes `value` on first sight, and afterwards checks that it is the same.
+    fn bind(&mut self, value: Holder) -> bool {
+        if *self == Holder::Nothing {
+            *self = value;
+        }
+        *self == value
+    }
+
+    /// The operand itself. A constant takes the known bytes of `wanted`.
+    pub fn resolve(
+        self,
+        stack: &mut ResultStack,
+        sources: &[OpRef],
+        wanted: impl FnOnce() -> Vector,
+    ) -> OpRef {
+        match self {
+            Holder::Nothing => OpRef::Undefined,
+            Holder::Source(source) => sources[usize::from(source)],
+            Holder::Constant => stack.constant(&wanted()),
+        }
+    }
+}
+
+/// An instruction and its operands.
 #[derive(Clone)]
 pub enum Match {
-    Move(&'static Move, [OpRef; 2]),
-    Select(Predicate, [OpRef; 2]),
+    Move(&'static Move, [Holder; 2]),
+    /// A vmux; or, for two wants, a vswap.
+    Select(Op, Predicate, [Holder; 2]),
+    /// An instruction on one source and a table.
     Controlled(Op, usize, Box<Table>),
+    /// vasrinto: the source that keeps its place, the one that is shifted in, and the counts.
+    ShiftInto([usize; 2], Box<Table>),
     Lookup(lookup::Lookup),
 }
 
@@ -27,31 +75,57 @@ impl Match {
     pub fn op(&self) -> Op {
         match self {
             Match::Move(found, _) => found.op,
-            Match::Select(..) => Op::Mux,
-            Match::Controlled(op, ..) => *op,
+            Match::Select(op, ..) | Match::Controlled(op, ..) => *op,
+            Match::ShiftInto(..) => Op::ShiftInto,
             Match::Lookup(lookup) => lookup.op(),
         }
     }
 
-    /// Pushes it, and returns the vector that was wanted, then the other half of its pair.
-    pub fn push(&self, stack: &mut ResultStack, sources: &[OpRef]) -> [OpRef; 2] {
-        let bound = |operands: [OpRef; 2]| operands.map(|operand| resolve(operand, sources));
+    /// Pushes it, and returns the vectors for `wants`, which are the one or two that it matched.
+    pub fn push(
+        &self,
+        stack: &mut ResultStack,
+        sources: &[OpRef],
+        wants: &[&Vector],
+    ) -> [OpRef; 2] {
         match *self {
-            Match::Move(found, operands) => found.push(stack, bound(operands)),
-            Match::Select(select, operands) => {
-                let [a, b] = bound(operands);
-                [stack.mux(select, a, b), OpRef::Undefined]
+            Match::Move(found, holders) => {
+                let operands = [0, 1].map(|at| {
+                    holders[at].resolve(stack, sources, || found.operands_for(wants)[at])
+                });
+                found.push(stack, operands)
+            }
+            Match::Select(op, select, holders) => {
+                let [a, b] = [0, 1].map(|at| {
+                    holders[at].resolve(stack, sources, || operands_of_select(select, wants)[at])
+                });
+                if op == Op::Swap {
+                    stack.swap(select, a, b)
+                } else {
+                    [stack.mux(select, a, b), OpRef::Undefined]
+                }
             }
             Match::Controlled(op, source, ref table) => {
                 [stack.push_with_table(op, sources[source], **table), OpRef::Undefined]
+            }
+            Match::ShiftInto([kept, shifted], ref counts) => {
+                let (pair, counts) =
+                    (stack.push(Op::Pair, &[sources[kept]; 2]), stack.table(**counts));
+                stack.push_pair(Op::ShiftInto, &[pair, sources[shifted], counts])
             }
             Match::Lookup(ref lookup) => lookup.push(stack, sources),
         }
     }
 }
 
-pub fn resolve(operand: OpRef, sources: &[OpRef]) -> OpRef {
-    if let OpRef::Input(source) = operand { sources[source as usize] } else { operand }
+/// What the operands of a vmux or a vswap must hold for it to give `wants`.
+pub fn operands_of_select(select: Predicate, wants: &[&Vector]) -> [Vector; 2] {
+    let (low, high) = (wants[0], wants.get(1).copied().unwrap_or(&ANY_VECTOR));
+    [[low, high], [high, low]].map(|[straight, crossed]| {
+        std::array::from_fn(
+            |lane| if select.on.contains(lane) { straight[lane] } else { crossed[lane] },
+        )
+    })
 }
 
 /// Every lane once, in an order that soon shows a mismatch in a regular mask.
@@ -65,44 +139,36 @@ pub fn probes(want: &Vector, len: usize) -> impl Iterator<Item = (usize, usize, 
         .filter_map(|lane| want[lane].origin().map(|(source, from)| (lane, source, from)))
 }
 
-/// What holds `byte` in `lane` already: a source or the zero vector.
-fn holder(byte: Byte, lane: usize) -> Option<OpRef> {
-    match byte.origin() {
-        Some((source, from)) => (from == lane).then_some(OpRef::input(source)),
-        None => Some(OpRef::Zero),
-    }
-}
-
-/// Binds an operand on first sight, and afterwards checks that it is the same.
-fn bind(operand: &mut OpRef, value: OpRef) -> bool {
-    if *operand == OpRef::Undefined {
-        *operand = value;
-    }
-    *operand == value
-}
-
-/// What satisfies `want` with no instruction: a source, zero, or anything.
-pub fn plain(want: &Vector, len: usize) -> Option<OpRef> {
-    let mut found = OpRef::Undefined;
+/// What satisfies `want` with no instruction: a source, a constant, or anything.
+pub fn plain(want: &Vector, len: usize) -> Option<Holder> {
+    let mut found = Holder::Nothing;
     let mut cares = scattered_lanes(len).filter(|&lane| want[lane] != Byte::ANY);
     cares
-        .all(|lane| holder(want[lane], lane).is_some_and(|value| bind(&mut found, value)))
+        .all(|lane| Holder::of(want[lane], lane).is_some_and(|value| found.bind(value)))
         .then_some(found)
 }
 
-/// A lane-wise choice between two sources, or a source and zero.
-pub fn select(want: &Vector, len: usize) -> Option<Match> {
-    let (mut operands, mut lanes) = ([OpRef::Undefined; 2], [LaneSet::default(); 2]);
-    for lane in scattered_lanes(len).filter(|&lane| want[lane] != Byte::ANY) {
-        let value = holder(want[lane], lane)?;
-        lanes[operands.iter_mut().position(|operand| bind(operand, value))?].insert(lane);
+/// A lane-wise choice between two sources, or a source and a constant. For two wants, the second
+/// takes in each lane what the first does not.
+fn select(wants: &[&Vector], len: usize) -> Option<Match> {
+    let (mut holders, mut lanes) = ([Holder::Nothing; 2], [LaneSet::default(); 2]);
+    for (half, want) in wants.iter().enumerate() {
+        for lane in scattered_lanes(len).filter(|&lane| want[lane] != Byte::ANY) {
+            let value = Holder::of(want[lane], lane)?;
+            lanes[half ^ holders.iter_mut().position(|holder| holder.bind(value))?].insert(lane);
+        }
     }
-    Some(Match::Select(Predicate { on: lanes[0], off: lanes[1] }, operands))
+    let op = if wants.len() == 1 { Op::Mux } else { Op::Swap };
+    (!lanes[0].meets(lanes[1])).then_some(Match::Select(
+        op,
+        Predicate { on: lanes[0], off: lanes[1] },
+        holders,
+    ))
 }
 
 /// One instruction out of `allowed` for a `want` that is not plain; the permute unit comes last.
 pub fn one_op(want: &Vector, len: usize, allowed: OpSet) -> Option<Match> {
-    let selection = select(want, len).filter(|_| allowed.contains(Op::Mux));
+    let selection = select(&[want], len).filter(|_| allowed.contains(Op::Mux));
     selection.or_else(|| {
         let fixed = Moves::of(len).matches(want).find(|found| allowed.contains(found.op()));
         match fixed {
@@ -110,36 +176,15 @@ pub fn one_op(want: &Vector, len: usize, allowed: OpSet) -> Option<Match> {
             _ => in_element::find(want, len, allowed)
                 .or(fixed)
                 .or_else(|| passes::one(want, len, allowed))
-                .or_else(|| lookup::one(want, len, allowed)),
+                .or_else(|| lookup::one(want, len, allowed))
+                .or_else(|| in_element::shift_into(want, len, allowed)),
         }
     })
 }
 
-/// One instruction whose two halves are `wants`, in either order; and its results in that order.
-pub fn one_pair_op(
-    wants: [&Vector; 2],
-    len: usize,
-    allowed: OpSet,
-    stack: &mut ResultStack,
-    sources: &[OpRef],
-) -> Option<(Op, [OpRef; 2])> {
-    if let Some(Match::Select(select, operands)) =
-        select(wants[0], len).filter(|_| allowed.contains(Op::Swap))
-    {
-        let taking = |operand| {
-            bytes::lanes_where_at(wants[1], |lane, byte| {
-                byte != Byte::ANY && holder(byte, lane) == Some(operand)
-            })
-        };
-        let opposite = Predicate { on: taking(operands[1]), off: taking(operands[0]) };
-        let complete =
-            (opposite.on | opposite.off) == bytes::lanes_where(wants[1], |byte| byte != Byte::ANY);
-        if let Some(both) = select.merged(&opposite).filter(|_| complete) {
-            let [a, b] = operands.map(|operand| resolve(operand, sources));
-            return Some((Op::Swap, stack.swap(both, a, b)));
-        }
-    }
-    let fixed = Moves::of(len).pair_matches(wants).find(|found| allowed.contains(found.op()));
-    let found = fixed.or_else(|| lookup::one_pair(wants, len, allowed))?;
-    Some((found.op(), found.push(stack, sources)))
+/// One instruction whose two halves are `wants`, in either order.
+pub fn one_pair_op(wants: [&Vector; 2], len: usize, allowed: OpSet) -> Option<Match> {
+    let swap = select(&wants, len).filter(|_| allowed.contains(Op::Swap));
+    swap.or_else(|| Moves::of(len).pair_matches(wants).find(|found| allowed.contains(found.op())))
+        .or_else(|| lookup::one_pair(wants, len, allowed))
 }

@@ -2,19 +2,22 @@
 //!
 //! What each one does comes from running it, so the instruction table stays the only definition.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use arrayvec::ArrayVec;
 
-use super::{Match, bind, holder, probes, scattered_lanes};
-use crate::bytes::{self, Byte, LaneSet, MAX_LANES, Vector};
-use crate::isa::{self, Kind, Op, OpSet, Value};
+use super::{Holder, Match, probes, scattered_lanes};
+use crate::bytes::{self, ANY_VECTOR, Byte, LaneSet, MAX_LANES, Vector};
+use crate::isa::{self, Argument, Kind, Op, OpSet};
 use crate::stack::{OpRef, ResultStack};
 
 /// One vector of the result of an instruction with a fixed control.
 pub struct Move {
     pub op: Op,
-    control: Option<i32>,
+    pub control: Option<i32>,
+    /// Its vector length, and its place in the list for that.
+    place: (usize, usize),
     /// Which half of a pair it is. The two halves are neighbours in the list, low half first.
     pub half: Option<usize>,
     /// The result, with the operands as sources 0 and 1. No byte appears twice.
@@ -29,6 +32,8 @@ pub struct Moves {
     len: usize,
     /// Those that leave the permute unit free come first.
     pub all: Vec<Move>,
+    /// For each instruction, where its moves are.
+    places: Vec<Range<usize>>,
     pub making_zeros: OpSet,
     /// For each lane of the result, built on first use.
     carriers: [OnceLock<Carriers>; MAX_LANES],
@@ -73,25 +78,33 @@ impl Moves {
         });
         let sources = [0, 1].map(|source| bytes::identity(source, len));
         let mut all = Vec::with_capacity(5 * len + 32);
+        let mut places = vec![0..0; ops.len()];
         for op in ops {
+            let start = all.len();
             for control in controls(op, len) {
-                let vectors = sources.iter().take(vector_operands(op)).map(Value::Vector);
-                let operands: ArrayVec<Value, 3> =
-                    vectors.chain(control.map(Value::Scalar)).collect();
+                let vectors = sources.iter().take(vector_operands(op)).map(Argument::Vector);
+                let operands: ArrayVec<Argument, 3> =
+                    vectors.chain(control.map(Argument::Scalar)).collect();
                 let [low, high] = isa::execute(op, &operands, len);
                 if op.spec().result == Kind::Pair {
                     all.extend([
-                        Move::new(op, control, Some(0), low),
-                        Move::new(op, control, Some(1), high),
+                        Move::new(op, control, Some(0), low, (len, all.len())),
+                        Move::new(op, control, Some(1), high, (len, all.len() + 1)),
                     ]);
                 } else {
-                    all.push(Move::new(op, control, None, low));
+                    all.push(Move::new(op, control, None, low, (len, all.len())));
                 }
             }
+            places[op as usize] = start..all.len();
         }
         let making_zeros =
             all.iter().filter(|one| !one.zeros.is_empty()).map(|one| one.op).collect();
-        Moves { len, all, making_zeros, carriers: [const { OnceLock::new() }; MAX_LANES] }
+        Moves { len, all, places, making_zeros, carriers: [const { OnceLock::new() }; MAX_LANES] }
+    }
+
+    /// The moves of one instruction.
+    pub fn of_op(&self, op: Op) -> &[Move] {
+        &self.all[self.places[op as usize].clone()]
     }
 
     /// The places in the list of the moves that carry lane `from` of an operand to lane `to`.
@@ -118,15 +131,15 @@ impl Moves {
         carriers.moves[range].iter().map(|&at| usize::from(at))
     }
 
-    fn bindings(&'static self, want: &Vector) -> impl Iterator<Item = (usize, [OpRef; 2])> {
+    fn bindings(&'static self, want: &Vector) -> impl Iterator<Item = (usize, [Holder; 2])> {
         let probe = probes(want, self.len).next();
         probe.into_iter().flat_map(|(to, _, from)| self.carrying(to, from)).filter_map(|at| {
-            let mut operands = [OpRef::Undefined; 2];
+            let mut operands = [Holder::Nothing; 2];
             self.all[at].bind(want, self.len, &mut operands).then_some((at, operands))
         })
     }
 
-    /// Every move that gives `want` from whole sources and zero.
+    /// Every move that gives `want` from whole sources and a constant.
     pub fn matches(&'static self, want: &Vector) -> impl Iterator<Item = Match> {
         self.bindings(want).map(|(at, operands)| Match::Move(&self.all[at], operands))
     }
@@ -134,13 +147,9 @@ impl Moves {
     /// Every move that gives the first want, and whose other half gives the second.
     pub fn pair_matches(&'static self, wants: [&Vector; 2]) -> impl Iterator<Item = Match> {
         self.bindings(wants[0]).filter_map(move |(at, mut operands)| {
-            let fits = self.other_half(at)?.bind(wants[1], self.len, &mut operands);
+            let fits = self.all[at].other_half()?.bind(wants[1], self.len, &mut operands);
             fits.then_some(Match::Move(&self.all[at], operands))
         })
-    }
-
-    pub fn other_half(&self, at: usize) -> Option<&Move> {
-        self.all[at].half.map(|half| &self.all[at + 1 - 2 * half])
     }
 }
 
@@ -149,44 +158,58 @@ fn vector_operands(op: Op) -> usize {
 }
 
 impl Move {
-    fn new(op: Op, control: Option<i32>, half: Option<usize>, result: Vector) -> Move {
+    fn new(
+        op: Op,
+        control: Option<i32>,
+        half: Option<usize>,
+        result: Vector,
+        place: (usize, usize),
+    ) -> Move {
         let zeros = bytes::lanes_where(&result, |byte| byte == Byte::ZERO);
         let supplies = [0, 1].map(|operand| bytes::lanes_from(&result, operand));
         let reads = bytes::lanes_read_of_pair(&result);
-        Move { op, control, half, result, supplies, reads, zeros }
+        Move { op, control, place, half, result, supplies, reads, zeros }
     }
 
-    fn bind(&self, want: &Vector, len: usize, operands: &mut [OpRef; 2]) -> bool {
+    fn bind(&self, want: &Vector, len: usize, operands: &mut [Holder; 2]) -> bool {
         scattered_lanes(len).all(|lane| match self.result[lane].origin() {
             _ if want[lane] == Byte::ANY => true,
-            Some((operand, from)) => holder(want[lane], from)
-                .is_some_and(|value| bind(&mut operands[operand & 1], value)),
+            Some((operand, from)) => {
+                Holder::of(want[lane], from).is_some_and(|value| operands[operand & 1].bind(value))
+            }
             None => want[lane] == Byte::ZERO,
         })
     }
 
-    /// Adds to `operands` what they must hold for the result to satisfy `want`.
-    pub fn pull_back(&self, want: &Vector, operands: &mut [Vector; 2]) {
-        for (byte, &wanted) in self.result.iter().zip(want) {
-            if let Some((operand, from)) = byte.origin() {
-                operands[operand & 1][from] = wanted;
+    pub fn other_half(&self) -> Option<&'static Move> {
+        let (len, at) = self.place;
+        self.half.map(|half| &Moves::of(len).all[at + 1 - 2 * half])
+    }
+
+    /// What the operands must hold for this half to satisfy the first want, and the other any second.
+    pub fn operands_for(&self, wants: &[&Vector]) -> [Vector; 2] {
+        let mut operands = [ANY_VECTOR; 2];
+        for (half, want) in [Some(self), self.other_half()].into_iter().flatten().zip(wants) {
+            for (byte, &wanted) in half.result.iter().zip(*want) {
+                if let Some((operand, from)) = byte.origin() {
+                    operands[operand & 1][from] = wanted;
+                }
             }
         }
+        operands
     }
 
     /// Pushes the instruction, and returns this half of it, then the other.
     pub fn push(&self, stack: &mut ResultStack, [u, v]: [OpRef; 2]) -> [OpRef; 2] {
-        let whole = match (self.op, self.control) {
-            (Op::Align, Some(offset)) => stack.align(u, v, offset as usize),
-            (op, control) => {
-                let vectors = [u, v].into_iter().take(vector_operands(op));
-                let control = control.map(|control| stack.scalar(op, control));
-                stack.push(op, &vectors.chain(control).collect::<ArrayVec<_, 3>>())
-            }
-        };
+        if let (Op::Align, Some(offset)) = (self.op, self.control) {
+            return [stack.align(u, v, offset as usize), OpRef::Undefined];
+        }
+        let vectors = [u, v].into_iter().take(vector_operands(self.op));
+        let control = self.control.map(|control| stack.scalar(self.op, control));
+        let results = stack.push_any(self.op, &vectors.chain(control).collect::<ArrayVec<_, 3>>());
         match self.half {
-            Some(half) => [whole.halves()[half], whole.halves()[1 - half]],
-            None => [whole, OpRef::Undefined],
+            Some(half) => [results.halves[half], results.halves[1 - half]],
+            None => [results.whole, OpRef::Undefined],
         }
     }
 }

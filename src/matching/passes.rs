@@ -6,7 +6,7 @@ use super::{Match, probes};
 use crate::bytes::{Byte, Table, Vector};
 use crate::isa::{Op, OpSet};
 use crate::route::delta::{self, Direction};
-use crate::route::{self, Demand, benes, negotiate};
+use crate::route::{self, Demand, Fuel, benes, negotiate};
 use crate::stack::{OpRef, ResultStack};
 
 pub type Pass = (Direction, Table);
@@ -27,7 +27,7 @@ pub fn carrying(
         .filter_map(move |direction| Some((direction, delta::control(paths.clone(), direction)?)))
 }
 
-/// The source of a want that reads one source and has no zeros.
+/// The source of a want that reads one source and has no constants.
 pub fn only_source(want: &Vector) -> Option<usize> {
     let (source, _) = want.iter().min()?.origin()?;
     let inside = Byte::of(source, 0)..=Byte::of(source, 127);
@@ -43,9 +43,13 @@ pub fn one(want: &Vector, len: usize, allowed: OpSet) -> Option<Match> {
     Some(Match::Controlled(op(direction), source, Box::new(table)))
 }
 
+pub fn moves_anything((_, control): &Pass) -> bool {
+    control.bits != Table::FREE.bits
+}
+
 /// Pushes the passes that move anything.
 pub fn push(stack: &mut ResultStack, value: OpRef, passes: &[Pass]) -> OpRef {
-    let moving = passes.iter().filter(|(_, table)| table.bits.iter().any(|&bits| bits != 0));
+    let moving = passes.iter().filter(|pass| moves_anything(pass));
     moving.fold(value, |value, &(direction, table)| {
         stack.push_with_table(op(direction), value, table)
     })
@@ -68,7 +72,7 @@ impl Routable {
     }
 
     /// Two opposite passes, by colouring. It never fails on a want without duplicates.
-    pub fn benes(&self, retries: u32) -> Option<Passes> {
+    pub fn benes(&self, retries: &mut Fuel) -> Option<Passes> {
         Direction::BOTH.into_iter().find_map(|first| {
             let middle = benes::middle_lanes(&self.demands, self.lanes, first, retries)?;
             let stop = |demand: usize, pass| {
@@ -78,8 +82,8 @@ impl Routable {
         })
     }
 
-    pub fn negotiated(&self, directions: &[Direction], budget: u32) -> Option<Passes> {
-        let stops = negotiate::route(&self.demands, self.lanes, directions, budget)?;
+    pub fn negotiated(&self, directions: &[Direction], fuel: &mut Fuel) -> Option<Passes> {
+        let stops = negotiate::route(&self.demands, self.lanes, directions, fuel)?;
         self.through(directions, |demand, pass| stops[demand][pass])
     }
 

@@ -6,7 +6,7 @@ use super::token::Token;
 use super::tree::Node;
 use super::{Entry, Reading, Written, refuse};
 
-pub const ALLOWED: &str = "a lane is an index from 0, u or -1 (don't care), or z (zero)";
+pub const ALLOWED: &str = "a lane is an index from 0, u or -1 (don't care), z (zero) or fill(N)";
 
 /// No mask has more lanes, whatever its element size.
 const MOST_LANES: usize = 1 << 15;
@@ -116,12 +116,36 @@ fn next_item<'a, 'b>(
         list(inside, dialect, entries)?;
         return Ok((Item::Group, &nodes[1..]));
     }
+    if let [word, arguments, after @ ..] = nodes
+        && word.is("fill")
+        && let Some(value) = arguments.within("(")
+    {
+        entries.push(Entry { value: fill(word, value)?, at: word.token.at });
+        return Ok((Item::Lane, after));
+    }
     if let Some(call) = Call::at(nodes) {
         list(call.lanes()?, Dialect::Code, entries)?;
         return Ok((if call.is_cast() { Item::Lane } else { Item::Group }, call.after));
     }
     let after = lane(nodes, entries)?;
     Ok((Item::Lane, suffixes(after, entries)))
+}
+
+fn fill(word: &Node, value: &[Node]) -> Reading<Written> {
+    let (negative, digits) = match value {
+        [sign, digits] if sign.token.is_sign() => (!sign.is("+"), digits.token.unsigned()?),
+        [digits] => (false, digits.token.unsigned()?),
+        _ => (false, None),
+    };
+    // `1.0` is a whole number elsewhere, but here it would look like the bits of a float.
+    match digits.map(i128::from).filter(|_| !value.iter().any(|node| node.token.text.contains('.')))
+    {
+        Some(number) => Ok(Written::Fill(if negative { -number } else { number })),
+        None => refuse!(
+            word.token.at,
+            "a fill is one integer, such as fill(255); for a float, give its bits in hex"
+        ),
+    }
 }
 
 /// Drops what changes no lane: `i32 5`, `(uint8_t)5`, `&[5]`, `(v4si){5}`.

@@ -58,6 +58,8 @@ enum Written {
     Number(i64),
     Zero,
     Any,
+    /// It may be signed or unsigned, so it takes 65 bits.
+    Fill(i128),
 }
 
 /// A lane, and where it was written.
@@ -170,9 +172,13 @@ fn lanes(entries: &[Entry], layout: Layout) -> Reading<Vec<Lane>> {
     if let Some(first_too_many) = entries.get(layout.max_lanes()) {
         refuse!(first_too_many.at, "{}", layout.too_many_lanes());
     }
-    let indices = layout.indices() as i64;
+    let (indices, most) = (layout.indices() as i64, i128::from(layout.element_mask()));
     let lane = |(lane, entry): (usize, &Entry)| match entry.value {
         Written::Zero => Ok(Lane::Zero),
+        Written::Fill(value) if (-(most / 2 + 1)..=most).contains(&value) => {
+            Ok(Lane::Fill((value & most) as u64))
+        }
+        Written::Fill(value) => refuse!(entry.at, "{}", layout.unfit_fill(lane, value)),
         Written::Any | Written::Number(-1) => Ok(Lane::Any),
         Written::Number(index) if index >= indices => {
             refuse!(entry.at, "{}", layout.out_of_range(lane, index))

@@ -24,11 +24,16 @@ pub fn split_title<'a, 'b>(
     tokens: &'b [Token<'a>],
     slips: &mut Slips,
 ) -> (&'b [Token<'a>], &'b [Token<'a>]) {
-    let has_words =
-        |line: &&[Token]| !line.iter().any(Token::is_lane) || !line.iter().all(is_plain);
+    let in_a_fill = |token: &Token| token.is_one_of(&["fill", "(", ")"]);
+    let has_words = |line: &&[Token]| {
+        !line.iter().any(Token::is_lane)
+            || !line.iter().all(|token| is_plain(token) || in_a_fill(token))
+    };
     let (title, rest) = tokens.split_at(lines(tokens).take_while(has_words).map(<[_]>::len).sum());
     let is_list = !rest.is_empty()
-        && !rest.iter().any(|token| token.is_one_of(&["for", "->", "="]) || token.nesting() != 0);
+        && !rest
+            .iter()
+            .any(|token| token.is_one_of(&["for", "->", "="]) || token.is_one_of(&["[", "{", "<"]));
     // Directly above the lanes and under other words, a line with a number is a damaged lane.
     let ends_in_a_number = lines(title)
         .skip(1)

@@ -91,6 +91,14 @@ impl<'a> Token<'a> {
 
     /// Its value as an integer literal of C, Rust or Python; `None` if it is not one.
     pub fn integer(&self) -> Reading<Option<i64>> {
+        match self.unsigned()?.map(i64::try_from).transpose() {
+            Ok(number) => Ok(number),
+            Err(_) => refuse!(self.at, "{} is past the limit of 64-bit numbers", self.shown()),
+        }
+    }
+
+    /// The same, with the top bit too.
+    pub fn unsigned(&self) -> Reading<Option<u64>> {
         const SUFFIXES: [&str; 16] = [
             "", "u", "l", "ul", "ll", "ull", "u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64",
             "usize", "isize",
@@ -107,7 +115,7 @@ impl<'a> Token<'a> {
             && self.text.contains(['e', 'E'])
             && let Ok(number) = self.text.parse::<f64>()
         {
-            return Ok((number.fract() == 0.0 && number < 1e15).then_some(number as i64));
+            return Ok((number.fract() == 0.0 && number < 1e15).then_some(number as u64));
         }
         let (digits, suffix) = rest
             .split_at(rest.find(|c: char| !c.is_digit(radix) && c != '_').unwrap_or(rest.len()));
@@ -123,7 +131,7 @@ impl<'a> Token<'a> {
         }
         let mut digit_values = digits.chars().filter_map(|c| c.to_digit(radix));
         let Some(value) = digit_values
-            .try_fold(0i64, |sum, digit| sum.checked_mul(radix.into())?.checked_add(digit.into()))
+            .try_fold(0u64, |sum, digit| sum.checked_mul(radix.into())?.checked_add(digit.into()))
         else {
             refuse!(self.at, "{} is past the limit of 64-bit numbers", self.shown());
         };

@@ -36,13 +36,16 @@ pub struct Source<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Byte {
     Any,
-    Zero,
+    Known(u8),
     /// A source's number, and a byte of it.
     Of(u32, u32),
 }
 
-enum Operand {
+/// What stands behind an operand.
+enum Behind {
     All(Byte),
+    /// A constant that is spelled out.
+    Bytes(Vec<Option<u8>>),
     Source(usize),
     /// The definition with this number, which has been folded.
     Folded(usize),
@@ -182,14 +185,17 @@ impl<'a> Folder<'a, '_> {
         value: &ir::Operand<'a>,
         vector_type: VectorType<'a>,
         through: bool,
-    ) -> Operand {
+    ) -> Behind {
         let (key, spelling, definition) = match value {
-            ir::Operand::Undefined => return Operand::All(Byte::Any),
-            ir::Operand::Zeros => return Operand::All(Byte::Zero),
+            ir::Operand::Undefined => return Behind::All(Byte::Any),
+            ir::Operand::Zeros => return Behind::All(Byte::Known(0)),
             ir::Operand::Local(name, spelling) => {
                 (Ok(name.clone()), *spelling, self.body.by_name.get(name).copied())
             }
-            ir::Operand::Constant(spelling) => (Err(*spelling), *spelling, None),
+            ir::Operand::Constant(spelling) => match ir::constant_bytes(spelling, vector_type) {
+                Some(bytes) => return Behind::Bytes(bytes),
+                None => (Err(*spelling), *spelling, None),
+            },
         };
         let definitions = &self.body.definitions;
         let is_folded = |&at: &usize| {
@@ -197,14 +203,14 @@ impl<'a> Folder<'a, '_> {
             through && fits && definitions[at].block == definitions[index].block
         };
         if let Some(at) = definition.filter(is_folded) {
-            return Operand::Folded(at);
+            return Behind::Folded(at);
         }
         let known = self
             .numbers
             .get(&key)
             .copied()
             .filter(|&source| self.sources[source].vector_type == vector_type);
-        Operand::Source(known.unwrap_or_else(|| {
+        Behind::Source(known.unwrap_or_else(|| {
             let exists_from = match (definition, &key) {
                 (Some(at), _) => Some((definitions[at].block, at + 1)),
                 // The result of an unnamed instruction is known to exist only where it is used.
@@ -241,8 +247,9 @@ impl<'a> Folder<'a, '_> {
             let at = mask
                 .as_ref()
                 .map_or(Some(byte), |mask| mask[byte / size].map(|lane| lane * size + byte % size));
-            at.map_or(Byte::Any, |at| match operands[at / width] {
-                Operand::All(byte) => byte,
+            at.map_or(Byte::Any, |at| match &operands[at / width] {
+                Behind::All(byte) => *byte,
+                Behind::Bytes(bytes) => bytes[at % width].map_or(Byte::Any, Byte::Known),
                 _ => Byte::Of((at / width) as u32, (at % width) as u32),
             })
         };
@@ -250,11 +257,11 @@ impl<'a> Folder<'a, '_> {
         let folded = |at: usize| self.folded[at].as_ref().ok();
         let behind = |&byte: &Byte| match byte {
             Byte::Of(operand, at) => match operands[operand as usize] {
-                Operand::Source(source) => Byte::Of(source as u32, at),
-                Operand::Folded(inner) => {
+                Behind::Source(source) => Byte::Of(source as u32, at),
+                Behind::Folded(inner) => {
                     folded(inner).map_or(Byte::Any, |inner| inner.bytes[at as usize])
                 }
-                Operand::All(byte) => byte,
+                Behind::All(_) | Behind::Bytes(_) => byte,
             },
             _ => byte,
         };
@@ -265,7 +272,7 @@ impl<'a> Folder<'a, '_> {
         let sources = bytes.iter().filter_map(source).dedup().sorted_unstable().dedup().collect();
         let inner = operands
             .iter()
-            .filter_map(|operand| if let Operand::Folded(at) = *operand { Some(at) } else { None })
+            .filter_map(|operand| if let Behind::Folded(at) = *operand { Some(at) } else { None })
             .collect_vec();
         let moves_bytes = inner.iter().filter_map(|&at| folded(at)).any(|inner| inner.moves_bytes)
             || !own.chunks(self.len).all(|vector| is_whole_vector(vector, self.len));
@@ -321,7 +328,7 @@ impl<'a> Folder<'a, '_> {
             for folded in members.iter().filter_map(|&member| folded(member)) {
                 lanes.extend(folded.bytes.iter().map(|byte| match *byte {
                     Byte::Any => Lane::Any,
-                    Byte::Zero => Lane::Zero,
+                    Byte::Known(value) => Lane::Fill(value.into()),
                     Byte::Of(source, byte) => {
                         Lane::Index(starts[&(source as usize)] + byte as usize)
                     }
@@ -338,11 +345,11 @@ impl<'a> Folder<'a, '_> {
     }
 }
 
-/// Whether `bytes` are all zeros, or all in place in one vector of one operand.
+/// Whether `bytes` are all constant, or all in place in one vector of one operand.
 fn is_whole_vector(bytes: &[Byte], len: usize) -> bool {
     let start = |(lane, byte): (usize, &Byte)| match *byte {
         Byte::Any => None,
-        Byte::Zero => Some(Ok(None)),
+        Byte::Known(_) => Some(Ok(None)),
         Byte::Of(operand, at) if at as usize % len == lane => {
             Some(Ok(Some((operand, at as usize / len))))
         }

@@ -3,9 +3,17 @@
 //!
 //! Each level 2-colours the demands with one bit of their middle lane. A permutation always has a
 //! colouring. With duplicates a level may have none, so free choices are retried at random.
+//!
+//! ```text
+//! wanted   a2 a0 a1 a3      a0 and a1 share a first switch, so they go to different halves;
+//!                           a2 and a0 share a last switch, so they come from different halves.
+//! colours  a0 = a3 = even,  a1 = a2 = odd: the even middle lanes carry a0 and a3.
+//! ```
+//!
+//! Each half is then the same problem on half the lanes.
 
 use super::delta::Direction;
-use super::{Demand, seeded};
+use super::{Demand, Fuel, seeded};
 use crate::bytes::MAX_LANES;
 
 const NOBODY: u32 = u32::MAX;
@@ -22,14 +30,14 @@ struct Path {
     colour: bool,
 }
 
-struct Router {
+struct Router<'a> {
     strides: Vec<usize>,
     /// The first path at each source node, and at each output node. `NOBODY` between uses.
     at_source: Vec<u32>,
     at_output: Vec<u32>,
     middle: Vec<u8>,
     random: fastrand::Rng,
-    retries: u32,
+    retries: &'a mut Fuel,
 }
 
 /// The middle lane of each demand, when the first pass runs in `direction` over `lanes` lanes.
@@ -37,7 +45,7 @@ pub fn middle_lanes(
     demands: &[Demand],
     lanes: usize,
     direction: Direction,
-    retries: u32,
+    retries: &mut Fuel,
 ) -> Option<Vec<u8>> {
     let nodes = |end: fn(&Demand) -> usize| {
         vec![NOBODY; demands.iter().map(end).max().unwrap_or(0) / MAX_LANES * MAX_LANES + MAX_LANES]
@@ -61,7 +69,7 @@ pub fn middle_lanes(
     (router.tie(top, 0) && router.route(top, below, 0, 0)).then_some(router.middle)
 }
 
-impl Router {
+impl Router<'_> {
     /// Ties the colours that depend on each other. False if they contradict.
     fn tie(&mut self, paths: &mut [Path], level: usize) -> bool {
         let Some(&stride) = self.strides.get(level) else { return true };
@@ -130,10 +138,9 @@ impl Router {
             }
             // Flipping every colour gives the same two subproblems.
             tries = tries.min(1 << leaders.min(16));
-            if attempt + 1 >= tries || leaders == 1 || self.retries == 0 {
+            if attempt + 1 >= tries || leaders == 1 || self.retries.spend(1).is_none() {
                 break;
             }
-            self.retries -= 1;
         }
         false
     }

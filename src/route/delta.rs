@@ -2,8 +2,15 @@
 //!
 //! Each stage fixes one bit of a byte's lane to that of its destination, so there is one path
 //! between two lanes, and the control follows from the demands.
+//!
+//! ```text
+//! lane 6 to lane 3, in a vdelta over 8 lanes:   110 -4-> 010 -2-> 010 -1-> 011
+//! ```
+//!
+//! A stage's control is at the lane after it: bit 4 is set in lane 2, bit 2 is clear there, and bit 1
+//! is set in lane 3. Two paths collide if they need one such bit both set and clear.
 
-use crate::bytes::{LaneSet, Table};
+use crate::bytes::{LaneSet, MAX_LANES, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Direction {
@@ -57,6 +64,36 @@ pub fn element_control(
 ) -> Option<Table> {
     let bytes = |(to, from)| (0..size).map(move |byte| (to * size + byte, from * size + byte));
     control(paths.flat_map(bytes), direction)
+}
+
+/// The pass that carries `paths` and loses no lane, as the lane that each lane comes from. A switch
+/// with one path through it gives its other input to its other output. `None` if paths collide, or
+/// two share a byte.
+pub fn permutation(
+    paths: impl Iterator<Item = (usize, usize)>,
+    direction: Direction,
+    len: usize,
+) -> Option<[u8; MAX_LANES]> {
+    let control = control(paths, direction)?;
+    let mut from: [u8; MAX_LANES] = std::array::from_fn(|lane| lane as u8);
+    for stride in direction.strides(len) {
+        let bit = stride as u8;
+        for (low, high) in (0..len).filter(|lane| lane & stride == 0).map(|low| (low, low | stride))
+        {
+            let copies = control.care[low]
+                & control.care[high]
+                & (control.bits[low] ^ control.bits[high])
+                & bit
+                != 0;
+            if copies {
+                return None;
+            }
+            if (control.bits[low] | control.bits[high]) & bit != 0 {
+                from.swap(low, high);
+            }
+        }
+    }
+    Some(from)
 }
 
 /// Sets free switches of `control` so that the `wanted` lanes get copies of bytes in `zeros`.

@@ -1,14 +1,20 @@
 //! Routing algorithms. They know lanes and switches, and nothing of instructions or costs.
+//! docs/routing.md explains each with pictures.
 
 pub mod benes;
+pub mod copies;
 pub mod crossbar;
 pub mod delta;
+mod fuel;
 pub mod layers;
 pub mod negotiate;
+#[cfg(test)]
+mod tests;
 
 use std::hash::{BuildHasher, Hash};
 
 use crate::bytes::{self, MAX_LANES, Vector};
+pub use fuel::Fuel;
 
 /// An element that must travel. Each end is `vector * MAX_LANES + element`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,11 +2,16 @@
 //!
 //! Each source grows a tree of shortest paths to its outputs. Trees may overlap at first; a node
 //! that is fought over grows dearer, until every tree has found nodes of its own.
+//!
+//! ```text
+//! sweep 1   a0 -> {0, 3} and a1 -> {1} both pass lane 1 after stage 2     its price rises
+//! sweep 2   a1 is routed again, and lane 3 is now cheaper                 nothing is shared: done
+//! ```
 
 use itertools::Itertools;
 
 use super::delta::Direction;
-use super::{Demand, seeded};
+use super::{Demand, Fuel, seeded};
 use crate::bytes::MAX_LANES;
 
 type Row = [i16; MAX_LANES];
@@ -35,13 +40,18 @@ struct Network {
     random: fastrand::Rng,
 }
 
-/// For each demand, its lane after each pass. `budget` counts shortest-path searches.
+/// For each demand, its lane after each pass. The `fuel` counts shortest-path searches.
 pub fn route(
     demands: &[Demand],
     lanes: usize,
     passes: &[Direction],
-    mut budget: u32,
+    fuel: &mut Fuel,
 ) -> Option<Vec<Vec<usize>>> {
+    // The first sweep routes every demand.
+    if (fuel.left() as usize) < demands.len() {
+        fuel.ran_out = true;
+        return None;
+    }
     let strides = passes.iter().flat_map(|pass| pass.strides(lanes)).collect_vec();
     let rows = |value| vec![[value; MAX_LANES]; strides.len()];
     let mut network = Network {
@@ -51,7 +61,7 @@ pub fn route(
         price: rows(1),
         distance: vec![[0; MAX_LANES]; strides.len() + 1],
         pressure: if passes.len() == 2 { (10, 1) } else { (8, 2) },
-        random: seeded((demands, passes, budget)),
+        random: seeded((demands, passes, fuel.left())),
         strides,
     };
     let by_source =
@@ -71,7 +81,7 @@ pub fn route(
                 .iter()
                 .any(|&(stage, lane)| network.users[stage as usize][lane as usize] > 1);
             if sweep == 1 || contested || network.random.u8(..16) == 0 {
-                budget = budget.checked_sub(tree.outputs.len() as u32)?;
+                fuel.spend(tree.outputs.len() as u32)?;
                 network.regrow(tree);
             }
         }
@@ -79,6 +89,7 @@ pub fn route(
             break;
         }
     }
+    debug_assert!(network.users.iter().flatten().all(|&users| users <= 1));
     Some(network.stops(demands, &trees, passes.len()))
 }
 

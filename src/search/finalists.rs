@@ -1,18 +1,18 @@
-//! Takes the most promising plans all the way to packets, checks them, and ranks their real costs.
-
-use std::sync::Mutex;
+//! The search for one mask, from its goal to checked results.
 
 use super::Options;
-use super::rounds::{Candidate, Contest, Search};
+use super::contest::{Aim, Contest};
+use super::judge::Judge;
+use super::memo::Memo;
 use crate::bytes::Vector;
 use crate::check;
-use crate::codegen::{self, Convention, Function};
+use crate::codegen::{Convention, Function};
+use crate::cost::Objective;
 use crate::error::{Error, Result};
 use crate::isa::Machine;
 use crate::mask::Mask;
-
-use crate::stack::{self, Forms, Objective, Rank, Sequence};
-use crate::strategy::{Effort, Goal, Request, Round};
+use crate::sequence::Sequence;
+use crate::strategy::{Context, Effort, Interned, Report, Request, Solver};
 
 /// A checked result.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,64 +23,73 @@ pub struct Selection {
     pub lower_bound: u32,
 }
 
-struct Judge<'a> {
-    options: &'a Options,
-    machine: Machine,
-    inputs: usize,
-    /// The input that each source of the goal is.
-    sources: Vec<usize>,
-    lower_bound: u32,
+pub struct Findings {
+    /// The winner, and then any others, cheapest first. Never empty.
+    pub selections: Vec<Selection>,
+    /// How each strategy fared, if all were asked for.
+    pub reports: Vec<(&'static str, Option<Report>)>,
 }
 
-/// The winner, and with `all` the other candidates after it, cheapest first. Never empty.
-pub fn finalists(
-    mask: &Mask,
-    options: &Options,
-    machine: Machine,
-    all: bool,
-) -> Result<Vec<Selection>> {
+/// The objectives whose plans compete. An estimate guesses packets and bytes badly, and a plan made
+/// of the best parts need not be the best, so the plans that suit the others get a chance too.
+fn viewpoints(objective: Objective) -> &'static [Objective] {
+    match objective {
+        Objective::Loop => &[Objective::Loop],
+        Objective::Throughput => &[Objective::Throughput, Objective::Loop],
+        Objective::Once => {
+            &[Objective::Once, Objective::Size, Objective::Loop, Objective::Throughput]
+        }
+        Objective::Size => {
+            &[Objective::Size, Objective::Once, Objective::Loop, Objective::Throughput]
+        }
+    }
+}
+
+/// With `all`, strategies that cannot win have their say too.
+pub fn search(mask: &Mask, options: &Options, machine: Machine, all: bool) -> Result<Findings> {
     let wants = mask.wants();
-    let (goal, sources) = Goal::new(&wants, machine.len);
-    let search = Search {
-        machine,
-        objective: options.objective,
-        parallel: options.parallel,
-        memo: Mutex::default(),
+    let memo_for =
+        |&objective| Memo::new(Context { machine, objective, parallel: options.parallel });
+    let memos: Vec<Memo> = viewpoints(options.objective).iter().map(memo_for).collect();
+    let Interned { goal, numbering, .. } = memos[0].intern(&wants);
+    let mut judge = Judge::new(options, machine, mask.inputs(), numbering, goal.lower_bound);
+    let mut contests: Vec<Contest> = memos.iter().map(|_| Contest::new(goal.clone())).collect();
+    let survey = |effort, max_ops| {
+        let mut contest = Contest::new(goal.clone());
+        (contest.run(&memos[0], Request { effort, depth: 0, max_ops }, Aim::Survey), contest)
     };
-    let lower_bound = goal.lower_bound(&machine);
-    let request = Request { effort: options.effort, depth: 0, lower_bound, max_ops: u32::MAX };
-    let mut contest = Contest::new(&search, &goal, request);
-    let judge = Judge { options, machine, inputs: mask.inputs(), sources, lower_bound };
 
     // Each effort starts from the winner of the one below, and so never does worse.
-    let (mut winner, mut losers) = (None, Vec::new());
-    for effort in [Effort::Fast, Effort::Default, Effort::Max]
-        .into_iter()
-        .filter(|&effort| effort <= options.effort)
-    {
-        let mut candidates =
-            contest.run(if effort == Effort::Fast { Round::Leaf } else { Round::Parts }, effort);
-        candidates.sort_by_key(|candidate| options.objective.rank(&candidate.plan.estimate));
-        judge.challenge(&mut winner, &candidates);
-        if all {
-            losers.extend(candidates);
+    let mut losers = Vec::new();
+    for effort in Effort::ALL.into_iter().filter(|&effort| effort <= options.effort) {
+        for (contest, memo) in contests.iter_mut().zip(&memos) {
+            let candidates =
+                contest.run(memo, Request { effort, depth: 0, max_ops: u32::MAX }, Aim::Win);
+            judge.challenge(memo.context().objective, &candidates);
+            losers.extend(candidates.into_iter().filter(|_| all));
+        }
+        // The plans that lost on their estimates may need fewer copies.
+        if let Some(ops) = judge.ops_with_copies().filter(|_| effort < Effort::Max) {
+            judge.challenge(options.objective, &survey(effort, ops - 1).0);
         }
     }
-    let mut finalists = vec![winner.ok_or(Error::NoSequence)?];
+    let mut findings = Findings {
+        selections: vec![judge.take_winner().ok_or(Error::NoSequence)?],
+        reports: Vec::new(),
+    };
     if all {
-        contest.exhaustive = true;
-        losers.extend(contest.run(Round::Parts, options.effort));
-        let mut others: Vec<Selection> =
-            losers.iter().filter_map(|candidate| judge.build(candidate)).collect();
-        others.sort_by_key(|other| judge.rank(other));
-        for other in others {
-            if !finalists.contains(&other) {
-                finalists.push(other);
+        let (candidates, contest) =
+            survey(options.effort, 4 * findings.selections[0].function.cost.ops + 8);
+        losers.extend(candidates);
+        for other in judge.build_all(&losers) {
+            if !findings.selections.contains(&other) {
+                findings.selections.push(other);
             }
         }
+        findings.reports = contest.reports().collect();
     }
-    finalists.iter().try_for_each(|finalist| verify(finalist, &wants, &machine))?;
-    Ok(finalists)
+    findings.selections.iter().try_for_each(|selection| verify(selection, &wants, &machine))?;
+    Ok(findings)
 }
 
 /// Checks a result before and after register allocation.
@@ -92,54 +101,4 @@ pub fn verify(selection: &Selection, wants: &[Vector], machine: &Machine) -> Res
             check::check_packets(&function.packets, in_registers, sequence, wants, machine)
         })
         .map_err(|fault| Error::Internal(format!("{strategy}: {fault}")))
-}
-
-impl Judge<'_> {
-    /// A function in the convention that was asked for beats any that had to fall back.
-    fn rank(&self, selection: &Selection) -> (bool, Rank) {
-        (
-            selection.function.convention != self.options.convention,
-            self.options.objective.rank(&selection.function.cost),
-        )
-    }
-
-    /// Builds the first few `candidates` whose estimates say that they might beat the winner.
-    fn challenge(&self, winner: &mut Option<Selection>, candidates: &[Candidate]) {
-        let objective = self.options.objective;
-        let most = if matches!(objective, Objective::Once | Objective::Size) { 12 } else { 3 };
-        for candidate in candidates.iter().take(most) {
-            let to_beat = winner.as_ref().map(|winner| self.rank(winner));
-            if to_beat
-                .is_some_and(|to_beat| (false, objective.rank(&candidate.plan.estimate)) >= to_beat)
-            {
-                break;
-            }
-            if let Some(built) = self
-                .build(candidate)
-                .filter(|built| to_beat.is_none_or(|to_beat| self.rank(built) < to_beat))
-            {
-                *winner = Some(built);
-            }
-        }
-    }
-
-    fn build(&self, candidate: &Candidate) -> Option<Selection> {
-        let forms: &[Forms] = match self.options.objective {
-            Objective::Once => &[Forms::Computed, Forms::Loaded],
-            _ => &[Forms::Computed],
-        };
-        let build = |&forms| {
-            let sequence = stack::materialize(&candidate.plan, &self.sources, self.inputs, forms);
-            let generate = |convention| codegen::generate(&sequence, convention, &self.machine);
-            let function =
-                generate(self.options.convention).or_else(|| generate(Convention::Kernel))?;
-            Some(Selection {
-                strategy: candidate.strategy,
-                sequence,
-                function,
-                lower_bound: self.lower_bound,
-            })
-        };
-        forms.iter().filter_map(build).min_by_key(|built| self.rank(built))
-    }
 }

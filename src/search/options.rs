@@ -3,9 +3,9 @@
 use crate::codegen::Convention;
 use crate::error::{Result, invalid};
 
+use crate::cost::Objective;
 use crate::isa::{Arch, Instruction, Machine, OpSet};
 use crate::mask::Mask;
-use crate::stack::Objective;
 use crate::strategy::Effort;
 
 /// The target, the objective and the limits of a selection. They are checked when they are used.

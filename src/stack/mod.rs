@@ -1,73 +1,27 @@
-//! The ResultStack, on which strategies plan, and the way from it to a [`Sequence`].
+//! The ResultStack, on which strategies plan: a graph of instructions over sources and constants.
 
 mod build;
-mod cost;
-mod materialize;
-mod order;
-mod pairing;
-mod plan;
-mod sequence;
-mod setup;
+mod fold;
+mod graph;
+mod operand;
+#[cfg(test)]
+pub mod tests;
 
 use arrayvec::ArrayVec;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use crate::bytes::{Predicate, Table};
-use crate::isa::{Machine, Op};
+use crate::bytes::{Predicate, Table, Vector};
+use crate::isa::{Kind, Machine, Op};
+pub use graph::Graph;
+pub use operand::{NodeId, OpRef, PredicateId, Results, TableId};
 
-pub use cost::{Cost, Objective, Rank};
-pub use materialize::materialize;
-pub use plan::Plan;
-pub use sequence::{Arg, Sequence, Step};
-pub use setup::Forms;
-
-/// An operand of a planned instruction, or an output of a plan.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum OpRef {
-    Input(u32),
-    /// A node's whole result: a vector or a pair.
-    Result(u32),
-    Low(u32),
-    High(u32),
-    /// A vector of which no byte matters.
-    Undefined,
-    Zero,
-    Scalar(i32),
-    Table(u32),
-    Predicate(u32),
-}
-
-impl OpRef {
-    pub fn input(source: usize) -> OpRef {
-        OpRef::Input(source as u32)
-    }
-
-    /// The node that computes it.
-    pub fn node(self) -> Option<usize> {
-        match self {
-            OpRef::Result(node) | OpRef::Low(node) | OpRef::High(node) => Some(node as usize),
-            _ => None,
-        }
-    }
-
-    /// The low and the high half of a pair result. Any other operand stands for both.
-    pub fn halves(self) -> [OpRef; 2] {
-        match self {
-            OpRef::Result(node) => [OpRef::Low(node), OpRef::High(node)],
-            other => [other; 2],
-        }
-    }
-
-    fn is_data(self) -> bool {
-        matches!(self, OpRef::Input(_)) || self.node().is_some()
-    }
-}
+pub type Operands = ArrayVec<OpRef, 4>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Node {
-    op: Op,
-    operands: ArrayVec<OpRef, 4>,
+pub struct Node {
+    pub op: Op,
+    pub operands: Operands,
 }
 
 /// An append-only list of planned instructions, whose operands point backwards. Equal nodes and
@@ -86,55 +40,82 @@ impl ResultStack {
         ResultStack { machine, nodes, tables, predicates }
     }
 
+    /// Pushes an instruction that gives one vector.
     pub fn push(&mut self, op: Op, operands: &[OpRef]) -> OpRef {
-        // With no data there is nothing to move: every instruction turns zeros into zeros.
+        self.push_any(op, operands).whole
+    }
+
+    /// Pushes an instruction that gives a pair, and returns the low half and the high half.
+    pub fn push_pair(&mut self, op: Op, operands: &[OpRef]) -> [OpRef; 2] {
+        self.push_any(op, operands).halves
+    }
+
+    /// Every node depends on the input: an instruction on constants becomes a constant.
+    pub fn push_any(&mut self, op: Op, operands: &[OpRef]) -> Results {
+        debug_assert_eq!(operands.len(), op.spec().operands.len(), "{op:?}");
+        debug_assert!(
+            operands
+                .iter()
+                .filter_map(|one| one.node())
+                .all(|node| node.index() < self.nodes.len())
+        );
         let Some(&data) = operands.iter().find(|operand| operand.is_data()) else {
-            return if operands.contains(&OpRef::Zero) { OpRef::Zero } else { OpRef::Undefined };
+            return self.folded(op, operands);
         };
+        let (op, operands) = self.lightest_form(op, operands);
         let defined = |&operand| if operand == OpRef::Undefined { data } else { operand };
         let node = Node { op, operands: operands.iter().map(defined).collect() };
-        OpRef::Result(self.nodes.insert_full(node).0 as u32)
+        let node = NodeId::new(self.nodes.insert_full(node).0);
+        match op.spec().result {
+            Kind::Pair => Results {
+                whole: OpRef::Result(node),
+                halves: [OpRef::Low(node), OpRef::High(node)],
+            },
+            _ => Results::vector(OpRef::Result(node)),
+        }
     }
 
     pub fn table(&mut self, table: Table) -> OpRef {
-        OpRef::Table(self.tables.insert_full(table).0 as u32)
+        OpRef::Table(self.table_id(table))
+    }
+
+    /// A vector that holds the known bytes of `bytes`.
+    pub fn constant(&mut self, bytes: &Vector) -> OpRef {
+        let table = Table::from_fn(self.machine.len, |lane| bytes[lane].value());
+        match (table.care == Table::FREE.care, table.bits == Table::FREE.bits) {
+            (true, _) => OpRef::Undefined,
+            (_, true) => OpRef::Zero,
+            _ => OpRef::Fill(self.table_id(table)),
+        }
+    }
+
+    fn table_id(&mut self, table: Table) -> TableId {
+        TableId::new(self.tables.insert_full(table).0)
     }
 
     fn predicate(&mut self, predicate: Predicate) -> OpRef {
-        OpRef::Predicate(self.predicates.insert_full(predicate).0 as u32)
+        debug_assert!(!predicate.on.meets(predicate.off));
+        OpRef::Predicate(PredicateId::new(self.predicates.insert_full(predicate).0))
     }
 
-    /// Copies the live nodes of `plan`, with `sources` for its inputs, and returns its outputs.
-    pub fn splice(&mut self, plan: &Plan, sources: &[OpRef]) -> Vec<OpRef> {
-        let mut copies = vec![OpRef::Undefined; plan.stack.nodes.len()];
-        for (index, node) in plan.live_nodes() {
-            let operands = node.operands.iter();
-            let operands: ArrayVec<_, 4> = operands
-                .map(|&operand| self.import(operand, &plan.stack, sources, &copies))
-                .collect();
-            copies[index] = self.push(node.op, &operands);
-        }
-        plan.outputs
-            .iter()
-            .map(|&output| self.import(output, &plan.stack, sources, &copies))
-            .collect()
+    pub fn node(&self, node: NodeId) -> &Node {
+        &self.nodes[node.index()]
     }
 
-    fn import(
-        &mut self,
-        operand: OpRef,
-        from: &Self,
-        sources: &[OpRef],
-        copies: &[OpRef],
-    ) -> OpRef {
-        match operand {
-            OpRef::Input(source) => sources[source as usize],
-            OpRef::Result(node) => copies[node as usize],
-            OpRef::Low(node) => copies[node as usize].halves()[0],
-            OpRef::High(node) => copies[node as usize].halves()[1],
-            OpRef::Table(table) => self.table(from.tables[table as usize]),
-            OpRef::Predicate(predicate) => self.predicate(from.predicates[predicate as usize]),
-            OpRef::Undefined | OpRef::Zero | OpRef::Scalar(_) => operand,
-        }
+    /// How many nodes there are, dead or alive.
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn find(&self, node: &Node) -> Option<NodeId> {
+        self.nodes.get_index_of(node).map(NodeId::new)
+    }
+
+    pub fn table_of(&self, table: TableId) -> &Table {
+        &self.tables[table.index()]
+    }
+
+    pub fn predicate_of(&self, predicate: PredicateId) -> Predicate {
+        self.predicates[predicate.index()]
     }
 }

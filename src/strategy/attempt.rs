@@ -1,224 +1,203 @@
-//! What a strategy is given, and how it builds and offers a plan.
+//! What a strategy is given, and what it reports.
 
-use std::cell::RefCell;
-use std::sync::Arc;
+use std::cell::{Cell, RefCell};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use super::Goal;
-use crate::bytes::Vector;
-use crate::isa::{Machine, Op};
-use crate::matching::{Match, Moves};
-use crate::stack::{Cost, Objective, OpRef, Plan, ResultStack};
+use super::{Budget, Effort, Request, Solver, Strategy};
+use crate::cost::{Cost, Objective};
+use crate::goal::Goal;
+use crate::isa::Machine;
+use crate::plan::Plan;
+use crate::route::Fuel;
+use crate::stack::OpRef;
 
-/// How hard to search. Budgets count steps, never time, and more effort never gives a dearer result.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Effort {
-    /// The direct strategies, and no search for longer compositions.
-    Fast,
-    /// Adds searches of up to a few milliseconds.
-    #[default]
-    Default,
-    /// Adds searches of up to about a second.
-    Max,
+/// Why a strategy gives nothing, or nothing more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// The goal is not of its kind, whatever the bar and the budget.
+    DoesNotApply,
+    /// Its plan would have too many ops.
+    CannotWin,
+    /// More effort might find something.
+    OutOfBudget,
 }
 
-impl Effort {
-    /// The one of three budgets that goes with this effort.
-    pub(crate) fn pick<T: Copy>(self, budgets: [T; 3]) -> T {
-        budgets[self as usize]
+pub type Outcome<T = ()> = Result<T, Stop>;
+
+pub fn applies(condition: bool) -> Outcome {
+    if condition { Ok(()) } else { Err(Stop::DoesNotApply) }
+}
+
+pub trait OrStop<T> {
+    /// `None` means that the strategy does not apply.
+    fn or_stop(self) -> Outcome<T>;
+}
+
+impl<T> OrStop<T> for Option<T> {
+    fn or_stop(self) -> Outcome<T> {
+        self.ok_or(Stop::DoesNotApply)
     }
 }
 
-/// The search, as strategies see it.
-pub trait Solver: Sync {
-    /// The best plan for a goal. It depends on the arguments alone.
-    fn solve(&self, goal: &Goal, request: Request) -> Option<Arc<Plan>>;
-}
-
-/// How a goal is to be searched. The fields are those of [`Limits`].
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Request {
-    pub effort: Effort,
-    pub depth: u32,
-    pub lower_bound: u32,
-    pub max_ops: u32,
-}
-
+/// What is the same for every goal of one search.
 #[derive(Clone, Copy)]
-pub struct Limits {
+pub struct Context {
     pub machine: Machine,
     pub objective: Objective,
-    pub effort: Effort,
-    /// How many reductions lie between the caller's mask and this goal.
-    pub depth: u32,
     pub parallel: bool,
-    /// No plan has fewer ops than this, and none with more than `max_ops` can win.
-    pub lower_bound: u32,
+}
+
+/// What a plan has to beat.
+#[derive(Clone, Copy)]
+pub struct Bar {
+    /// No plan with more ops can win.
     pub max_ops: u32,
     /// The same, for a plan in which every instruction needs the permute unit.
     pub max_permutes: u32,
-    /// The cost to beat.
     pub best: Option<Cost>,
 }
 
-impl Limits {
-    /// The result of the first of `tries` that succeeds. Only the longest searches repay forking.
-    pub fn first_success<T: Sync, R: Send>(
-        &self,
-        tries: &[T],
-        run: impl Fn(&T) -> Option<R> + Sync,
-    ) -> Option<R> {
-        if !self.parallel || self.effort < Effort::Max || tries.len() == 1 {
-            return tries.iter().find_map(run);
-        }
-        // Threads take the tries in order, so that none is run far beyond the first success.
-        let found = AtomicUsize::new(usize::MAX);
-        let in_turn =
-            tries.iter().enumerate().par_bridge().filter(|&(at, _)| at < found.load(Relaxed));
-        let successes = in_turn.filter_map(|(at, one)| {
-            run(one).inspect(|_| _ = found.fetch_min(at, Relaxed)).map(|result| (at, result))
-        });
-        successes.min_by_key(|&(at, _)| at).map(|(_, result)| result)
-    }
+/// How an attempt went.
+#[derive(Clone, Copy, Debug)]
+pub struct Report {
+    /// Why it offered no plan, if it did not.
+    pub stop: Option<Stop>,
+    /// Of routing and searching, its smaller goals included. Each of those counts one more.
+    pub steps: u64,
+    /// The greatest effort at which it would do just the same.
+    pub same_through: Effort,
 }
 
 pub struct Attempt<'a> {
     pub goal: &'a Goal,
-    pub limits: Limits,
     /// `OpRef::Input(n)` for each source.
     pub inputs: &'a [OpRef],
-    pub solver: &'a dyn Solver,
-    pub offered: RefCell<Vec<Plan>>,
+    pub context: Context,
+    pub request: Request,
+    pub bar: Bar,
+    pub(super) solver: &'a dyn Solver,
+    pub(super) offered: RefCell<Vec<Plan>>,
+    steps: Cell<u64>,
+    same_through: Cell<Effort>,
 }
 
-/// A plan in the making.
-pub struct Draft<'a> {
-    attempt: &'a Attempt<'a>,
-    pub stack: ResultStack,
-    spent: u32,
-}
-
-impl Attempt<'_> {
-    /// A new draft that will itself add at least `ops` instructions; `None` if that cannot win.
-    pub fn draft(&self, ops: usize) -> Option<Draft<'_>> {
-        let stack = ResultStack::new(self.limits.machine);
-        self.affords(ops).then_some(Draft { attempt: self, stack, spent: ops as u32 })
-    }
-
-    pub fn affords(&self, ops: usize) -> bool {
-        ops <= self.limits.max_ops as usize
-    }
-
-    /// Offers the plan that consists of `found`.
-    pub fn offer_match(&self, found: &Match) -> Option<()> {
-        let mut draft = self.draft(0)?;
-        let results = found.push(&mut draft.stack, self.inputs);
-        draft.offer(results[..self.goal.wants.len()].to_vec())
-    }
-
-    /// Offers each of `ops` that gives the whole goal, of one or two outputs, by itself.
-    pub fn offer_moves(&self, ops: &[Op]) -> Option<()> {
-        if self.limits.lower_bound != 1 {
-            return None;
+impl<'a> Attempt<'a> {
+    pub fn new(
+        goal: &'a Goal,
+        inputs: &'a [OpRef],
+        request: Request,
+        bar: Bar,
+        solver: &'a dyn Solver,
+    ) -> Self {
+        let (context, same_through) = (solver.context(), Cell::new(Effort::Max));
+        Attempt {
+            goal,
+            inputs,
+            context,
+            request,
+            bar,
+            solver,
+            offered: RefCell::default(),
+            steps: Cell::new(0),
+            same_through,
         }
-        let (moves, mut left) = (Moves::of(self.goal.len), ops.to_vec());
-        let offer = |found: Match| {
-            if left.contains(&found.op()) && self.offer_match(&found).is_some() {
-                left.retain(|&op| op != found.op());
+    }
+
+    /// Gives the attempt to `strategy`, and returns the plans that it offers.
+    pub fn run(self, strategy: &Strategy) -> (Vec<Plan>, Report) {
+        let outcome =
+            self.affords(self.goal.lower_bound as usize).and_then(|()| (strategy.run)(&self));
+        let (plans, same_through) = (self.offered.into_inner(), self.same_through.get());
+        let stop = match outcome {
+            _ if !plans.is_empty() => None,
+            Err(Stop::DoesNotApply) | Ok(()) if same_through < Effort::Max => {
+                Some(Stop::OutOfBudget)
             }
+            Err(stop) => Some(stop),
+            Ok(()) => Some(Stop::DoesNotApply),
         };
-        match self.goal.pair() {
-            Some(wants) => moves.pair_matches(wants).for_each(offer),
-            None => moves.matches(self.goal.single()?).for_each(offer),
-        }
-        Some(())
-    }
-}
-
-impl Draft<'_> {
-    /// Solves a smaller goal, whose source `n` is `sources[n]`.
-    pub fn solve(&mut self, sources: &[OpRef], wants: &[Vector]) -> Option<Vec<OpRef>> {
-        self.solve_each(sources, [wants])
+        (plans, Report { stop, steps: self.steps.get(), same_through })
     }
 
-    /// Solves several goals apart, and returns their outputs in a row. It stops as soon as their
-    /// lower bounds show that the plan cannot win.
-    pub fn solve_each<W: AsRef<[Vector]>>(
-        &mut self,
-        sources: &[OpRef],
-        goals: impl IntoIterator<Item = W>,
-    ) -> Option<Vec<OpRef>> {
-        let Limits { effort, depth, .. } = self.attempt.limits;
-        // The parts of a large goal are many, and so each gets less.
-        let effort = if self.attempt.goal.sources > 1
-            && self.attempt.goal.links() > effort.pick([0, 8, 64])
-        {
-            Effort::Fast
-        } else {
-            effort.min(Effort::Default)
+    pub fn budget(&self) -> &'static Budget {
+        self.request.effort.budget()
+    }
+
+    pub fn affords(&self, ops: usize) -> Outcome {
+        if ops <= self.bar.max_ops as usize { Ok(()) } else { Err(Stop::CannotWin) }
+    }
+
+    pub fn affords_permutes(&self, ops: usize) -> Outcome {
+        if ops <= self.bar.max_permutes as usize { Ok(()) } else { Err(Stop::CannotWin) }
+    }
+
+    /// Says that `limit` cut the work short. The strategy runs again at an effort that raises it.
+    pub fn ran_out_of<T: PartialEq>(&self, limit: impl Fn(&Budget) -> T) -> Stop {
+        self.stays_the_same_while(|effort| limit(effort.budget()) == limit(self.budget()));
+        Stop::OutOfBudget
+    }
+
+    pub(super) fn stays_the_same_while(&self, holds: impl Fn(Effort) -> bool) {
+        let higher = Effort::ALL.into_iter().filter(|&effort| effort > self.request.effort);
+        let last = higher.take_while(|&effort| holds(effort)).last().unwrap_or(self.request.effort);
+        self.same_through.set(self.same_through.get().min(last));
+    }
+
+    pub fn count_steps(&self, steps: u64) {
+        self.steps.set(self.steps.get() + steps);
+    }
+
+    /// Runs a search that may take as many steps as `limit` says.
+    pub fn search<R>(
+        &self,
+        limit: impl Fn(&Budget) -> u32,
+        run: impl FnOnce(&mut Fuel) -> Option<R>,
+    ) -> Outcome<R> {
+        let mut fuel = Fuel::new(limit(self.budget()));
+        let found = run(&mut fuel);
+        self.settle(fuel, limit, found)
+    }
+
+    fn settle<R>(
+        &self,
+        fuel: Fuel,
+        limit: impl Fn(&Budget) -> u32,
+        found: Option<R>,
+    ) -> Outcome<R> {
+        self.count_steps(fuel.spent);
+        let stop = if fuel.ran_out { self.ran_out_of(limit) } else { Stop::DoesNotApply };
+        found.ok_or(stop)
+    }
+
+    /// The first of `tries` that succeeds, each a [`search`](Self::search) with a limit of its own.
+    pub fn first_success<T: Sync, R: Send>(
+        &self,
+        tries: &[T],
+        limit: impl Fn(&Budget, &T) -> u32 + Sync,
+        run: impl Fn(&T, &mut Fuel) -> Option<R> + Sync,
+    ) -> Outcome<R> {
+        let (budget, first_found) = (self.budget(), AtomicUsize::new(usize::MAX));
+        let attempt = |(at, one): (usize, &T)| {
+            (at < first_found.load(Relaxed)).then_some(())?;
+            let mut fuel = Fuel::new(limit(budget, one));
+            let found = run(one, &mut fuel).inspect(|_| _ = first_found.fetch_min(at, Relaxed));
+            Some((at, fuel, found))
         };
-        self.solve_at(sources, goals, effort, depth + 1)
-    }
-
-    /// The same, for goals that are not reductions but independent parts, and keep the full effort.
-    pub fn solve_parts<W: AsRef<[Vector]>>(
-        &mut self,
-        sources: &[OpRef],
-        goals: Vec<W>,
-    ) -> Option<Vec<OpRef>> {
-        let Limits { effort, depth, .. } = self.attempt.limits;
-        let effort = if goals.len() > 8 { effort.min(Effort::Default) } else { effort };
-        self.solve_at(sources, goals, effort, depth)
-    }
-
-    fn solve_at<W: AsRef<[Vector]>>(
-        &mut self,
-        sources: &[OpRef],
-        goals: impl IntoIterator<Item = W>,
-        effort: Effort,
-        depth: u32,
-    ) -> Option<Vec<OpRef>> {
-        let machine = self.stack.machine;
-        let mut bounded = Vec::new();
-        for wants in goals {
-            let (goal, used) = Goal::new(wants.as_ref(), machine.len);
-            let bound = goal.lower_bound(&machine);
-            self.spend(bound)?;
-            bounded.push((goal, used, bound));
+        // Threads take the tries in order, so that none is run far beyond the first success.
+        let mut results: Vec<_> =
+            match self.context.parallel && budget.forks_tries && tries.len() > 1 {
+                true => tries.iter().enumerate().par_bridge().filter_map(attempt).collect(),
+                false => tries.iter().enumerate().filter_map(attempt).collect(),
+            };
+        results.sort_by_key(|&(at, ..)| at);
+        let mut outcome = Err(Stop::DoesNotApply);
+        for (at, fuel, found) in results {
+            outcome =
+                outcome.or_else(|_| self.settle(fuel, |budget| limit(budget, &tries[at]), found));
         }
-        let mut outputs = Vec::new();
-        for (goal, used, bound) in bounded {
-            // A loose bound would prune little, and keep equal goals from sharing their answer.
-            let slack = self.attempt.limits.max_ops - self.spent;
-            let max_ops = if slack > 4 * bound + 4 { u32::MAX } else { bound + slack };
-            let request = Request { effort, depth, lower_bound: bound, max_ops };
-            let plan = self.attempt.solver.solve(&goal, request)?;
-            self.spend(plan.estimate.ops.saturating_sub(bound))?;
-            let used: Vec<OpRef> = used.into_iter().map(|source| sources[source]).collect();
-            outputs.extend(self.stack.splice(&plan, &used));
-        }
-        Some(outputs)
-    }
-
-    fn spend(&mut self, ops: u32) -> Option<()> {
-        self.spent += ops;
-        self.attempt.affords(self.spent as usize).then_some(())
-    }
-
-    /// `None` if the plan needs an instruction that the machine lacks.
-    pub fn offer(self, outputs: Vec<OpRef>) -> Option<()> {
-        self.offer_priced(outputs).map(drop)
-    }
-
-    /// The same, returning the plan's estimated cost.
-    pub fn offer_priced(self, outputs: Vec<OpRef>) -> Option<Cost> {
-        let plan = Plan::new(self.stack, outputs)?;
-        let cost = plan.estimate;
-        self.attempt.offered.borrow_mut().push(plan);
-        Some(cost)
+        outcome
     }
 }

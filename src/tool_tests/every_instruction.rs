@@ -6,13 +6,13 @@ use super::tools::{Call, Workshop, random_bytes};
 use crate::bytes::{self, Byte, Vector};
 use crate::isa::{Kind, Op};
 use crate::search::Selection;
-use crate::stack::{Arg, Sequence, Step};
+use crate::sequence::{Arg, Call, Sequence};
 use crate::{Arch, Convention, Layout, Mask, Module, Options, Program, codegen};
 
 const INPUTS: usize = 3;
 
 fn push(sequence: &mut Sequence, op: Op, args: &[Arg]) -> Arg {
-    sequence.steps.push(Step { op, args: args.iter().copied().collect() });
+    sequence.steps.push(Call { op, args: args.iter().copied().collect() });
     Arg::Step(sequence.steps.len() - 1)
 }
 
@@ -63,7 +63,7 @@ fn sequence(op: Op, random: &mut Rng) -> Sequence {
         });
     }
     // A predicate is set-up to the code generator, even if it is made from an input.
-    let is_predicate = |step: &&Step| step.op.spec().result == Kind::Predicate;
+    let is_predicate = |step: &&Call| step.op.spec().result == Kind::Predicate;
     let result = push(&mut sequence, op, &args);
     sequence.setup_steps = sequence.steps.iter().take_while(is_predicate).count();
     let outputs = match spec.result {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::tools::Workshop;
 use crate::bytes::{self, ANY_VECTOR, Byte, Vector};
-use crate::isa::{self, Instruction, Kind, Op, Value};
+use crate::isa::{self, Argument, Instruction, Kind, Op};
 
 const LEN: usize = 64;
 
@@ -110,9 +110,9 @@ fn interpret(function: &str, used: &mut BTreeSet<Op>) -> Option<[Vector; 2]> {
                 let held: Vec<Held> =
                     operands.iter().map(|operand| read(operand)).collect::<Option<_>>()?;
                 let operands = held.iter().zip(op.spec().operands).map(|(held, kind)| match held {
-                    Held::Number(number) => Value::Scalar(*number),
-                    Held::Vectors([low, high]) if *kind == Kind::Pair => Value::Pair(low, high),
-                    Held::Vectors([low, _]) => Value::Vector(low),
+                    Held::Number(number) => Argument::Scalar(*number),
+                    Held::Vectors([low, high]) if *kind == Kind::Pair => Argument::Pair(low, high),
+                    Held::Vectors([low, _]) => Argument::Vector(low),
                 });
                 ops.push(op);
                 Held::Vectors(isa::execute(op, &operands.collect_vec(), LEN))

@@ -31,7 +31,8 @@ pub fn result(name: &str, program: &Program) -> Value {
     let lane = |lane| match lane {
         Lane::Index(index) => json!(index),
         Lane::Zero => json!("z"),
-        _ => json!(-1),
+        Lane::Any => json!(-1),
+        other => json!(other.to_string()),
     };
     json!({
         "format": FORMAT,

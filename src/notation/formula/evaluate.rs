@@ -139,7 +139,7 @@ impl Run {
     fn number(&mut self, expression: &Expression) -> Reading<i64> {
         match self.value(expression)?.entry.value {
             Written::Number(number) => Ok(number),
-            _ => refuse!(expression.at, "z and u are lanes, not numbers to compute with"),
+            _ => refuse!(expression.at, "z, u and fills are lanes, not numbers to compute with"),
         }
     }
 
@@ -155,6 +155,10 @@ impl Run {
                 return Ok(Outcome { entry: Entry { at, ..entry }, is_computed });
             }
             Form::Choice(parts) => return self.chosen(parts).and_then(|arm| self.value(arm)),
+            Form::Fill(value) => {
+                let value = Written::Fill(self.number(value)?.into());
+                return Ok(Outcome { entry: Entry { value, at }, is_computed: true });
+            }
             Form::Index(parts) => return self.element(&parts[0], &parts[1]),
             Form::List(_) => refuse!(at, "this is a list, where a number is needed"),
             Form::Member(parts) => {

@@ -21,6 +21,7 @@ enum Form<'a> {
     Constant(Written),
     /// The variable of the loop with this number.
     Variable(usize),
+    Fill(Box<Expression<'a>>),
     Unary(&'a str, Box<Expression<'a>>),
     Binary(Operator, Box<[Expression<'a>; 2]>),
     /// The condition, then the value if it holds, then the value if not.

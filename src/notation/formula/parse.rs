@@ -5,7 +5,7 @@ use super::{Clause, Expression, Form, List};
 use crate::notation::token::Token;
 use crate::notation::{MAX_NESTING, Reading, Written, refuse};
 
-const FUNCTIONS: [&str; 7] = ["min", "max", "abs", "range", "reversed", "list", "tuple"];
+const FUNCTIONS: [&str; 8] = ["fill", "min", "max", "abs", "range", "reversed", "list", "tuple"];
 
 struct Parser<'a, 'b> {
     rest: &'b [Token<'a>],
@@ -272,11 +272,31 @@ impl<'a> Parser<'a, '_> {
         self.expect(close).map(|()| inside)
     }
 
+    fn fill(&mut self, at: usize) -> Reading<Expression<'a>> {
+        if let Some(float) =
+            self.rest.iter().take(2).find(|token| token.is_number() && token.text.contains('.'))
+        {
+            refuse!(float.at, "a fill is an integer; for a float, give its bits in hex");
+        }
+        // A number by itself may have its top bit set, which arithmetic cannot.
+        if let [digits, close, after @ ..] = self.rest
+            && close.is(")")
+            && let Some(bits) = digits.unsigned()?
+        {
+            self.rest = after;
+            return Ok(Expression { at, form: Form::Constant(Written::Fill(bits.into())) });
+        }
+        Ok(Expression { at, form: Form::Fill(Box::new(self.enclosed(false, ")")?)) })
+    }
+
     fn call(&mut self, name: &Token) -> Reading<Expression<'a>> {
         let at = name.at;
         self.expect("(")?;
         if name.is_one_of(&["list", "tuple"]) {
             return self.enclosed(false, ")");
+        }
+        if name.is("fill") {
+            return self.fill(at);
         }
         if name.is("reversed") {
             return Ok(list(at, List::Reversed(Box::new(flat(self.enclosed(false, ")")?)?))));

@@ -3,18 +3,20 @@
 use arrayvec::ArrayVec;
 
 use super::MAX_SOURCES;
-use super::search::{Allowance, Found, Search, Wants};
-use crate::bytes::{self, ANY_VECTOR, Byte, LaneSet, Vector};
+use super::composer::{Allowance, Composer, Found, Wants};
+use crate::bytes::{self, Byte, LaneSet, Vector};
 use crate::isa::{Class, Op};
 use crate::matching::{Move, Moves};
 use crate::stack::OpRef;
 
-/// A want, with the lanes that take each source, zero, and any source.
+/// A want, with the lanes that take each source, a constant, and any source.
 pub struct Shape<'a> {
     pub want: &'a Vector,
     pub from: [LaneSet; MAX_SOURCES],
-    pub zeros: LaneSet,
+    pub constants: LaneSet,
     pub data: LaneSet,
+    /// The lanes in which a zero will not do.
+    pub nonzero: LaneSet,
 }
 
 impl Shape<'_> {
@@ -22,7 +24,17 @@ impl Shape<'_> {
         let mut from = [LaneSet::default(); MAX_SOURCES];
         (0..sources).for_each(|source| from[source] = bytes::lanes_from(want, source));
         let data = from.iter().fold(LaneSet::default(), |all, &lanes| all | lanes);
-        Shape { want, from, zeros: bytes::lanes_where(want, |byte| byte == Byte::ZERO), data }
+        let has_constants = bytes::has(want, Byte::is_constant);
+        let lanes = |test: fn(Byte) -> bool| {
+            if has_constants { bytes::lanes_where(want, test) } else { LaneSet::default() }
+        };
+        Shape {
+            want,
+            from,
+            constants: lanes(Byte::is_constant),
+            data,
+            nonzero: data | lanes(Byte::is_fill),
+        }
     }
 }
 
@@ -44,7 +56,7 @@ fn is_promising(halves: &[(&Move, &Shape)], sources: usize, allowance: Allowance
             let lane_of = |byte: Byte| byte.origin().map(|(_, from)| from);
             let differs = |lane: usize| lane_of(half.result[lane]) != lane_of(shape.want[lane]);
             let data = shape.data & half.supplies[operand];
-            shape.zeros.meets(half.supplies[operand])
+            shape.constants.meets(half.supplies[operand])
                 || data.first().is_some_and(differs)
                 || data.last().is_some_and(differs)
         })
@@ -59,7 +71,7 @@ fn is_promising(halves: &[(&Move, &Shape)], sources: usize, allowance: Allowance
     fits(counts.map(|count| count.saturating_sub(1))) && fits([least(0), least(1)])
 }
 
-impl Search {
+impl Composer<'_> {
     /// Values for the `targets`, then for the `others`.
     pub fn peel_back(
         &mut self,
@@ -79,25 +91,23 @@ impl Search {
             return Some(found);
         }
         let (moves, allowed) = (Moves::of(self.len), self.allowed(allowance));
-        for (at, first) in
-            moves.all.iter().enumerate().filter(|(_, first)| allowed.contains(first.op))
-        {
-            let halves = match (&shapes[..], moves.other_half(at)) {
+        for first in moves.all.iter().filter(|first| allowed.contains(first.op)) {
+            let halves = match (&shapes[..], first.other_half()) {
                 // Half of such a pair is also an instruction by itself.
                 ([_], _) if first.op.class() == Class::DoubleAlu => continue,
                 ([only], _) => &[(first, only)][..],
                 ([low, high], Some(second)) => &[(first, low), (second, high)][..],
                 _ => continue,
             };
-            if halves.iter().any(|(half, shape)| half.zeros.meets(shape.data)) {
+            if halves.iter().any(|(half, shape)| half.zeros.meets(shape.nonzero)) {
                 continue;
             }
             if !is_promising(halves, self.sources.len(), allowance) || !self.follows(allowance) {
                 continue;
             }
-            let mut operands = [ANY_VECTOR; 2];
-            halves.iter().for_each(|(half, shape)| half.pull_back(shape.want, &mut operands));
-            let push = |search: &mut Search, operands| first.push(&mut search.stack, operands);
+            let operands = first.operands_for(targets);
+            let push =
+                |composer: &mut Composer, operands| first.push(&mut composer.stack, operands);
             if let Some(found) =
                 self.finish(first.op, &operands, targets.len(), others, allowance, push)
             {
@@ -115,7 +125,7 @@ impl Search {
         results: usize,
         others: &[&Vector],
         allowance: Allowance,
-        push: impl FnOnce(&mut Search, [OpRef; 2]) -> [OpRef; 2],
+        push: impl FnOnce(&mut Composer, [OpRef; 2]) -> [OpRef; 2],
     ) -> Option<Found> {
         let wants: Wants = operands.iter().chain(others.iter().copied()).collect();
         let (values, left) = self.solve(&wants, allowance.after(op))?;

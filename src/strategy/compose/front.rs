@@ -3,22 +3,26 @@
 
 use itertools::Itertools;
 
-use super::search::{Allowance, Search};
-use crate::bytes::{self, Byte, Vector};
+use super::composer::{Allowance, Composer};
+use crate::bytes::{self, Byte, LaneSet, Vector};
 use crate::isa::Op;
 use crate::matching::gather::{self, Gathering};
 use crate::matching::passes::{self, Routable};
 use crate::matching::{Moves, probes};
-use crate::route::delta;
+use crate::route::{Fuel, delta};
 use crate::stack::OpRef;
 
-impl Search {
+impl Composer<'_> {
     pub fn peel_front(
         &mut self,
         want: &Vector,
         allowance: Allowance,
     ) -> Option<(OpRef, Allowance)> {
-        let (sources, has_zeros) = (bytes::sources_read(want), want.contains(&Byte::ZERO));
+        // Fills are as cheap to add at the back.
+        (!bytes::has(want, Byte::is_fill)).then_some(())?;
+        let (sources, zeros) =
+            (bytes::sources_read(want), bytes::lanes_where(want, |byte| byte == Byte::ZERO));
+        let has_zeros = !zeros.is_empty();
         let mut allowed =
             self.allowed(allowance.permutes.checked_sub(1).map(|_| allowance.after(Op::Delta))?);
         // A pass can copy zeros, if the one instruction before it makes some. Any others are as
@@ -51,7 +55,7 @@ impl Search {
             {
                 let done = sources.iter().all(|source| gathering.sources.contains(source));
                 if self.follows(allowance)
-                    && let Some(found) = self.after(&gathering, want, done, allowance)
+                    && let Some(found) = self.after(&gathering, want, zeros, done, allowance)
                 {
                     return Some(found);
                 }
@@ -66,13 +70,13 @@ impl Search {
         &mut self,
         gathering: &Gathering,
         want: &Vector,
+        zeros: LaneSet,
         done: bool,
         allowance: Allowance,
     ) -> Option<(OpRef, Allowance)> {
         let left = allowance.after(gathering.instruction.op());
         let paths =
             probes(want, self.len).map(|(to, source, from)| (to, gathering.lane(source, from)));
-        let zeros = bytes::lanes_where(want, |byte| byte == Byte::ZERO);
         let completed = |(direction, control): passes::Pass| match zeros.is_empty() {
             true => Some((direction, control)),
             false => Some((
@@ -83,11 +87,11 @@ impl Search {
         if let Some(pass) =
             done.then(|| passes::carrying(paths, self.allowed(left)).find_map(completed)).flatten()
         {
-            let [gathered, _] = gathering.instruction.push(&mut self.stack, &self.sources);
+            let gathered = gathering.push(&mut self.stack, &self.sources);
             return Some((passes::push(&mut self.stack, gathered, &[pass]), left.after(Op::Delta)));
         }
         (left.ops > 1 && zeros.is_empty()).then_some(())?;
-        let [gathered, _] = gathering.instruction.push(&mut self.stack, &self.sources);
+        let gathered = gathering.push(&mut self.stack, &self.sources);
         let replaced = std::mem::replace(&mut self.sources[gathering.sources[0]], gathered);
         let found = self.peel_front(&gathering.rewrite(want), left.after_reuse());
         self.sources[gathering.sources[0]] = replaced;
@@ -103,7 +107,7 @@ impl Search {
         self.spend(40)?;
         let allowed = self.allowed(allowance);
         (allowed.contains(Op::Delta) && allowed.contains(Op::ReverseDelta)).then_some(())?;
-        let found = Routable::new(want, self.len).benes(4)?;
+        let found = Routable::new(want, self.len).benes(&mut Fuel::new(4))?;
         let value = passes::push(&mut self.stack, self.sources[source], &found);
         Some((value, allowance.after(Op::Delta).after(Op::Delta)))
     }

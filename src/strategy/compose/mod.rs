@@ -10,102 +10,100 @@
 //! sources prunes well, and then sequences that use a value twice.
 
 mod back;
+mod composer;
 mod front;
-mod search;
 mod selects;
 
-use crate::stack::{Cost, Objective, OpRef, ResultStack};
-use crate::strategy::planner::perfect;
-use crate::strategy::{Attempt, Effort};
-use search::{Allowance, Search};
+use itertools::Itertools;
+
+use super::budget::Composition;
+use super::{Attempt, Budget, Outcome, Stop, Strategy, applies};
+use crate::cost::{Cost, Objective};
+use crate::route::Fuel;
+use composer::{Allowance, Composer};
+
+pub const STRATEGIES: &[Strategy] = &[Strategy::new("compose", run).spanning_parts()];
 
 const MAX_SOURCES: usize = 4;
 const MAX_OUTPUTS: usize = 3;
 
-/// A long search is cut into this many shares of the first choice, whatever the number of threads.
-const SHARDS: usize = 16;
-
-/// Instructions, how often a value may be used twice, and steps: about one for each peel.
-type Round = (u8, u8, u32);
-
-pub fn run(attempt: &Attempt) -> Option<()> {
-    let (goal, limits) = (attempt.goal, attempt.limits);
-    (goal.sources <= MAX_SOURCES && goal.wants.len() <= MAX_OUTPUTS).then_some(())?;
-    let rounds: &[Round] = match (limits.effort, limits.depth) {
-        (Effort::Default, 1) => &[(2, 0, 300)],
-        // Index-bit permutations have had a search of their own.
-        (Effort::Default, 0)
-            if goal.wants.len() > 1 && !goal.has_zeros && perfect::applies(goal) =>
-        {
-            &[(2, 0, 500), (3, 0, 500)]
+fn run(attempt: &Attempt) -> Outcome {
+    let goal = attempt.goal;
+    applies(
+        goal.sources <= MAX_SOURCES && goal.wants.len() <= MAX_OUTPUTS && attempt.request.depth < 2,
+    )?;
+    let compositions = |budget: &Budget| match attempt.request.depth {
+        1 => budget.nested_compositions,
+        _ if goal.wants.len() > 1 && !goal.has_constants && goal.index_bits().is_some() => {
+            budget.compositions_after_perfect
         }
-        (Effort::Default, 0) => &[(2, 0, 2_000), (2, 1, 2_000), (3, 0, 3_000)],
-        (Effort::Max, 0) => {
-            &[(2, 1, 50_000), (3, 0, 200_000), (3, 1, 1_600_000), (3, 2, 800_000), (4, 0, 400_000)]
-        }
-        _ => &[],
+        _ => budget.compositions,
     };
-    let order = |cost: Cost| match limits.objective {
+    attempt.ran_out_of(compositions);
+    let order = |cost: Cost| match attempt.context.objective {
         Objective::Throughput => (cost.cycles, cost.ops),
         _ => (cost.ops, cost.cycles),
     };
-    let mut best = limits.best;
-    for &round in rounds {
+    let (mut best, mut stop) = (attempt.bar.best, Stop::CannotWin);
+    for &composition in compositions(attempt.budget()) {
         // Each find tightens the allowance, until nothing better is found.
-        while let Some(found) = improve(attempt, round, best)
-            .filter(|&found| best.is_none_or(|best| order(found) < order(best)))
-        {
-            best = Some(found);
-        }
-    }
-    Some(())
-}
-
-/// Offers a sequence that is shorter than `best`, or else takes fewer cycles; and returns its cost.
-fn improve(attempt: &Attempt, (ops, reuses, steps): Round, best: Option<Cost>) -> Option<Cost> {
-    let (limits, length) = (attempt.limits, u32::from(ops));
-    (limits.lower_bound..=limits.max_ops).contains(&length).then_some(())?;
-    let throughput = limits.objective == Objective::Throughput;
-    // Saving a cycle is worth only the quick round, unless cycles are the objective.
-    let is_worth_a_cycle = (ops, reuses) == (2, 0) || limits.effort == Effort::Max;
-    let most_cycles = match best {
-        None => length,
-        Some(best) if length < best.ops => {
-            if throughput {
-                best.cycles
-            } else {
-                length
+        while let Some(allowance) = allowance(attempt, composition, best) {
+            stop = Stop::OutOfBudget;
+            match offer(attempt, allowance, composition.steps) {
+                Ok(found) if best.is_none_or(|best| order(found) < order(best)) => {
+                    best = Some(found)
+                }
+                _ => break,
             }
         }
-        Some(best) if throughput || length == best.ops && is_worth_a_cycle => {
+    }
+    Err(if compositions(attempt.budget()).is_empty() { Stop::OutOfBudget } else { stop })
+}
+
+/// What a sequence may use to be shorter than `best`, or else to take fewer cycles.
+fn allowance(
+    attempt: &Attempt,
+    Composition { ops, reuses, .. }: Composition,
+    best: Option<Cost>,
+) -> Option<Allowance> {
+    let length = u32::from(ops);
+    (attempt.goal.lower_bound..=attempt.bar.max_ops).contains(&length).then_some(())?;
+    let throughput = attempt.context.objective == Objective::Throughput;
+    let is_worth_a_cycle = (ops, reuses) == (2, 0) || attempt.budget().composes_for_a_cycle;
+    let most_cycles = match best {
+        Some(best) if length < best.ops && throughput => best.cycles,
+        Some(best)
+            if length >= best.ops && (throughput || length == best.ops && is_worth_a_cycle) =>
+        {
             best.cycles.saturating_sub(1)
         }
-        Some(_) => 0,
+        Some(best) if length >= best.ops => 0,
+        _ => length,
     };
     let units = Some(most_cycles.min(length) as u8).filter(|&units| units > 0)?;
     // Two outputs of one instruction are no reuse to be sparing with.
-    let reuses = reuses + u8::from(attempt.goal.wants.len() > 1);
+    Some(Allowance {
+        ops,
+        permutes: units,
+        shifts: units,
+        reuses: reuses + u8::from(attempt.goal.wants.len() > 1),
+    })
+}
+
+fn offer(attempt: &Attempt, allowance: Allowance, steps: u32) -> Outcome<Cost> {
+    let shards = if allowance.ops > 2 { attempt.budget().composition_shards } else { 1 };
+    // Three outputs are seldom so few instructions, and each step with them is slow.
+    let steps = steps / shards as u32 / if attempt.goal.wants.len() > 2 { 4 } else { 1 };
+    let (wants, inputs, machine) =
+        (attempt.goal.wants.iter().collect_vec(), attempt.inputs, attempt.context.machine);
+    let search = |&shard: &usize, fuel: &mut Fuel| {
+        let mut composer = Composer::new(machine, inputs, fuel, (shard, shards), allowance.ops);
+        let (outputs, _) = composer.solve(&wants, allowance)?;
+        Some((composer.stack, outputs.to_vec()))
+    };
     let (stack, outputs) =
-        search(attempt, Allowance { ops, permutes: units, shifts: units, reuses }, steps)?;
+        attempt.first_success(&(0..shards).collect_vec(), |_, _| steps, search)?;
     let mut draft = attempt.draft(0)?;
     draft.stack = stack;
     draft.offer_priced(outputs)
-}
-
-fn search(
-    attempt: &Attempt,
-    allowance: Allowance,
-    steps: u32,
-) -> Option<(ResultStack, Vec<OpRef>)> {
-    let shards = if attempt.limits.effort == Effort::Max && allowance.ops > 2 { SHARDS } else { 1 };
-    // Three outputs are seldom so few instructions, and each step with them is slow.
-    let steps = if attempt.goal.wants.len() > 2 { steps / 4 } else { steps };
-    let (goal, inputs, machine) = (attempt.goal, attempt.inputs, attempt.limits.machine);
-    let search = |&shard: &usize| {
-        let mut search =
-            Search::new(machine, inputs, steps / shards as u32, (shard, shards), allowance.ops);
-        let (outputs, _) = search.solve(&goal.wants.iter().collect::<Vec<_>>(), allowance)?;
-        Some((search.stack, outputs.to_vec()))
-    };
-    attempt.limits.first_success(&(0..shards).collect::<Vec<_>>(), search)
 }

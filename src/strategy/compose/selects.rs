@@ -1,20 +1,20 @@
 //! Peels a vmux, vand or vswap off the back. Its predicate is free, so the question is which bytes
-//! belong to one operand: those in place, the zeros, those of some sources, or those that one
+//! belong to one operand: those in place, the constants, those of some sources, or those that one
 //! instruction would put there.
 
 use arrayvec::ArrayVec;
 use itertools::Itertools;
 
 use super::back::Shape;
-use super::search::{Allowance, Found, Search};
-use crate::bytes::{self, ANY_VECTOR, Byte, LaneSet, Predicate, Vector};
+use super::composer::{Allowance, Composer, Found};
+use crate::bytes::{self, Byte, LaneSet, Predicate, Vector};
 use crate::isa::Op;
 use crate::matching::{self, Move, Moves};
 
 /// For each target, the lanes whose bytes belong to the first operand.
-type Class = [LaneSet; 2];
+type Share = [LaneSet; 2];
 
-impl Search {
+impl Composer<'_> {
     pub fn peel_select(
         &mut self,
         shapes: &[Shape],
@@ -23,61 +23,56 @@ impl Search {
     ) -> Option<Found> {
         let op = if shapes.len() == 1 { Op::Mux } else { Op::Swap };
         self.allowed(allowance).contains(op).then_some(())?;
-        let class = |lanes: &dyn Fn(&Shape) -> LaneSet| -> Class {
+        let share = |lanes: &dyn Fn(&Shape) -> LaneSet| -> Share {
             [0, 1].map(|at| shapes.get(at).map(lanes).unwrap_or_default())
         };
-        let cares = class(&|shape| shape.data | shape.zeros);
-        let unmoved = class(&|shape| {
+        let cares = share(&|shape| shape.data | shape.constants);
+        let unmoved = share(&|shape| {
             bytes::lanes_where_at(shape.want, |lane, byte| {
                 byte.origin().is_some_and(|(_, from)| from == lane)
             })
         });
 
         let sources = self.sources.len();
-        let mut classes = vec![class(&|shape| shape.zeros)];
+        let mut shares = vec![share(&|shape| shape.constants)];
         for source in 0..sources {
-            let own = class(&|shape| shape.from[source]);
-            classes.push([0, 1].map(|at| own[at] & unmoved[at]));
+            let own = share(&|shape| shape.from[source]);
+            shares.push([0, 1].map(|at| own[at] & unmoved[at]));
         }
         if allowance.ops > 2 || allowance.reuses > 0 || !others.is_empty() {
             for subset in 1..(1 << sources) - 1 {
                 let members = || (0..sources).filter(move |source| subset >> source & 1 == 1);
-                classes.push(class(&|shape| {
+                shares.push(share(&|shape| {
                     members().fold(LaneSet::default(), |lanes, source| lanes | shape.from[source])
                 }));
             }
-            classes.extend(self.classes_by_move(shapes));
+            shares.extend(self.shares_by_move(shapes));
         }
 
-        classes.into_iter().unique().find_map(|class| {
+        shares.into_iter().unique().find_map(|share| {
             // In each lane, at most one of the two bytes can come from the second operand.
-            let rest = [cares[0] - class[0], cares[1] - class[1]];
+            let rest = [cares[0] - share[0], cares[1] - share[1]];
             if rest[0].meets(rest[1])
-                || (class[0] | class[1]).is_empty()
+                || (share[0] | share[1]).is_empty()
                 || (rest[0] | rest[1]).is_empty()
             {
                 return None;
             }
-            let on = (class[0] | rest[1]) - rest[0];
+            let on = (share[0] | rest[1]) - rest[0];
             let select = Predicate { on, off: (cares[0] | cares[1]) - on };
             self.follows(allowance).then_some(())?;
-            let [low, high] =
-                [shapes[0].want, shapes.get(1).map_or(&ANY_VECTOR, |shape| shape.want)];
-            let operands = [[low, high], [high, low]].map(|[straight, crossed]| {
-                std::array::from_fn(
-                    |lane| if on.contains(lane) { straight[lane] } else { crossed[lane] },
-                )
-            });
-            let push = |search: &mut Search, [a, b]: [_; 2]| match op {
-                Op::Mux => [search.stack.mux(select, a, b); 2],
-                _ => search.stack.swap(select, a, b),
+            let wants: ArrayVec<&Vector, 2> = shapes.iter().map(|shape| shape.want).collect();
+            let operands = matching::operands_of_select(select, &wants);
+            let push = |composer: &mut Composer, [a, b]: [_; 2]| match op {
+                Op::Mux => [composer.stack.mux(select, a, b); 2],
+                _ => composer.stack.swap(select, a, b),
             };
             self.finish(op, &operands, shapes.len(), others, allowance, push)
         })
     }
 
     /// The largest sets of bytes that one move would supply, among those that carry a few probes.
-    fn classes_by_move(&mut self, shapes: &[Shape]) -> impl Iterator<Item = Class> + use<> {
+    fn shares_by_move(&mut self, shapes: &[Shape]) -> impl Iterator<Item = Share> + use<> {
         const KEPT: usize = 6;
         let moves = Moves::of(self.len);
         let probes = matching::probes(shapes[0].want, self.len).take(4);
@@ -93,14 +88,14 @@ impl Search {
             candidates.into_iter().filter_map(|at| supplied(&moves.all[at], shapes, enough));
         sized
             .sorted_by_key(|&(size, _)| std::cmp::Reverse(size))
-            .map(|(_, class)| class)
+            .map(|(_, share)| share)
             .dedup()
             .take(KEPT)
     }
 }
 
 /// The bytes that `one` supplies from the sources that suit it best, if there are `enough`.
-fn supplied(one: &Move, shapes: &[Shape], enough: usize) -> Option<(usize, Class)> {
+fn supplied(one: &Move, shapes: &[Shape], enough: usize) -> Option<(usize, Share)> {
     let lane_of = |byte: Byte| byte.origin().map(|(_, from)| from);
     let carried: ArrayVec<LaneSet, 2> = (shapes.iter())
         .map(|shape| {
@@ -110,21 +105,22 @@ fn supplied(one: &Move, shapes: &[Shape], enough: usize) -> Option<(usize, Class
                 })
         })
         .collect();
-    let size = |class: &Class| class[0].count() + class[1].count();
-    let class = |lanes: &dyn Fn(usize) -> LaneSet| -> Class {
+    let size = |share: &Share| share[0].count() + share[1].count();
+    let share = |lanes: &dyn Fn(usize) -> LaneSet| -> Share {
         [0, 1].map(|at| if at < shapes.len() { lanes(at) } else { LaneSet::default() })
     };
-    if size(&class(&|at| carried[at])) < enough.max(2) {
+    if size(&share(&|at| carried[at])) < enough.max(2) {
         return None;
     }
     let best = |operand: usize| {
         let from = |source: usize| {
-            class(&|at| carried[at] & shapes[at].from[source] & one.supplies[operand])
+            share(&|at| carried[at] & shapes[at].from[source] & one.supplies[operand])
         };
-        let zeros = class(&|at| shapes[at].zeros & one.supplies[operand]);
-        (0..super::MAX_SOURCES).map(from).chain([zeros]).max_by_key(size).unwrap_or_default()
+        let constants = share(&|at| shapes[at].constants & one.supplies[operand]);
+        (0..super::MAX_SOURCES).map(from).chain([constants]).max_by_key(size).unwrap_or_default()
     };
     let (u, v) = (best(0), best(1));
-    let whole = class(&|at| u[at] | v[at] | shapes[at].zeros & one.zeros);
+    let whole =
+        share(&|at| u[at] | v[at] | (shapes[at].constants - shapes[at].nonzero) & one.zeros);
     Some((size(&whole), whole))
 }

@@ -7,8 +7,9 @@
 //! ```
 
 use crate::isa::Op;
-use crate::strategy::Attempt;
+use crate::strategy::shared::matches::offer_moves;
+use crate::strategy::{Attempt, Outcome};
 
-pub fn run(attempt: &Attempt) -> Option<()> {
-    attempt.offer_moves(&[Op::ExtendB, Op::ExtendH, Op::UnpackB, Op::UnpackH])
+pub fn run(attempt: &Attempt) -> Outcome {
+    offer_moves(attempt, &[Op::ExtendB, Op::ExtendH, Op::UnpackB, Op::UnpackH])
 }

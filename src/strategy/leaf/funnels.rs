@@ -1,4 +1,4 @@
-//! A sliding window over two vectors, one vector twice, or a vector and zeros: valign, vlalign or
+//! A sliding window over two vectors, one vector twice, or a vector and a constant: valign, vlalign or
 //! vror, with an immediate where one reaches.
 //!
 //! ```text
@@ -6,8 +6,9 @@
 //! ```
 
 use crate::isa::Op;
-use crate::strategy::Attempt;
+use crate::strategy::shared::matches::offer_moves;
+use crate::strategy::{Attempt, Outcome};
 
-pub fn run(attempt: &Attempt) -> Option<()> {
-    attempt.offer_moves(&[Op::Align])
+pub fn run(attempt: &Attempt) -> Outcome {
+    offer_moves(attempt, &[Op::Align])
 }

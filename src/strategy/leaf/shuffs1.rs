@@ -9,16 +9,13 @@
 //! Rotations, index-bit permutations and delta passes compete for the same goal under their names.
 
 use crate::isa::Op;
-use crate::strategy::Attempt;
+use crate::strategy::shared::matches::offer_moves;
+use crate::strategy::{Attempt, Outcome, applies};
 
-pub fn run(attempt: &Attempt) -> Option<()> {
-    attempt.goal.single().filter(|_| attempt.goal.sources == 1)?;
-    attempt.offer_moves(&[
-        Op::ShuffB,
-        Op::ShuffH,
-        Op::DealB,
-        Op::DealH,
-        Op::ShuffPair,
-        Op::DealPair,
-    ])
+pub fn run(attempt: &Attempt) -> Outcome {
+    applies(attempt.goal.wants.len() == 1 && attempt.goal.sources == 1)?;
+    offer_moves(
+        attempt,
+        &[Op::ShuffB, Op::ShuffH, Op::DealB, Op::DealH, Op::ShuffPair, Op::DealPair],
+    )
 }

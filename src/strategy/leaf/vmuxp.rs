@@ -5,9 +5,10 @@
 //! a0 b1 b2 a3 | b0 a1 a2 b3   =   vswap(a, b)
 //! ```
 
-use crate::strategy::{Attempt, lanewise};
+use crate::strategy::shared::lanewise;
+use crate::strategy::{Attempt, Outcome, applies};
 
-pub fn run(attempt: &Attempt) -> Option<()> {
-    (attempt.goal.wants.len() > 1 && attempt.limits.lower_bound > 0).then_some(())?;
+pub fn run(attempt: &Attempt) -> Outcome {
+    applies(attempt.goal.wants.len() > 1 && attempt.goal.lower_bound > 0)?;
     lanewise::offer(attempt)
 }

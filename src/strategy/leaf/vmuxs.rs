@@ -5,9 +5,10 @@
 //! a0 b1 b2 a3 0 a5 b6 a7   =   vand(vmux(a, b))
 //! ```
 
-use crate::strategy::{Attempt, lanewise};
+use crate::strategy::shared::lanewise;
+use crate::strategy::{Attempt, Outcome, applies};
 
-pub fn run(attempt: &Attempt) -> Option<()> {
-    attempt.goal.single().filter(|_| attempt.limits.lower_bound > 0)?;
+pub fn run(attempt: &Attempt) -> Outcome {
+    applies(attempt.goal.wants.len() == 1 && attempt.goal.lower_bound > 0)?;
     lanewise::offer(attempt)
 }

@@ -6,46 +6,52 @@
 //! a0 a3 b2 c1   (stride 3)   =   a pass over a0 c1 b2 a3, which is two vmuxes
 //! ```
 
-use crate::bytes::{self, Byte, LaneSet, MAX_LANES};
+use crate::bytes::{self, Byte, LaneSet, MAX_LANES, Vector};
 use crate::route::crossbar::Choices;
-use crate::strategy::{Attempt, lanewise};
+use crate::strategy::shared::lanewise;
+use crate::strategy::{Attempt, Effort, Outcome, applies};
 
-pub fn run(attempt: &Attempt) -> Option<()> {
+pub fn run(attempt: &Attempt) -> Outcome {
     let goal = attempt.goal;
-    let (mut sorted, mut wants): (Vec<Choices>, _) = (Vec::new(), Vec::new());
-    let mut muxes = 0;
+    applies(goal.sources > 1)?;
+    let (mut sorted, mut wants, mut muxes) = (Vec::<Choices>::new(), Vec::new(), 0);
     for (want, reads) in goal.wants.iter().zip(&goal.reads) {
-        let mut lanes = vec![LaneSet::default(); goal.sources];
-        bytes::demands(want).for_each(|(_, source, from)| lanes[source].insert(from));
-        // Each source joins the first of this output's vectors in which its lanes are free.
-        let mut groups: Vec<(LaneSet, Choices)> = Vec::new();
-        let mut group_of = vec![0; goal.sources];
-        for &source in reads {
-            let fitting = groups.iter().position(|(taken, _)| !taken.meets(lanes[source]));
-            group_of[source] = fitting.unwrap_or(groups.len());
-            if fitting.is_none() {
-                groups.push((LaneSet::default(), [None; MAX_LANES]));
-            }
-            let (taken, choices) = &mut groups[group_of[source]];
-            *taken = *taken | lanes[source];
-            lanes[source].iter().for_each(|lane| choices[lane] = Some(source as u16));
-        }
+        let (groups, group_of) = groups(want, reads, goal.sources);
         // An output that still has many sources gains little, and is slow to solve.
-        if groups.len() > attempt.limits.effort.pick([2, 2, 4]) {
-            return None;
+        applies(groups.len() <= Effort::Max.budget().sorted_sources)?;
+        if groups.len() > attempt.budget().sorted_sources {
+            return Err(attempt.ran_out_of(|budget| budget.sorted_sources));
         }
         muxes += reads.len() - groups.len();
-        let places: Vec<usize> =
-            groups.iter().map(|(_, choices)| share(&mut sorted, choices)).collect();
-        if sorted.len() > Byte::MAX_SOURCES {
-            return None;
-        }
+        let places: Vec<usize> = groups.iter().map(|choices| share(&mut sorted, choices)).collect();
+        applies(sorted.len() <= Byte::MAX_SOURCES)?;
         wants.push(bytes::relocated(want, |source, from| Byte::of(places[group_of[source]], from)));
     }
-    let mut draft = attempt.draft(muxes.min(goal.sources).div_ceil(2)).filter(|_| muxes > 0)?;
+    applies(muxes > 0)?;
+    let mut draft = attempt.draft(muxes.min(goal.sources).div_ceil(2))?;
     let sources = lanewise::push(&mut draft.stack, attempt.inputs, &sorted);
     let outputs = draft.solve(&sources, &wants)?;
     draft.offer(outputs)
+}
+
+/// The vectors into which an output's bytes are sorted, and the one for each source. A source joins
+/// the first in which its lanes are free.
+fn groups(want: &Vector, reads: &[usize], sources: usize) -> (Vec<Choices>, Vec<usize>) {
+    let mut lanes = vec![LaneSet::default(); sources];
+    bytes::demands(want).for_each(|(_, source, from)| lanes[source].insert(from));
+    let (mut taken, mut groups, mut group_of) =
+        (Vec::<LaneSet>::new(), Vec::new(), vec![0; sources]);
+    for &source in reads {
+        let group =
+            taken.iter().position(|taken| !taken.meets(lanes[source])).unwrap_or(taken.len());
+        if group == taken.len() {
+            taken.push(LaneSet::default());
+            groups.push([None; MAX_LANES]);
+        }
+        (taken[group], group_of[source]) = (taken[group] | lanes[source], group);
+        lanes[source].iter().for_each(|lane| groups[group][lane] = Some(source as u16));
+    }
+    (groups, group_of)
 }
 
 /// The place of a vector that makes these choices: an earlier one, if it can serve as well.

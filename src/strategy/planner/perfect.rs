@@ -9,216 +9,152 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::bytes::{self, Byte, LaneSet};
+use crate::bytes::{ANY_VECTOR, Byte};
+use crate::goal::{IndexBits, Origin};
 use crate::isa::Op;
 use crate::matching::passes;
 use crate::route::layers::{self, Bit, Routing};
 use crate::stack::{OpRef, ResultStack};
-use crate::strategy::{Attempt, Goal};
+use crate::strategy::{Attempt, Budget, OrStop, Outcome, Stop};
 
-/// The bits of the source index: lane bits, register bits, then bits that select zeros.
-struct Index {
-    bits: Vec<Bit>,
-    lane_bits: usize,
-    register_bits: usize,
-    /// The index of some byte of each output.
-    samples: Vec<u32>,
-}
-
-pub fn applies(goal: &Goal) -> bool {
-    Index::of(goal).is_some()
-}
-
-pub fn run(attempt: &Attempt) -> Option<()> {
-    let (goal, limits) = (attempt.goal, attempt.limits);
-    let index = Index::of(goal)?;
-    let steps = limits.effort.pick([2_500, 20_000, 300_000]) >> (2 * limits.depth);
-    // One vector never needs more than two passes.
-    let mut max_ops =
-        if goal.links() == 1 { limits.max_permutes.min(2) } else { limits.max_permutes };
-    if let Some(routing) = layers::route(&index.bits, index.lane_bits, max_ops, steps) {
+pub fn run(attempt: &Attempt) -> Outcome {
+    let (goal, index) = (attempt.goal, attempt.goal.index_bits().or_stop()?);
+    let mut max_ops = match attempt.bar.max_permutes {
+        // One vector never needs more than two passes.
+        most if goal.links() == 1 && !goal.has_constants => most.min(2),
+        most if index.is_ragged() => most.saturating_add(most / 2),
+        most => most,
+    };
+    let depth = attempt.request.depth;
+    let route = |bits: &[Bit], max_ops| {
+        let steps = |budget: &Budget| budget.layer_steps >> (2 * depth);
+        attempt.search(steps, |fuel| layers::route(bits, index.lane_bits, max_ops, fuel))
+    };
+    if let Ok(routing) = route(&index.bits, max_ops) {
         max_ops = routing.ops.saturating_sub(1);
-        index.offer(attempt, &routing, false);
+        _ = offer(attempt, index, &routing, false);
     }
-    let inverted = |bit: &Bit| bit.straight == 0 && bit.inverted != 0;
-    index.bits[..index.lane_bits].iter().any(inverted).then_some(())?;
-    let either_way: Vec<Bit> = index
-        .bits
-        .iter()
-        .map(|bit| Bit { straight: bit.straight | bit.inverted, ..*bit })
-        .collect();
-    let routing = layers::route(
-        &either_way,
-        index.lane_bits,
-        max_ops.checked_sub(goal.wants.len() as u32)?,
-        steps,
-    )?;
-    index.offer(attempt, &routing, true)
-}
-
-impl Index {
-    fn of(goal: &Goal) -> Option<Index> {
-        let lane_bits = goal.len.ilog2() as usize;
-        let register_bits = goal.sources.next_power_of_two().ilog2() as usize;
-        let all = (1u32 << (lane_bits + register_bits)) - 1;
-        // The index bits that differ somewhere from each lane bit, from its inverse, within an
-        // output, and anywhere.
-        let (mut not_straight, mut not_inverted, mut within, mut anywhere) =
-            ([0u16; 8], [0u16; 8], 0, 0);
-        let mut samples = Vec::new();
-        for want in &goal.wants {
-            let mut indices = bytes::demands(want)
-                .map(|(lane, source, from)| (lane, (source << lane_bits | from) as u16))
-                .peekable();
-            let sample = indices.peek()?.1;
-            for (lane, index) in indices {
-                within |= index ^ sample;
-                for place in 0..8 {
-                    let differs = index ^ ((lane >> place & 1) as u16).wrapping_neg();
-                    not_straight[place] |= differs;
-                    not_inverted[place] |= !differs;
-                }
-            }
-            samples.push(u32::from(sample));
-            anywhere |= within | (sample ^ samples[0] as u16);
-            let stranded = (0..lane_bits)
-                .fold(within, |bits, place| bits & not_straight[place] & not_inverted[place]);
-            if u32::from(stranded) & all != 0 {
-                return None;
-            }
-        }
-        let bit = |bit: usize| {
-            let places = |differs: [u16; 8]| {
-                (0..lane_bits)
-                    .fold(0, |set, place| set | u8::from(differs[place] >> bit & 1 == 0) << place)
-            };
-            let (may_pool, constant) = (within >> bit & 1 == 0, anywhere >> bit & 1 == 0);
-            Bit {
-                straight: places(not_straight),
-                inverted: places(not_inverted),
-                may_pool,
-                constant,
-                zeros: false,
-            }
-        };
-        let mut bits: Vec<Bit> = (0..lane_bits + register_bits).map(bit).collect();
-        bits.extend(zero_bits(goal)?);
-        Some(Index { bits, lane_bits, register_bits, samples })
-    }
-
-    /// With `pass`, a last pass on each output makes the inversions that the layers do not.
-    fn offer(&self, attempt: &Attempt, routing: &Routing, pass: bool) -> Option<()> {
-        let inverts = |bit: usize| {
-            routing.places[bit].is_some_and(|place| self.bits[bit].straight >> place & 1 == 0)
-        };
-        // Follow the bits through the layers: which one each gives up, and whether it is inverted.
-        let mut places: Vec<Option<(usize, bool)>> =
-            (0..self.lane_bits).map(|bit| Some((bit, false))).collect();
-        let mut stages = Vec::new();
-        for layer in routing.layers.iter().filter(|layer| layer.control != 0) {
-            let takes = layer.takes.map(|bit| (usize::from(bit), inverts(bit.into())));
-            let descends = layer.descends == Some(true);
-            let mut held = takes;
-            for place in (0..self.lane_bits)
-                .map(|place| if descends { self.lane_bits - 1 - place } else { place })
-            {
-                if layer.control >> place & 1 == 1 {
-                    std::mem::swap(&mut held, &mut places[place]);
-                }
-            }
-            let op = if descends { Op::DealPair } else { Op::ShuffPair };
-            stages.push(Stage { op, control: layer.control.into(), takes, gives: held });
-        }
-        let is_wrong = |held: &Option<(usize, bool)>| {
-            held.is_some_and(|(bit, inverted)| inverted != inverts(bit))
-        };
-        let wrong = places
+    let is_inverted = |bit: &Bit| bit.straight == 0 && bit.inverted != 0;
+    if index.bits[..index.lane_bits].iter().any(is_inverted)
+        && let Some(max_ops) = max_ops.checked_sub(goal.wants.len() as u32)
+    {
+        let either_way: Vec<Bit> = index
+            .bits
             .iter()
-            .enumerate()
-            .fold(0, |set, (place, held)| set | usize::from(is_wrong(held)) << place);
-        let in_lanes = places.iter().flatten().fold(0, |set, (bit, _)| set | 1 << bit);
-
-        let mut draft = attempt.draft(0)?;
-        let mut builder =
-            Builder { index: self, inputs: attempt.inputs, stages, built: FxHashMap::default() };
-        let mut output = |&sample: &u32| {
-            let value = builder.vector(&mut draft.stack, builder.stages.len(), sample & !in_lanes);
-            passes::push(
-                &mut draft.stack,
-                value,
-                pass.then(|| passes::flipping(wrong, attempt.goal.len)).as_slice(),
-            )
-        };
-        let outputs = self.samples.iter().map(&mut output).collect();
-        draft.offer(outputs)
-    }
-}
-
-/// Bits that select zeros, for the halves of the lanes that have no data; if they cover all zeros.
-fn zero_bits(goal: &Goal) -> Option<Vec<Bit>> {
-    let mut bits = Vec::new();
-    if goal.has_zeros {
-        let lanes = |test: fn(Byte) -> bool| {
-            goal.wants
-                .iter()
-                .fold(LaneSet::default(), |set, want| set | bytes::lanes_where(want, test))
-        };
-        let (mut zeros, data) =
-            (lanes(|byte| byte == Byte::ZERO), lanes(|byte| byte.origin().is_some()));
-        for (place, set) in (0..goal.len.ilog2()).flat_map(|place| [(place, true), (place, false)])
-        {
-            let half = LaneSet::from_fn(|lane| (lane >> place & 1 == 1) == set);
-            if half.meets(zeros) && !half.meets(data) {
-                zeros = zeros - half;
-                let (straight, inverted) = (u8::from(set) << place, u8::from(!set) << place);
-                bits.push(Bit { straight, inverted, zeros: true, ..Bit::default() });
-            }
+            .map(|bit| Bit { straight: bit.straight | bit.inverted, ..*bit })
+            .collect();
+        if let Ok(routing) = route(&either_way, max_ops) {
+            return offer(attempt, index, &routing, true);
         }
-        zeros.is_empty().then_some(())?;
     }
-    Some(bits)
+    Err(Stop::CannotWin)
 }
 
-/// A layer, with the bit that it takes and the one that it gives up, and whether each is inverted.
+/// An index bit, and whether it is inverted.
+type Held = Option<(usize, bool)>;
+
+/// A layer, with the bit that it takes from the pool and the one that it gives up.
 #[derive(Clone, Copy)]
 struct Stage {
     op: Op,
     control: i32,
-    takes: Option<(usize, bool)>,
-    gives: Option<(usize, bool)>,
+    takes: Held,
+    gives: Held,
 }
 
-struct Builder<'a> {
-    index: &'a Index,
-    inputs: &'a [OpRef],
+/// Whether `bit` is wanted inverted in the place where it ends.
+fn inverts(index: &IndexBits, routing: &Routing, bit: usize) -> bool {
+    routing.places[bit].is_some_and(|place| index.bits[bit].straight >> place & 1 == 0)
+}
+
+/// With `pass`, a last pass on each output makes the inversions that the layers do not.
+fn offer(attempt: &Attempt, index: &IndexBits, routing: &Routing, pass: bool) -> Outcome {
+    let mut places: Vec<Held> = (0..index.lane_bits).map(|bit| Some((bit, false))).collect();
+    let mut stages = Vec::new();
+    for layer in routing.layers.iter().filter(|layer| layer.control != 0) {
+        let takes = layer.takes.map(|bit| (usize::from(bit), inverts(index, routing, bit.into())));
+        let op = if layer.descends == Some(true) { Op::DealPair } else { Op::ShuffPair };
+        stages.push(Stage {
+            op,
+            control: layer.control.into(),
+            takes,
+            gives: layer.exchange(takes, &mut places),
+        });
+    }
+    let is_wrong =
+        |held: &Held| held.is_some_and(|(bit, inverted)| inverted != inverts(index, routing, bit));
+    let wrong =
+        places.iter().enumerate().map(|(place, held)| usize::from(is_wrong(held)) << place).sum();
+    let flip = pass.then(|| passes::flipping(wrong, attempt.goal.len));
+    let in_lanes: u32 = places.iter().flatten().map(|(bit, _)| 1 << bit).sum();
+
+    let mut draft = attempt.draft(0)?;
+    let slots = slots(attempt, index, routing, &mut draft.stack).or_stop()?;
+    let mut builder =
+        Builder { lane_bits: index.lane_bits, slots, stages, built: FxHashMap::default() };
+    let mut outputs = Vec::new();
+    for sample in &index.samples {
+        let value = builder.vector(&mut draft.stack, builder.stages.len(), sample & !in_lanes);
+        outputs.push(passes::push(&mut draft.stack, value, flip.as_slice()));
+    }
+    draft.offer(outputs)
+}
+
+/// The vector in each slot. A constant holds each byte in the lane from which the routing takes it;
+/// `None` if it would have to hold two there.
+fn slots(
+    attempt: &Attempt,
+    index: &IndexBits,
+    routing: &Routing,
+    stack: &mut ResultStack,
+) -> Option<Vec<OpRef>> {
+    let mut constants = FxHashMap::default();
+    for (want, &sample) in
+        attempt.goal.wants.iter().zip(&index.samples).filter(|_| attempt.goal.has_constants)
+    {
+        for (lane, &byte) in want.iter().enumerate().filter(|(_, byte)| byte.is_constant()) {
+            let bit_of = |bit: usize| match routing.places[bit] {
+                Some(place) => (lane >> place & 1) ^ usize::from(inverts(index, routing, bit)),
+                None => sample as usize >> bit & 1,
+            };
+            let from: usize = (0..index.bits.len()).map(|bit| bit_of(bit) << bit).sum();
+            let held = &mut constants.entry(from >> index.lane_bits).or_insert(ANY_VECTOR)
+                [from % attempt.goal.len];
+            [byte, Byte::ANY].contains(&std::mem::replace(held, byte)).then_some(())?;
+        }
+    }
+    let vector = |(slot, origin): (usize, &Option<Origin>)| match (*origin, constants.get(&slot)) {
+        (Some(Origin::Source(source)), _) => attempt.inputs[usize::from(source)],
+        (_, Some(bytes)) => stack.constant(bytes),
+        _ => OpRef::Undefined,
+    };
+    Some(index.slots.iter().enumerate().map(vector).collect())
+}
+
+struct Builder {
+    lane_bits: usize,
+    slots: Vec<OpRef>,
     stages: Vec<Stage>,
-    built: FxHashMap<(usize, u32), OpRef>,
+    built: FxHashMap<(usize, u32), [OpRef; 2]>,
 }
 
-impl Builder<'_> {
+impl Builder {
     /// After `done` layers, the vector whose bytes have the index bits `pool` outside their lanes.
     fn vector(&mut self, stack: &mut ResultStack, done: usize, pool: u32) -> OpRef {
         let Some(&Stage { op, control, takes, gives }) = self.stages[..done].last() else {
-            let source = pool as usize >> self.index.lane_bits;
-            let past_the_end = if source >> self.index.register_bits == 0 {
-                OpRef::Undefined
-            } else {
-                OpRef::Zero
-            };
-            return self.inputs.get(source).copied().unwrap_or(past_the_end);
+            return self.slots[pool as usize >> self.lane_bits];
         };
         let half = gives.is_some_and(|(bit, inverted)| (pool >> bit & 1 == 1) != inverted);
         let pool = gives.map_or(pool, |(bit, _)| pool & !(1 << bit));
-        let pair = self.built.get(&(done, pool)).copied().unwrap_or_else(|| {
+        if !self.built.contains_key(&(done, pool)) {
             let [high, low] = [true, false].map(|high| {
                 let pool =
                     takes.map_or(pool, |(bit, inverted)| pool | u32::from(high != inverted) << bit);
                 self.vector(stack, done - 1, pool)
             });
-            let pair = stack.push(op, &[high, low, stack.scalar(op, control)]);
-            self.built.insert((done, pool), pair);
-            pair
-        });
-        pair.halves()[usize::from(half)]
+            self.built
+                .insert((done, pool), stack.push_pair(op, &[high, low, stack.scalar(op, control)]));
+        }
+        self.built[&(done, pool)][usize::from(half)]
     }
 }

@@ -1,12 +1,28 @@
-//! Strategies that leave smaller goals, and a recipe that joins their results.
+//! Strategies that take a step, and leave the rest as smaller goals. The bound from the routers
+//! keeps those cheap to give up.
 
-pub mod concats;
-pub mod factor;
-pub mod packp;
-pub mod packs;
-pub mod shuffp1;
-pub mod shuffp2;
-pub mod shuffs2;
-pub mod split;
-pub mod stagger;
-pub mod zeroing;
+mod accumulate;
+mod factor;
+mod packp;
+mod packs;
+mod palette;
+mod per_source;
+mod shuffp1;
+mod shuffp2;
+mod shuffs2;
+mod stagger;
+
+use super::Strategy;
+
+pub const STRATEGIES: &[Strategy] = &[
+    Strategy::new("packs", packs::run),
+    Strategy::new("factor", factor::run),
+    Strategy::new("stagger", stagger::run),
+    Strategy::new("accumulate", accumulate::run),
+    Strategy::new("palette", palette::run),
+    Strategy::new("per_source", per_source::run),
+    Strategy::new("packp", packp::run),
+    Strategy::new("shuffs2", shuffs2::run),
+    Strategy::new("shuffp1", shuffp1::run),
+    Strategy::new("shuffp2", shuffp2::run),
+];

@@ -7,22 +7,16 @@
 
 use itertools::Itertools;
 
-use crate::stack::OpRef;
-use crate::strategy::Attempt;
+use crate::strategy::shared::groups;
+use crate::strategy::{Attempt, Outcome, applies};
 
-pub fn run(attempt: &Attempt) -> Option<()> {
+pub fn run(attempt: &Attempt) -> Outcome {
     let goal = attempt.goal;
     let order = (0..goal.wants.len()).sorted_by_key(|&output| &goal.reads[output]).collect_vec();
-    let groups = order.chunk_by(|&a, &b| goal.reads[a] == goal.reads[b]).collect_vec();
-    if groups.len() == 1 || groups.len() == order.len() {
-        return None;
-    }
+    let groups =
+        order.chunk_by(|&a, &b| goal.reads[a] == goal.reads[b]).map(<[_]>::to_vec).collect_vec();
+    applies(groups.len() > 1 && groups.len() < order.len())?;
     let mut draft = attempt.draft(0)?;
-    let goals =
-        groups.iter().map(|group| group.iter().map(|&output| goal.wants[output]).collect_vec());
-    let mut outputs = vec![OpRef::Undefined; order.len()];
-    for (&output, value) in order.iter().zip(draft.solve_each(attempt.inputs, goals)?) {
-        outputs[output] = value;
-    }
-    draft.offer(outputs)
+    let values = draft.solve_each(attempt.inputs, groups::wants(goal, &groups))?;
+    draft.offer(groups::in_order(&groups, values))
 }

@@ -7,42 +7,43 @@
 
 use itertools::Itertools;
 
-use crate::matching::{self, gather};
-use crate::strategy::Attempt;
+use crate::matching::gather::{self, Gathering};
+use crate::strategy::shared::shuffles::is_one_op;
+use crate::strategy::{Attempt, OrStop, Outcome, applies};
 
-pub fn run(attempt: &Attempt) -> Option<()> {
-    let (goal, allowed) = (attempt.goal, attempt.limits.machine.ops);
-    if !(2..=4).contains(&goal.sources) || goal.wants.len() > 8 {
-        return None;
-    }
+pub fn run(attempt: &Attempt) -> Outcome {
+    let goal = attempt.goal;
+    applies((2..=4).contains(&goal.sources) && goal.wants.len() <= 8)?;
+    attempt.affords(goal.sources)?;
+    let gathering = choose(attempt).or_stop()?;
+    let mut draft = attempt.draft(1)?;
+    let mut sources = attempt.inputs.to_vec();
+    sources[gathering.sources[0]] = gathering.push(&mut draft.stack, attempt.inputs);
+    let outputs = draft
+        .solve(&sources, &goal.wants.iter().map(|want| gathering.rewrite(want)).collect_vec())?;
+    draft.offer(outputs)
+}
+
+/// The first gathering after which every output is one instruction, and otherwise the first of all.
+fn choose(attempt: &Attempt) -> Option<Gathering> {
+    let (goal, allowed) = (attempt.goal, attempt.context.machine.ops);
     let needed = (0..goal.sources).map(|source| goal.lanes_read(source)).collect_vec();
     let pairs = (0..goal.sources)
         .array_combinations()
         .filter(|&[a, b]| needed[a].count() + needed[b].count() <= goal.len);
-    let gatherings = pairs
+    let mut gatherings = pairs
         .flat_map(|[a, b]| gather::gatherings([a, b], [needed[a], needed[b]], goal.len, allowed));
-
-    // Take the first after which every output is one instruction, and otherwise the first of all.
-    let mut chosen = None;
-    for gathering in gatherings.take(if goal.sources == 2 {
-        attempt.limits.effort.pick([12, 96, 1300])
-    } else {
-        1
-    }) {
-        let mut rewritten = goal.wants.iter().map(|want| gathering.rewrite(want));
-        let finishes = rewritten.all(|want| matching::one_op(&want, goal.len, allowed).is_some());
-        if finishes || chosen.is_none() {
-            chosen = Some(gathering);
-        }
-        if finishes {
-            break;
-        }
+    let finishes = |gathering: &Gathering| {
+        attempt.count_steps(1);
+        goal.wants.iter().all(|want| is_one_op(attempt, &gathering.rewrite(want)))
+    };
+    let first = gatherings.next()?;
+    if goal.sources > 2 || finishes(&first) {
+        return Some(first);
     }
-    let gathering = chosen?;
-    let mut draft = attempt.draft(1)?;
-    let mut sources = attempt.inputs.to_vec();
-    sources[gathering.sources[0]] = gathering.instruction.push(&mut draft.stack, attempt.inputs)[0];
-    let outputs = draft
-        .solve(&sources, &goal.wants.iter().map(|want| gathering.rewrite(want)).collect_vec())?;
-    draft.offer(outputs)
+    let finishing = gatherings.by_ref().take(attempt.budget().gatherings - 1).find(finishes);
+    if finishing.is_none() && gatherings.next().is_some() {
+        attempt.ran_out_of(|budget| budget.gatherings);
+    }
+    finishing.or(Some(first))
 }

@@ -1,20 +1,13 @@
-//! One or two vectors to two: a pair instruction, or else each output by itself. The smaller goals
-//! have one output.
+//! One or two vectors to two: each output by itself. The smaller goals have one output.
 //!
 //! ```text
-//! a0 b0 a1 b1 | a2 b2 a3 b3   =   vshuff(b, a, -1)
+//! a1 a2 a3 b0 | a2 a3 b0 b1   =   valign(b, a, #1) | valign(b, a, #2)
 //! ```
 
-use super::split;
-use crate::isa::Op;
-use crate::strategy::Attempt;
+use crate::strategy::shared::halving;
+use crate::strategy::{Attempt, Outcome, applies};
 
-pub fn in_one(attempt: &Attempt) -> Option<()> {
-    attempt.goal.pair()?;
-    attempt.offer_moves(&[Op::ShuffBothB, Op::ShuffBothH, Op::ShuffPair, Op::DealPair])
-}
-
-pub fn run(attempt: &Attempt) -> Option<()> {
-    attempt.goal.pair().filter(|_| attempt.goal.sources <= 2)?;
-    split::by_outputs(attempt)
+pub fn run(attempt: &Attempt) -> Outcome {
+    applies(attempt.goal.wants.len() == 2 && attempt.goal.sources <= 2)?;
+    halving::by_outputs(attempt)
 }

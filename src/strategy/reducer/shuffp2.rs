@@ -5,10 +5,10 @@
 //! a0 b0 c1 d1 | a1 b1 c0 d0   =   vmux(a0 b0 _ _ | a1 b1 _ _,  _ _ c1 d1 | _ _ c0 d0)
 //! ```
 
-use super::split;
-use crate::strategy::Attempt;
+use crate::strategy::shared::halving;
+use crate::strategy::{Attempt, Outcome, applies};
 
-pub fn run(attempt: &Attempt) -> Option<()> {
-    attempt.goal.pair().filter(|_| matches!(attempt.goal.sources, 3 | 4))?;
-    split::by_sources(attempt, 2)
+pub fn run(attempt: &Attempt) -> Outcome {
+    applies(attempt.goal.wants.len() == 2 && matches!(attempt.goal.sources, 3 | 4))?;
+    halving::by_sources(attempt, 2)
 }

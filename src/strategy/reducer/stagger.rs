@@ -8,61 +8,75 @@
 use itertools::Itertools;
 
 use crate::bytes::{self, Byte, LaneSet};
-use crate::matching::{self, passes};
-use crate::strategy::Attempt;
+use crate::matching::passes;
+use crate::strategy::shared::shuffles::is_one_op;
+use crate::strategy::{Attempt, Outcome, Stop, applies};
 
-pub fn run(attempt: &Attempt) -> Option<()> {
-    let (goal, allowed) = (attempt.goal, attempt.limits.machine.ops);
-    let len = goal.len;
-    if goal.sources != 2
-        || goal.wants.len() > 2
-        || goal.has_zeros
-        || !attempt.affords(2 + goal.wants.len())
-    {
-        return None;
+/// One source's lanes go to `(lane ^ flip) + turn`, of which one is zero.
+#[derive(Clone, Copy)]
+struct Motion {
+    source: usize,
+    flip: usize,
+    turn: usize,
+    len: usize,
+}
+
+impl Motion {
+    fn lane(self, source: usize, from: usize) -> usize {
+        if source == self.source { ((from ^ self.flip) + self.turn) & (self.len - 1) } else { from }
     }
-    let read = goal
-        .wants
-        .iter()
-        .map(|want| [0, 1].map(|source| bytes::lanes_read(want, source)))
-        .collect_vec();
-    if !read.iter().any(|[a, b]| a.meets(*b)) {
-        return None;
+
+    /// Whether the lanes that one output reads of the two sources no longer collide.
+    fn parts(self, read: &[LaneSet; 2]) -> bool {
+        read[self.source]
+            .iter()
+            .all(|lane| !read[1 - self.source].contains(self.lane(self.source, lane)))
     }
-    // A lane goes to `(lane ^ flip) + turn`.
-    let motions = (1..len).rev().map(|flip| (flip, 0)).chain((1..len).map(|turn| (0, turn)));
-    let moved = |(flip, turn): (usize, usize), lane: usize| ((lane ^ flip) + turn) & (len - 1);
-    let lanes = |set: LaneSet| set.iter().collect_vec();
-    let candidates = [1, 0].into_iter().flat_map(|mover| {
-        let sides = read.iter().map(|read| (lanes(read[mover]), read[1 - mover])).collect_vec();
-        let apart = move |&motion: &_| {
-            sides
-                .iter()
-                .all(|(own, other)| own.iter().all(|&lane| !other.contains(moved(motion, lane))))
-        };
-        motions.clone().filter(apart).map(move |motion| (mover, motion))
-    });
-    let (mover, motion) =
-        candidates.take(attempt.limits.effort.pick([4, 32, 512])).find(|&(mover, motion)| {
-            let place = |source, from| {
-                Byte::of(0, if source == mover { moved(motion, from) } else { from })
-            };
-            goal.wants.iter().all(|want| {
-                matching::one_op(&bytes::relocated(want, place), len, allowed).is_some()
-            })
-        })?;
+}
+
+pub fn run(attempt: &Attempt) -> Outcome {
+    let (goal, len) = (attempt.goal, attempt.goal.len);
+    applies(goal.sources == 2 && goal.wants.len() <= 2 && !goal.has_constants)?;
+    attempt.affords(2 + goal.wants.len())?;
+    let read = goal.wants.iter().map(bytes::lanes_read_of_pair).collect_vec();
+    applies(read.iter().any(|[a, b]| a.meets(*b)))?;
+    let motion = choose(attempt, &read)?;
 
     let mut draft = attempt.draft(1)?;
     let mut sources = attempt.inputs.to_vec();
-    sources[mover] = match motion {
-        (0, turn) => draft.stack.align(sources[mover], sources[mover], len - turn),
-        (flip, _) => passes::push(&mut draft.stack, sources[mover], &[passes::flipping(flip, len)]),
+    let moving = sources[motion.source];
+    sources[motion.source] = match motion.flip {
+        0 => draft.stack.align(moving, moving, len - motion.turn),
+        flip => passes::push(&mut draft.stack, moving, &[passes::flipping(flip, len)]),
     };
-    let place =
-        |source, from| Byte::of(source, if source == mover { moved(motion, from) } else { from });
-    let outputs = draft.solve(
-        &sources,
-        &goal.wants.iter().map(|want| bytes::relocated(want, place)).collect_vec(),
-    )?;
+    let moved =
+        |want| bytes::relocated(want, |source, from| Byte::of(source, motion.lane(source, from)));
+    let outputs = draft.solve(&sources, &goal.wants.iter().map(moved).collect_vec())?;
     draft.offer(outputs)
+}
+
+/// The first motion after which, once the sources are sorted, each output is one instruction.
+fn choose(attempt: &Attempt, read: &[[LaneSet; 2]]) -> Outcome<Motion> {
+    let len = attempt.goal.len;
+    let ways = (1..len).rev().map(|flip| (flip, 0)).chain((1..len).map(|turn| (0, turn)));
+    let motions = [1, 0].into_iter().cartesian_product(ways).map(|(source, (flip, turn))| Motion {
+        source,
+        flip,
+        turn,
+        len,
+    });
+    for (tried, motion) in
+        motions.filter(|motion| read.iter().all(|read| motion.parts(read))).enumerate()
+    {
+        if tried == attempt.budget().motions {
+            return Err(attempt.ran_out_of(|budget| budget.motions));
+        }
+        attempt.count_steps(1);
+        let sorted =
+            |want| bytes::relocated(want, |source, from| Byte::of(0, motion.lane(source, from)));
+        if attempt.goal.wants.iter().all(|want| is_one_op(attempt, &sorted(want))) {
+            return Ok(motion);
+        }
+    }
+    Err(Stop::DoesNotApply)
 }

@@ -1,11 +1,12 @@
 //! One line of a batch.
 
-use hvx_shuffle::{Arch, Lane, Layout, Mask};
+use hvx_shuffle::{Arch, Mask};
 use itertools::Itertools;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::keys::Fields;
+use super::lanes;
 use crate::args::{self, Flags};
 use crate::files::MASK_LIMIT_MIB;
 use crate::{Outcome, catalogue};
@@ -18,12 +19,17 @@ pub struct Request {
     pub warnings: Vec<String>,
 }
 
-fn value(key: &str, text: Option<&RawValue>) -> Outcome<Option<Value>> {
+fn within_limit<'a>(key: &str, text: Option<&'a RawValue>) -> Outcome<&'a str> {
     let text = text.map_or("null", RawValue::get);
     if text.len() as u64 > MASK_LIMIT_MIB << 20 {
         return Err(format!("\"{key}\" is past the limit of {MASK_LIMIT_MIB} MiB").into());
     }
-    serde_json::from_str(text).map_err(|error| format!("in \"{key}\": {error}").into())
+    Ok(text)
+}
+
+fn value(key: &str, text: Option<&RawValue>) -> Outcome<Option<Value>> {
+    serde_json::from_str(within_limit(key, text)?)
+        .map_err(|error| format!("in \"{key}\": {error}").into())
 }
 
 pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
@@ -46,12 +52,9 @@ pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
     let inputs = size("inputs", inputs, args::number_up_to::<256>)?.or(flags.inputs);
     let layout = flags.with_zero(args::layout(hvx, elem, inputs));
 
-    let mask = match &value("mask", mask)? {
-        Some(Value::Array(lanes)) => lanes
-            .iter()
-            .enumerate()
-            .map(|(at, value)| lane(at, value, flags.zero))
-            .process_results(|lanes| Mask::new(lanes, layout))??,
+    let is_list = mask.is_some_and(|mask| mask.get().starts_with('['));
+    let mask = match &if is_list { None } else { value("mask", mask)? } {
+        _ if is_list => lanes::mask(within_limit("mask", mask)?, layout, flags.zero)?,
         Some(Value::String(text)) => match catalogue::name_in(text) {
             Some(name) => catalogue::mask(name, hvx, elem, inputs)?.1,
             None => {
@@ -86,34 +89,11 @@ pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
     Ok(Request { line, name, is_named, mask, warnings })
 }
 
-fn lane(at: usize, value: &Value, zero: Option<i64>) -> Outcome<Lane> {
-    let found = match (value.as_i64(), value) {
-        (index @ Some(_), _) if index == zero => Some(Lane::Zero),
-        (Some(-1), _) | (_, Value::Null) => Some(Lane::Any),
-        (Some(index), _) => usize::try_from(index).ok().map(Lane::Index),
-        (_, Value::String(word)) if word == "z" => Some(Lane::Zero),
-        // Any other spelling of one lane is the mask reader's to judge.
-        (_, Value::String(_) | Value::Number(_)) => {
-            Mask::parse(&plain(value), zero.into_iter().fold(Layout::new(), Layout::zero_index))
-                .ok()
-                .and_then(|mask| mask.lanes().exactly_one().ok())
-        }
-        _ => None,
-    };
-    found.ok_or_else(|| {
-        format!(
-            "lane {at} is {}; a lane is an index from 0, -1 (don't care) or \"z\" (zero)",
-            short(value)
-        )
-        .into()
-    })
-}
-
 /// A string without its quotes, or a number without a needless `.0`.
-fn plain(value: &Value) -> String {
+pub fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string().trim_end_matches(".0").into(), str::to_owned)
 }
 
-fn short(value: &Value) -> String {
+pub fn short(value: &Value) -> String {
     value.to_string().chars().take(40).collect()
 }

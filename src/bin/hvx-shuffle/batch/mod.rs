@@ -1,6 +1,7 @@
 //! The batch format: one JSON object a line.
 
 mod keys;
+mod lanes;
 mod line;
 
 use hvx_shuffle::Module;

@@ -8,7 +8,8 @@ use std::fmt::Write;
 use std::path::Path;
 
 use anstyle::Style;
-use hvx_shuffle::{Objective, Program, candidates};
+use hvx_shuffle::internals::{Verdict, survey};
+use hvx_shuffle::{Objective, Program};
 use itertools::Itertools;
 
 use crate::args::{Flags, MaskSource};
@@ -26,8 +27,8 @@ pub fn run(source: &MaskSource, svg: Option<&Path>, flags: &Flags, output: &Outp
         source.file.iter().try_for_each(|file| svg.must_spare(file))?;
     }
     // The vectors' places do not matter here, so the costs are a kernel's, which needs no copies.
-    let programs =
-        candidates(&given.mask, &flags.options().convention(hvx_shuffle::Convention::Kernel))?;
+    let (programs, verdicts) =
+        survey(&given.mask, &flags.options().convention(hvx_shuffle::Convention::Kernel))?;
     let (winner, mask) = (&programs[0], &given.mask);
     let values = Values::of(winner);
     let title = format!(
@@ -42,16 +43,27 @@ pub fn run(source: &MaskSource, svg: Option<&Path>, flags: &Flags, output: &Outp
 
     let mut text = format!("{BOLD}{title}{BOLD:#}\n\n");
     let best_of_each = programs.iter().unique_by(|program| program.strategy()).collect_vec();
-    writeln!(text, "{BOLD}  strategy      ops  cycles  packets  set-up  table bytes{BOLD:#}")?;
+    writeln!(
+        text,
+        "{BOLD}  strategy      ops  cycles  packets  set-up  table bytes    steps{BOLD:#}"
+    )?;
     for (place, program) in best_of_each.iter().enumerate() {
         let (mark, name, cost) =
             (if place == 0 { '*' } else { ' ' }, program.strategy(), program.cost());
+        let steps = verdicts
+            .iter()
+            .find(|verdict| verdict.strategy == name)
+            .map_or(0, |verdict| verdict.steps);
         writeln!(
             text,
-            "{mark} {name:11} {:5} {:7} {:8} {:7} {:12}",
+            "{mark} {name:11} {:5} {:7} {:8} {:7} {:12} {steps:8}",
             cost.ops, cost.cycles, cost.packets, cost.setup, cost.table_bytes
         )?;
     }
+    let gave_nothing = verdicts.iter().filter(|verdict| {
+        best_of_each.iter().all(|program| program.strategy() != verdict.strategy)
+    });
+    text += &stops(gave_nothing);
     writeln!(text, "\n{}", verdict(winner, best_of_each.get(1).copied(), flags.objective()))?;
     match winner.is_minimal() {
         true => writeln!(text, "It is minimal: it meets the lower bound on ops.")?,
@@ -81,6 +93,25 @@ pub fn run(source: &MaskSource, svg: Option<&Path>, flags: &Flags, output: &Outp
         svg.write(picture::draw(&format!("{title}; ops {}", winner.cost().ops), &values)?)?;
     }
     output.write_styled(&text)
+}
+
+/// A line or more for each reason why strategies gave nothing, with the steps of any that spent some.
+fn stops<'a>(verdicts: impl Iterator<Item = &'a Verdict>) -> String {
+    const NAMES_A_LINE: usize = 6;
+    let named = |verdict: &Verdict| match verdict.steps {
+        0 => verdict.strategy.into(),
+        steps => format!("{} ({steps})", verdict.strategy),
+    };
+    let mut text = String::new();
+    for (stop, alike) in
+        &verdicts.sorted_by_key(|verdict| verdict.stop).chunk_by(|verdict| verdict.stop)
+    {
+        let names = alike.map(named).collect_vec();
+        let lines =
+            names.chunks(NAMES_A_LINE).map(|line| line.join(", ")).join(&format!(",\n{:18}", ""));
+        text += &format!("  {:16}{lines}\n", format!("{}:", stop.unwrap_or("cannot win")));
+    }
+    text
 }
 
 fn verdict(winner: &Program, runner_up: Option<&Program>, objective: Objective) -> String {

@@ -60,7 +60,7 @@ pub fn draw(title: &str, values: &Values) -> Outcome<String> {
     canvas.text(
         MARGIN,
         "fill=\"#555\"",
-        "hue: which input; darker: a later lane of it; black: zero; grey: anything",
+        "hue: which input; darker: a later lane of it; black: zero; brown: a fill; grey: anything",
     );
     let (width, height) = (LABELS + LANES + 130, canvas.y + 2 * MARGIN);
     Ok(format!(
@@ -126,6 +126,7 @@ fn colour(lane: Lane, per_vector: usize, inputs: usize) -> String {
             hex(hue, 80 - 3 * (16 * (index % per_vector) / per_vector))
         }
         Lane::Zero => "black".into(),
+        Lane::Fill(_) => "#664400".into(),
         _ => "#ddd".into(),
     }
 }

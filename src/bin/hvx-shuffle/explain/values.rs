@@ -20,7 +20,7 @@ impl Row {
     }
 }
 
-pub struct Step {
+pub struct Line {
     pub text: String,
     /// The longest chain of steps that leads to it, itself included.
     pub depth: usize,
@@ -32,7 +32,7 @@ pub struct Values {
     /// Bytes in a lane of the rows: the mask's elements, unless a step breaks them up.
     pub size: usize,
     pub inputs: Vec<Row>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<Line>,
     pub unmoved_outputs: Vec<String>,
 }
 
@@ -85,12 +85,14 @@ impl Values {
                 known.push((constant.into(), 0));
                 continue;
             }
-            if matches!(instruction, "lo" | "hi") {
+            if instruction == "vcombine" {
+                known.push((operands[1].clone(), depth));
+            } else if matches!(instruction, "lo" | "hi") {
                 known.push((format!("{}.{instruction}", operands[0]), depth));
             } else {
                 let name = format!("t{}", values.steps.len());
                 let text = format!("{name} = {instruction}({})", operands.join(", "));
-                values.steps.push(Step { text, depth: depth + 1, rows: Vec::new() });
+                values.steps.push(Line { text, depth: depth + 1, rows: Vec::new() });
                 known.push((name, depth + 1));
             }
             // The halves of a pair directly follow it.
@@ -113,7 +115,21 @@ fn elements(bytes: &[Lane], size: usize) -> Option<Vec<Lane>> {
         Lane::Index(first) => (first % size == 0
             && bytes.iter().copied().eq((first..first + size).map(Lane::Index)))
         .then_some(Lane::Index(first / size)),
-        other => bytes.iter().all_equal().then_some(other),
+        Lane::Any => bytes.iter().all_equal().then_some(Lane::Any),
+        _ => {
+            match bytes.iter().rev().try_fold(0, |bits, &byte| Some(bits << 8 | constant(byte)?))? {
+                0 => Some(Lane::Zero),
+                bits => Some(Lane::Fill(bits)),
+            }
+        }
     };
     bytes.chunks(size).map(element).collect()
+}
+
+fn constant(byte: Lane) -> Option<u64> {
+    match byte {
+        Lane::Zero => Some(0),
+        Lane::Fill(bits) => Some(bits),
+        _ => None,
+    }
 }

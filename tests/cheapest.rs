@@ -2,10 +2,10 @@
 
 mod common;
 
-use common::masks::{Shape, planted, punched};
+use common::masks::{Shape, planted, punched, renumbered};
 use common::{models, ops, parse, solved};
 use fastrand::Rng;
-use hvx_shuffle::{Effort, Instruction, Lane, Mask, Options};
+use hvx_shuffle::{Convention, Effort, Instruction, Lane, Mask, Options};
 use itertools::{Itertools, iproduct};
 use rayon::prelude::*;
 
@@ -26,7 +26,7 @@ fn each_catalogue_entry_takes_the_ops_that_it_states() {
 fn holes_in_a_catalogue_mask_do_not_raise_its_ops() {
     let (mut random, mut raised) = (random(), Vec::new());
     for entry in common::catalogue() {
-        for percent in [1, 5, 15, 30, 50, 70] {
+        for percent in [1, 5, 15, 30, 50, 70, 90] {
             let holed = ops(&punched(&entry.mask, Lane::Any, percent, &mut random));
             raised.extend(
                 (Some(holed) > entry.ops)
@@ -35,6 +35,81 @@ fn holes_in_a_catalogue_mask_do_not_raise_its_ops() {
         }
     }
     assert_eq!(raised, [""; 0]);
+}
+
+#[test]
+fn a_cut_tail_or_an_empty_vector_does_not_raise_the_ops() {
+    let (mut random, mut raised) = (random(), Vec::new());
+    for entry in common::catalogue() {
+        let (mask, count) = (&entry.mask, entry.mask.lanes().len());
+        let (size, inputs, outputs) = (mask.element_bytes(), mask.inputs(), mask.outputs());
+        let emptied = random.usize(..outputs) * 128 / size;
+        for hole in
+            [random.usize(1..count)..count, count * 5 / 8..count, emptied..emptied + 128 / size]
+        {
+            let lanes = mask
+                .lanes()
+                .enumerate()
+                .map(|(at, lane)| if hole.contains(&at) { Lane::Any } else { lane });
+            let holed = ops(&Shape { len: 128, size, inputs, outputs }.mask(lanes));
+            raised.extend(
+                (Some(holed) > entry.ops)
+                    .then(|| format!("{} without {hole:?}: {holed}", entry.name)),
+            );
+        }
+    }
+    assert_eq!(raised, [""; 0]);
+}
+
+#[test]
+fn renumbering_a_catalogue_mask_changes_no_ops() {
+    let mut random = random();
+    for (entry, _) in iproduct!(&common::catalogue(), 0..4) {
+        assert_eq!(Some(ops(&renumbered(&entry.mask, &mut random))), entry.ops, "{}", entry.name);
+    }
+}
+
+#[test]
+fn known_constructions_are_found() {
+    let cases = [
+        // A rotation of all the vectors, before or after a transpose.
+        ("(8*p + c + 37) % 1024 for c in 0..8 for p in 0..128", 20, 20),
+        ("(i + 37) % 1024 % 128 * 8 + (i + 37) % 1024 / 128 for i in 0..1024", 20, 20),
+        // Pair shuffles that need no permute unit.
+        ("128*c + 4*w + r for r in 0..4 for w in 0..32 for c in 0..4", 4, 2),
+        ("[4*w + r, z, z, z] for r in 0..4 for w in 0..32", 3, 2),
+        // Accumulating shifts, vasrinto, and a shift on the multipliers.
+        ("[i + 3, z, z, 128 + i] for i in range(0, 128, 4)", 2, 2),
+        ("[i, i + 1, i + 2, 128 + i] for i in range(0, 128, 4)", 1, 1),
+        ("z if i % 4 == 0 else i - 1 for i in 0..256", 2, 1),
+        ("fill(16) if i == 0 else i - 1 for i in 0..128", 1, 1),
+    ];
+    for (formula, most_ops, most_cycles) in cases {
+        let cost = solved(&parse(formula), &Options::new()).cost();
+        assert!(cost.ops <= most_ops && cost.cycles <= most_cycles, "{formula}: {cost:?}");
+    }
+    assert!(ops(&Shape::bytes(12, 12).gather(&mut random())) <= 92);
+}
+
+#[test]
+fn results_are_made_in_their_registers() {
+    let in_registers = Options::new().convention(Convention::Registers);
+    let formulas = [
+        "2*i+1 if i<128 else u for i in 0..256",
+        "(p c) -> (c p), p=8, c=8",
+        "p -> (p r), p=128, r=4",
+        "u if c == 3 else 3*p + c for p in 0..128 for c in 0..4",
+    ];
+    for mask in formulas.map(parse) {
+        assert_eq!(solved(&mask, &in_registers).cost().ops, ops(&mask), "{mask}");
+    }
+    let rotated = solved(&parse("(i + 128) % 384 for i in 0..384"), &in_registers);
+    assert!(
+        rotated
+            .assembly("f")
+            .unwrap()
+            .contains(&format!("// ops {0} (0 + {0} copies)", rotated.cost().ops))
+    );
 }
 
 /// Of 200 masks that `count` instructions give, those that take more.
@@ -142,7 +217,7 @@ fn the_bound_holds_when_only_one_spelling_is_allowed() {
 
 #[test]
 fn a_load_through_the_address_of_a_table_stalls_in_the_next_packet() {
-    let options = Options::new().convention(hvx_shuffle::Convention::Registers);
+    let options = Options::new().convention(Convention::Registers);
     let cost = solved(&parse("i * 5 % 128 for i in 0..128"), &options).cost();
     assert_eq!((cost.ops, cost.packets, cost.stalls), (1, 2, 1));
 }

@@ -138,7 +138,7 @@ fn bad_arguments_are_refused_by_name() {
     let cases: [(&[&str], &str); 14] = [
         (
             &["0,1O"],
-            "line 1, column 3: lane 1 is `1O`; a lane is an index from 0, u or -1 (don't care), or z (zero)\n  0,1O\n    ^",
+            "line 1, column 3: lane 1 is `1O`; a lane is an index from 0, u or -1 (don't care), z (zero) or fill(N)\n  0,1O\n    ^",
         ),
         (&["0", "--elem", "3"], "allowed are 1, 2, 4 and 8"),
         (&["0", "--hvx", "32"], "allowed are 128 and 64"),
@@ -180,6 +180,42 @@ fn options_take_the_names_that_people_use() {
         read(&["--file", "-"], "{\n\"name\": \"g\", \"elem\": 4, \"mask\": [33]}"),
         json!(["g", 128, 4, 2, [33]])
     );
+}
+
+#[test]
+fn fills_pass_through_batches_results_and_explain() {
+    let result = output(
+        &["batch", "-", "--emit", "json"],
+        r#"{"elem": 2, "mask": [1, "fill(-1)", "Fill(0x100)"]}"#,
+    );
+    assert_eq!(lines(&result)[0]["mask"], json!([1, "fill(65535)", "fill(256)"]));
+    assert_eq!(output(&["batch", "-", "--emit", "json"], &result), result);
+    assert!(
+        refusal(&["batch", "-"], r#"{"mask": [1, "fill(256)"]}"#)
+            .contains("lane 1 is fill(256); an element of 8 bits")
+    );
+    assert!(output(&["explain", "@xyz_to_xyzw"], "").contains("(0..2 fill(1065353216))+3*8"));
+}
+
+#[test]
+fn explain_says_why_each_strategy_gave_nothing() {
+    let text = output(&["explain", "i * i / 3 % 128 for i in 0..128", "--effort", "fast"], "");
+    let reason = |name: &str| {
+        text.split_once(name)
+            .unwrap()
+            .0
+            .rsplit_once(':')
+            .unwrap()
+            .0
+            .rsplit('\n')
+            .next()
+            .unwrap()
+            .trim()
+            .to_owned()
+    };
+    assert_eq!([reason("funnels"), reason("compose")], ["does not apply", "out of budget"]);
+    assert!(hvx_shuffle::internals::strategies().all(|name| text.contains(name)), "{text}");
+    assert!(output(&["explain", "@transpose_32x32_u32"], "").contains("cannot win:"));
 }
 
 #[test]

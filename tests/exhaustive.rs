@@ -4,7 +4,7 @@ mod common;
 
 use std::time::{Duration, Instant};
 
-use common::masks::{Shape, moved_bits};
+use common::masks::{Field, Shape, moved_bits, one_field};
 use common::models;
 use hvx_shuffle::{Lane, Mask};
 use indicatif::ProgressBar;
@@ -95,6 +95,8 @@ fn families() -> Vec<Family> {
             iproduct!([false, true], (0..stride).map(Some).chain([None]))
                 .map(move |(merges, offset)| (len, size, stride, merges, offset))
         });
+    let records = iproduct!([128, 64], [1, 2, 4], 2..=20, 0..20, Field::ALL)
+        .filter(|&(len, size, record, field, _)| field < record && record <= len / size);
     vec![
         family(
             "index-bit permutations of a pair",
@@ -134,6 +136,17 @@ fn families() -> Vec<Family> {
                 .map(|(at, lane)| if at == *hole { Lane::Any } else { lane });
             (Shape { len: mask.vector_bytes(), ..Shape::bytes(2, 1) }.mask(lanes), 1)
         }),
+        // A pass for each vector and one for the field, and a chain of vswaps between them.
+        family(
+            "records with one field split off, merged or filled",
+            records,
+            |&(len, size, record, field, way)| {
+                (
+                    one_field(len, size, record, field, way),
+                    2 * record as u32 - u32::from(way == Field::Filled),
+                )
+            },
+        ),
         // With an offset, one field is split out or merged in; without, all of them are.
         family("strides", strides, |&(len, size, stride, merges, offset)| {
             let (shape, lanes) = (Shape { len, size, inputs: stride, outputs: stride }, len / size);

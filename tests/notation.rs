@@ -320,6 +320,34 @@ fn what_is_probably_a_slip_is_read_with_a_warning() {
 }
 
 #[test]
+fn a_fill_is_signed_or_unsigned_and_must_fit() {
+    let read = |text, size| {
+        Mask::parse(text, Layout::new().element_bytes(size))
+            .map(|mask| mask.to_string())
+            .unwrap_or_else(|error| error.to_string())
+    };
+    assert_eq!(
+        read("1 FILL(255), fill(-128)\nfill(0x10) fill(0)", 1),
+        "1,fill(255),fill(128),fill(16),z"
+    );
+    assert_eq!(read("fill(-2 * i) if i else 7 for i in 0..2", 2), "7,fill(65534)");
+    for text in ["fill(0xbff0000000000000)", "fill(0xbff0000000000000) for i in 0..1"] {
+        assert_eq!(read(text, 8), format!("fill({})", (-1f64).to_bits()));
+    }
+    assert!(
+        read("0, fill(256)", 1)
+            .contains("lane 1 is fill(256); an element of 8 bits holds -128 to 255")
+    );
+    assert!(read("fill(-32769)", 2).contains("-32768 to 65535"));
+    assert!(
+        read("fill(1.0)", 4).contains("bits in hex")
+            && read("fill(1.0) for i in 0..1", 4).contains("bits in hex")
+    );
+    assert!(Mask::new([hvx_shuffle::Lane::Fill(256)], Layout::new()).is_err());
+    assert_eq!(parse("fill(7), 1").permute(&[9; 128]).unwrap()[..3], [Some(7), Some(9), None]);
+}
+
+#[test]
 fn a_chosen_index_stands_for_zero() {
     let read = |text, zero| Mask::parse(text, Layout::new().zero_index(zero)).unwrap().to_string();
     assert_eq!(read("{1, 0x80, -1}", 128), "1,z,u");

@@ -40,8 +40,8 @@ prop_compose! {
 fn assert_within_arch(program: &Program) {
     for name in program.steps().map(|step| step.instruction().name()) {
         let since = match name {
-            "vrotr" => 66,
-            "vmpyuhe" => 65,
+            "vrotr" | "vasr.into" => 66,
+            "vmpyuhe" | "vmpyuhe.acc" | "vaslh.acc" => 65,
             "vandvqv" | "vandvnqv" | "lvsplath" => 62,
             _ if name.starts_with("vlut") && name.ends_with('i') => 62,
             _ => 60,
@@ -88,6 +88,13 @@ proptest! {
     }
 
     #[test]
+    fn renumbering_the_vectors_of_a_kernel_changes_no_ops((mask, options) in request(), seed: u64) {
+        let options = options.convention(Convention::Kernel).objective(Objective::Loop);
+        let other = masks::renumbered(&mask, &mut Rng::with_seed(seed));
+        prop_assert_eq!(solved(&other, &options).cost().ops, solved(&mask, &options).cost().ops);
+    }
+
+    #[test]
     fn more_effort_is_never_dearer((mask, options) in request(), objective in one_of(&OBJECTIVES[..])) {
         let options = options.objective(objective).convention(Convention::Kernel);
         let [fast, default] = [Effort::Fast, Effort::Default].map(|effort| solved(&mask, &options.clone().effort(effort)));
@@ -112,12 +119,19 @@ proptest! {
 #[test]
 fn each_strategy_wins_somewhere() {
     let mut random = Rng::with_seed(1);
+    // A winner is known by its name, so no two entries may share one.
+    assert!(hvx_shuffle::internals::strategies().all_unique());
     let mut idle: BTreeSet<&str> = hvx_shuffle::internals::strategies().collect();
     let catalogue = common::catalogue().into_iter().map(|entry| entry.mask);
+    let rare = [
+        "[i + 3, z, z, 128 + i] for i in range(0, 128, 4)",
+        "128 * v + (49 + i) % 128 if i % 2 == 0 else z for v in 0..4 for i in 0..128",
+        "[3, 77, 18, 101, 60][(i * i + v * i / 3) % 5] for v in 0..4 for i in 0..128",
+    ];
     let mixed = std::iter::repeat_with(|| {
-        Shape::bytes(random.usize(1..5), random.usize(1..4)).any(&mut random)
+        Shape::bytes(random.usize(1..7), random.usize(1..5)).any(&mut random)
     });
-    for mask in catalogue.chain(mixed).take(3000) {
+    for mask in catalogue.chain(rare.map(parse)).chain(mixed).take(4000) {
         idle.remove(solved(&mask, &Options::new()).strategy());
         if idle.is_empty() {
             return;
@@ -127,11 +141,43 @@ fn each_strategy_wins_somewhere() {
 }
 
 #[test]
+fn another_objective_does_better_in_its_measure_on_under_one_mask_in_a_hundred() {
+    let (mut random, mut beaten) = (Rng::with_seed(common::setting("SEED").unwrap_or(1)), [0; 4]);
+    for _ in 0..600 {
+        let mask = Shape {
+            size: 1 << random.u8(..3),
+            ..Shape::bytes(random.usize(1..6), random.usize(1..5))
+        }
+        .any(&mut random);
+        let programs =
+            OBJECTIVES.map(|objective| solved(&mask, &Options::new().objective(objective)));
+        for ((objective, own), beaten) in OBJECTIVES.into_iter().zip(&programs).zip(&mut beaten) {
+            *beaten += u32::from(
+                programs.iter().any(|other| rank(other, objective)[0] < rank(own, objective)[0]),
+            );
+        }
+    }
+    println!("of 600 masks, {beaten:?} for {OBJECTIVES:?}");
+    assert!(beaten.iter().all(|&count| count < 6), "{beaten:?}");
+}
+
+#[test]
 fn each_objective_is_best_at_its_own_figure() {
     let mask =
         parse("2*p + c/2 if c % 2 == 0 else 256 + 128*(c/2) + p for p in 0..32 for c in 0..4");
     let reversal = parse("127 - i for i in 0..128");
-    for mask in [mask, reversal, parse("(r c) -> (c r), r=16, c=8")] {
+    let halfwords = Mask::parse(
+        "z if i%4==3 else i/2+i%2*256 for i in 0..512",
+        hvx_shuffle::Layout::new().element_bytes(2),
+    )
+    .unwrap();
+    for mask in [
+        mask,
+        reversal,
+        halfwords,
+        parse("(r c) -> (c r), r=16, c=8"),
+        parse("3*i for i in 0..171"),
+    ] {
         let programs =
             OBJECTIVES.map(|objective| solved(&mask, &Options::new().objective(objective)));
         for (objective, own) in OBJECTIVES.into_iter().zip(&programs) {

@@ -113,6 +113,15 @@ fn shuffles_of_one_source_are_solved_together_and_chains_fold() {
     assert!(rewritten(&there_and_back).summary().starts_with("@f: replaced 2 (ops 0)"));
 }
 
+#[test]
+fn constant_operands_become_fills() {
+    let mask = lanes((0..512).map(|i| if i % 4 == 3 { 128 } else { i / 4 }));
+    let grey = format!(
+        "define <512 x i8> @f(<128 x i8> %y) {HVX} {{\n%r = shufflevector <128 x i8> %y, <128 x i8> splat (i8 -1), {mask}\nret <512 x i8> %r\n}}"
+    );
+    assert!(rewritten(&grey).summary().starts_with("@f: replaced 1 (ops 4)"));
+}
+
 /// A kernel that shuffles two operands of `count` elements; and the bytes that it must give.
 fn random_kernel(name: &str, random: &mut Rng) -> (String, Call, Vec<Option<u8>>) {
     let (kind, size) = random
@@ -131,15 +140,22 @@ fn random_kernel(name: &str, random: &mut Rng) -> (String, Call, Vec<Option<u8>>
             + usize::from(random.u8(..6) == 0)
     });
     let mut input = random_bytes(random.u64(..), 2048);
-    let second = match random.u8(..if kind.starts_with('i') { 6 } else { 5 }) {
+    let second = match random.u8(..6) {
         0 => "zeroinitializer".into(),
         1 => "poison".into(),
         5 => {
+            // No float is to be a NaN, whose bits LLVM need not keep.
+            input[1024..].iter_mut().skip(size - 1).step_by(size).for_each(|top| *top &= 0xbf);
             let element = |bytes: &[u8]| {
-                format!(
-                    "{kind} {}",
-                    bytes.iter().rev().fold(0u64, |sum, &byte| sum << 8 | u64::from(byte))
-                )
+                let bits = bytes.iter().rev().fold(0u64, |sum, &byte| sum << 8 | u64::from(byte));
+                match kind {
+                    "half" => format!("half 0xH{bits:04X}"),
+                    "float" => {
+                        format!("float {:#018X}", f64::from(f32::from_bits(bits as u32)).to_bits())
+                    }
+                    "double" => format!("double {:.17e}", f64::from_bits(bits)),
+                    _ => format!("{kind} {bits}"),
+                }
             };
             format!("<{}>", input[1024..].chunks(size).take(count).map(element).join(", "))
         }

@@ -4,6 +4,8 @@ mod decode;
 mod program;
 mod step;
 
+use std::time::{Duration, Instant};
+
 use rayon::prelude::*;
 
 use crate::error::Result;
@@ -39,18 +41,21 @@ pub fn select(mask: &Mask, options: &Options) -> Result<Program> {
 /// [`select`] for each mask, in parallel unless the options say otherwise. Put the programs in one
 /// [`Module`](crate::Module) to share their constants.
 pub fn select_all(masks: &[Mask], options: &Options) -> Vec<Result<Program>> {
-    let select = |mask| select(mask, options);
-    // Fewer vectors than this are solved sooner than threads are started.
-    const VECTORS_TO_FORK: usize = 128;
-    let vectors: usize = masks.iter().map(|mask| mask.inputs() + mask.outputs()).sum();
-    if options.parallel
-        && masks.len() > 1
-        && (vectors > VECTORS_TO_FORK || options.effort == Effort::Max)
-    {
-        masks.par_iter().with_max_len(1).map(select).collect()
-    } else {
-        masks.iter().map(select).collect()
+    // Starting threads takes as long as dozens of easy masks, so they wait until there has been
+    // work to speak of. That changes no result.
+    const TIME_BEFORE_FORKING: Duration = Duration::from_millis(10);
+    let is_easy =
+        |mask: &&Mask| mask.inputs() + mask.outputs() <= 64 && options.effort < Effort::Max;
+    let (started, select) = (Instant::now(), |mask| select(mask, options));
+    let in_line = masks.iter().take_while(|mask| {
+        !options.parallel || is_easy(mask) && started.elapsed() < TIME_BEFORE_FORKING
+    });
+    let mut programs: Vec<_> = in_line.map(select).collect();
+    match &masks[programs.len()..] {
+        rest @ [_, _, ..] => programs.par_extend(rest.par_iter().with_max_len(1).map(select)),
+        rest => programs.extend(rest.iter().map(select)),
     }
+    programs
 }
 
 /// What [`select`] returns, then what the other strategies find, cheapest first. Each is checked.

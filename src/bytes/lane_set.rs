@@ -56,8 +56,10 @@ impl LaneSet {
         self.number().checked_ilog2().map(|lane| lane as usize)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = usize> {
-        self.0.iter_ones()
+    pub fn iter(self) -> impl Iterator<Item = usize> + Clone {
+        let rests =
+            std::iter::successors(Some(self.number()), |rest| Some(rest & rest.wrapping_sub(1)));
+        rests.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
     }
 
     fn number(self) -> u128 {

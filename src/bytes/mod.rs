@@ -59,6 +59,20 @@ impl Byte {
         (self.0 & 0xff00 == Self::KNOWN).then_some(self.0 as u8)
     }
 
+    /// The same for all bytes of one source, and for all constants.
+    pub fn without_lane(self) -> Byte {
+        if self == Byte::ANY {
+            self
+        } else {
+            Byte(self.0.min(Self::KNOWN) & !(MAX_LANES as u16 - 1))
+        }
+    }
+
+    /// Whether two bytes of sources differ in this bit of their lanes.
+    pub fn differs_in_lane_bit(self, other: Byte, bit: usize) -> bool {
+        (self.0 ^ other.0) & bit as u16 != 0
+    }
+
     /// Whether it is zero or a fill.
     pub fn is_constant(self) -> bool {
         self.value().is_some()
@@ -129,7 +143,13 @@ pub fn demands(want: &Vector) -> impl Iterator<Item = (usize, usize, usize)> + C
 
 /// `want`, with each byte of a source replaced by `place(source, source lane)`.
 pub fn relocated(want: &Vector, place: impl Fn(usize, usize) -> Byte) -> Vector {
-    want.map(|byte| byte.origin().map_or(byte, |(source, from)| place(source, from)))
+    let mut moved = *want;
+    for byte in &mut moved {
+        if let Some((source, from)) = byte.origin() {
+            *byte = place(source, from);
+        }
+    }
+    moved
 }
 
 /// `want`, with don't-cares in place of the bytes that `keep` refuses.

@@ -15,9 +15,11 @@ use std::hash::BuildHasher;
 use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
-use crate::bytes::{self, Byte, Vector};
+use crate::bytes::{self, Byte, MAX_LANES, Vector};
 
 const UNNUMBERED: usize = usize::MAX;
+/// Any odd number with its bits well mixed.
+const SCRAMBLER: u64 = 0xbf58_476d_1ce4_e5b9;
 
 /// Wants in canonical form, and the sources that each reads, in order.
 pub struct Canonical {
@@ -36,8 +38,8 @@ pub struct Numbering {
 #[derive(Clone, Copy)]
 struct Link {
     source: usize,
-    /// The lowest lane that is read, and the first lane to which it goes.
-    lowest: (usize, usize),
+    /// The lowest lane that is read, then the first lane to which it goes.
+    lowest: u16,
     /// A hash of all the lanes that are read, and where they go.
     pattern: u64,
 }
@@ -52,7 +54,7 @@ struct Structure {
 }
 
 /// How an output reads a source, and its colour.
-type Place = ((usize, usize), u64, u64);
+type Place = (u16, u64, u64);
 
 /// One connected group of outputs and sources, as numbered from some first output.
 #[derive(Default)]
@@ -64,18 +66,18 @@ struct Walk {
 
 impl Canonical {
     pub fn of(wants: &[Vector]) -> (Canonical, Numbering) {
-        let links = wants.iter().map(links_of).collect_vec();
-        let (numbering, links) = match &links[..] {
-            [only] => (
-                Numbering {
-                    sources: only.iter().map(|link| link.source).collect(),
-                    outputs: vec![0],
-                },
-                links,
-            ),
+        let (numbering, reads) = match wants {
+            [only] => {
+                let sources = in_order_of_lanes(only);
+                (Numbering { sources: sources.clone(), outputs: vec![0] }, vec![sources])
+            }
             _ => {
-                let structure = Structure::new(wants, links);
-                (structure.numbering(), structure.links)
+                let structure = Structure::new(wants);
+                let reads = structure
+                    .links
+                    .iter()
+                    .map(|links| links.iter().map(|link| link.source).collect());
+                (structure.numbering(), reads.collect())
             }
         };
         let mut new_number = [0u8; Byte::MAX_SOURCES];
@@ -88,9 +90,9 @@ impl Canonical {
             }),
         };
         let reads = |&output: &usize| {
-            links[output]
+            reads[output]
                 .iter()
-                .map(|link| new_number[link.source].into())
+                .map(|&source| new_number[source].into())
                 .sorted_unstable()
                 .collect()
         };
@@ -108,25 +110,35 @@ impl Canonical {
 fn hashed(value: impl std::hash::Hash) -> u64 {
     // Hashes are summed, which the hasher's one multiplication would not survive.
     let hash = FxBuildHasher.hash_one(value);
-    (hash ^ hash >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9)
+    (hash ^ hash >> 29).wrapping_mul(SCRAMBLER)
+}
+
+fn in_order_of_lanes(want: &Vector) -> Vec<usize> {
+    let mut seen = [false; Byte::MAX_SOURCES];
+    bytes::demands(want)
+        .map(|(_, source, _)| source)
+        .filter(|&source| !std::mem::replace(&mut seen[source], true))
+        .collect()
 }
 
 fn links_of(want: &Vector) -> Vec<Link> {
-    let (mut links, mut link_of) = (Vec::<Link>::new(), [u8::MAX; Byte::MAX_SOURCES]);
+    let (mut links, mut link_of) = (Vec::<Link>::with_capacity(4), [u8::MAX; Byte::MAX_SOURCES]);
     for (to, source, from) in bytes::demands(want) {
+        let journey = (from * MAX_LANES + to) as u16;
         if link_of[source] == u8::MAX {
             link_of[source] = links.len() as u8;
-            links.push(Link { source, lowest: (from, to), pattern: 0 });
+            links.push(Link { source, lowest: journey, pattern: 1 });
         }
         let link = &mut links[usize::from(link_of[source])];
-        link.lowest = link.lowest.min((from, to));
-        link.pattern = link.pattern.wrapping_add(hashed(to << 8 | from | 1 << 16));
+        link.lowest = link.lowest.min(journey);
+        link.pattern = (link.pattern.rotate_left(23) ^ u64::from(journey)).wrapping_mul(SCRAMBLER);
     }
     links
 }
 
 impl Structure {
-    fn new(wants: &[Vector], links: Vec<Vec<Link>>) -> Structure {
+    fn new(wants: &[Vector]) -> Structure {
+        let links = wants.iter().map(links_of).collect_vec();
         let sources = links.iter().flatten().map(|link| link.source + 1).max().unwrap_or(0);
         let constants = |want: &Vector| match bytes::has(want, Byte::is_constant) {
             true => hashed(bytes::filtered(want, Byte::is_constant)),

@@ -9,6 +9,8 @@
 //! So one source may fill several slots, a slot may hold a constant, and a slot may be empty.
 //! Outputs that disagree on what the slots hold get a set of slots each.
 
+use std::sync::LazyLock;
+
 use itertools::Itertools;
 
 use crate::bytes::{self, Byte, MAX_LANES, Vector};
@@ -44,11 +46,17 @@ pub struct LaneFit {
 impl LaneFit {
     /// Notes that the `known` bits of `index` go to `lane`.
     pub fn add(&mut self, lane: usize, index: u16, known: u16) {
-        for place in 0..8 {
-            let differs = index ^ ((lane >> place & 1) as u16).wrapping_neg();
-            self.not_straight[place] |= differs & known;
-            self.not_inverted[place] |= !differs & known;
-        }
+        // Each place of each lane, as a word of all ones or all zeros.
+        static SPREAD: LazyLock<[[u16; 8]; MAX_LANES]> = LazyLock::new(|| {
+            std::array::from_fn(|lane| {
+                std::array::from_fn(|place| ((lane >> place & 1) as u16).wrapping_neg())
+            })
+        });
+        let differs = SPREAD[lane].map(|place| index ^ place);
+        self.not_straight =
+            std::array::from_fn(|place| self.not_straight[place] | differs[place] & known);
+        self.not_inverted =
+            std::array::from_fn(|place| self.not_inverted[place] | !differs[place] & known);
     }
 
     /// Whether each varying bit follows some place.
@@ -81,20 +89,22 @@ fn origin(byte: Byte) -> Option<Origin> {
     }
 }
 
-/// The bits of `lane` at `places`, side by side.
-fn gathered(lane: usize, places: usize) -> usize {
-    (0..7)
-        .rev()
-        .filter(|place| places >> place & 1 == 1)
-        .fold(0, |bits, place| bits << 1 | lane >> place & 1)
+/// For each lane, its bits at `places`, side by side.
+fn slots_of_lanes(places: usize) -> [u8; MAX_LANES] {
+    let (mut slots, mut next) = ([0; MAX_LANES], 1);
+    for stride in (0..MAX_LANES.ilog2()).map(|place| 1 << place) {
+        let added = if places & stride != 0 { next } else { 0 };
+        (0..stride).for_each(|lane| slots[stride + lane] = slots[lane] + added);
+        next += added;
+    }
+    slots
 }
 
 impl IndexBits {
     pub(super) fn of(wants: &[Vector], len: usize) -> Option<IndexBits> {
         let lane_bits = len.ilog2() as usize;
         let choosing = choosing_places(wants, lane_fit(wants)?.claimed_places(), len);
-        let slot_of_lane: [u8; MAX_LANES] =
-            std::array::from_fn(|lane| gathered(lane, choosing) as u8);
+        let slot_of_lane = slots_of_lanes(choosing);
         let (slots, first_slots) = assign_slots(wants, &slot_of_lane, 1 << choosing.count_ones())?;
 
         let (mut fit, mut samples, mut anywhere) = (LaneFit::default(), Vec::new(), 0);
@@ -161,14 +171,18 @@ fn lane_fit(wants: &[Vector]) -> Option<LaneFit> {
 fn choosing_places(wants: &[Vector], claimed: usize, len: usize) -> usize {
     let decide = |places: usize| {
         wants.iter().all(|want| {
-            let mut origins = [None; MAX_LANES];
-            let mut lanes = want[..len]
-                .iter()
-                .enumerate()
-                .filter_map(|(lane, &byte)| Some((lane, origin(byte)?)));
-            lanes.all(|(lane, origin)| *origins[lane & places].get_or_insert(origin) == origin)
+            let mut origins = [Byte::ANY; MAX_LANES];
+            want[..len].iter().map(|byte| byte.without_lane()).enumerate().all(|(lane, origin)| {
+                let held = &mut origins[lane & places];
+                let agrees = (*held == origin) | (*held == Byte::ANY) | (origin == Byte::ANY);
+                *held = origin.min(*held);
+                agrees
+            })
         })
     };
+    if decide(0) {
+        return 0;
+    }
     let unclaimed = (len - 1) & !claimed;
     let start = if decide(unclaimed) { unclaimed } else { len - 1 };
     let places = (0..len.ilog2()).map(|place| 1 << place).filter(|place| start & place != 0);

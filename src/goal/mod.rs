@@ -11,12 +11,12 @@ use std::sync::OnceLock;
 
 use crate::bytes::{self, Byte, LaneSet, Vector};
 use crate::isa::Machine;
+use crate::matching::{Match, Moves};
 pub use canonical::{Canonical, Numbering};
 pub use index_bits::{IndexBits, LaneFit, Origin};
 pub use parts::Parts;
 
 /// Wanted vectors over sources numbered from 0, each of which is read.
-#[derive(Debug)]
 pub struct Goal {
     pub len: usize,
     pub sources: usize,
@@ -29,6 +29,7 @@ pub struct Goal {
     /// No sequence has fewer ops.
     pub lower_bound: u32,
     index_bits: OnceLock<Option<IndexBits>>,
+    moves: OnceLock<Vec<Match>>,
 }
 
 impl Goal {
@@ -45,6 +46,7 @@ impl Goal {
             reads,
             parts,
             index_bits: OnceLock::new(),
+            moves: OnceLock::new(),
         }
     }
 
@@ -67,6 +69,17 @@ impl Goal {
         self.wants
             .iter()
             .fold(LaneSet::default(), |lanes, want| lanes | bytes::lanes_read(want, source))
+    }
+
+    /// Every instruction with a scalar control or none that gives the whole goal.
+    pub fn moves(&self) -> &[Match] {
+        self.moves.get_or_init(|| match &self.wants[..] {
+            [want] if self.lower_bound == 1 => Moves::of(self.len).matches(want).collect(),
+            [low, high] if self.lower_bound == 1 => {
+                Moves::of(self.len).pair_matches([low, high]).collect()
+            }
+            _ => Vec::new(),
+        })
     }
 
     /// How it rearranges the bits of a byte's index, if that is all it does.

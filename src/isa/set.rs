@@ -18,6 +18,10 @@ impl OpSet {
         OpSet(self.0 | other.0)
     }
 
+    pub fn without(self, other: OpSet) -> OpSet {
+        OpSet(self.0 & !other.0)
+    }
+
     pub fn intersection(self, other: OpSet) -> OpSet {
         OpSet(self.0 & other.0)
     }
@@ -30,6 +34,9 @@ impl OpSet {
     pub fn usable(self, has_predicate_registers: bool) -> OpSet {
         let predicates = has_predicate_registers && self.contains(Op::ToPredicate);
         let pairs = self.contains(Op::Low) && self.contains(Op::High);
+        if predicates && pairs {
+            return self;
+        }
         self.filter(|op| {
             let spec = op.spec();
             let involves = |kind| spec.result == kind || spec.operands.contains(&kind);

@@ -22,6 +22,8 @@ pub struct Move {
     pub half: Option<usize>,
     /// The result, with the operands as sources 0 and 1. No byte appears twice.
     pub result: Vector,
+    /// For each lane of the result, its place in the two operands end to end; for a zero, one past them.
+    origins: [u16; MAX_LANES],
     /// For each operand: the lanes of the result that it supplies, and its lanes that are read.
     pub supplies: [LaneSet; 2],
     pub reads: [LaneSet; 2],
@@ -108,7 +110,7 @@ impl Moves {
     }
 
     /// The places in the list of the moves that carry lane `from` of an operand to lane `to`.
-    pub fn carrying(&self, to: usize, from: usize) -> impl Iterator<Item = usize> {
+    pub fn carrying(&self, to: usize, from: usize) -> &[u16] {
         let carriers = self.carriers[to].get_or_init(|| {
             let lanes = || {
                 self.all
@@ -128,12 +130,20 @@ impl Moves {
             Carriers { moves, starts }
         });
         let range = usize::from(carriers.starts[from])..usize::from(carriers.starts[from + 1]);
-        carriers.moves[range].iter().map(|&at| usize::from(at))
+        &carriers.moves[range]
     }
 
     fn bindings(&'static self, want: &Vector) -> impl Iterator<Item = (usize, [Holder; 2])> {
-        let probe = probes(want, self.len).next();
-        probe.into_iter().flat_map(|(to, _, from)| self.carrying(to, from)).filter_map(|at| {
+        // One byte names a few moves, and a second rules out most of those at a glance.
+        let mut probes = probes(want, self.len);
+        let (first, second) = (probes.next(), probes.next());
+        let carries_second = move |&at: &usize| {
+            second.is_none_or(|(to, _, from)| {
+                usize::from(self.all[at].origins[to]) % MAX_LANES == from
+            })
+        };
+        let places = first.map_or(&[][..], |(to, _, from)| self.carrying(to, from));
+        places.iter().map(|&at| usize::from(at)).filter(carries_second).filter_map(|at| {
             let mut operands = [Holder::Nothing; 2];
             self.all[at].bind(want, self.len, &mut operands).then_some((at, operands))
         })
@@ -168,7 +178,10 @@ impl Move {
         let zeros = bytes::lanes_where(&result, |byte| byte == Byte::ZERO);
         let supplies = [0, 1].map(|operand| bytes::lanes_from(&result, operand));
         let reads = bytes::lanes_read_of_pair(&result);
-        Move { op, control, place, half, result, supplies, reads, zeros }
+        let origins = result.map(|byte| {
+            byte.origin().map_or(2 * MAX_LANES, |(operand, from)| operand * MAX_LANES + from) as u16
+        });
+        Move { op, control, place, half, origins, result, supplies, reads, zeros }
     }
 
     fn bind(&self, want: &Vector, len: usize, operands: &mut [Holder; 2]) -> bool {
@@ -188,15 +201,18 @@ impl Move {
 
     /// What the operands must hold for this half to satisfy the first want, and the other any second.
     pub fn operands_for(&self, wants: &[&Vector]) -> [Vector; 2] {
-        let mut operands = [ANY_VECTOR; 2];
-        for (half, want) in [Some(self), self.other_half()].into_iter().flatten().zip(wants) {
-            for (byte, &wanted) in half.result.iter().zip(*want) {
-                if let Some((operand, from)) = byte.origin() {
-                    operands[operand & 1][from] = wanted;
-                }
+        // The third vector takes what belongs to neither, so that the loop needs no branch.
+        let mut operands = [ANY_VECTOR; 3];
+        for (half, want) in [Some(self), self.other_half().filter(|_| wants.len() > 1)]
+            .into_iter()
+            .flatten()
+            .zip(wants)
+        {
+            for (&origin, &wanted) in half.origins.iter().zip(*want) {
+                operands.as_flattened_mut()[usize::from(origin)] = wanted;
             }
         }
-        operands
+        [operands[0], operands[1]]
     }
 
     /// Pushes the instruction, and returns this half of it, then the other.

@@ -37,7 +37,14 @@ pub fn only_source(want: &Vector) -> Option<usize> {
 }
 
 pub fn one(want: &Vector, len: usize, allowed: OpSet) -> Option<Match> {
-    let source = only_source(want)?;
+    // Lanes that share a last switch are the likeliest to collide, and take no time to compare.
+    let may_pass = |direction| !delta::collides_at_the_last_stage(want, direction, len);
+    let allowed = Direction::BOTH
+        .into_iter()
+        .filter(|&way| allowed.contains(op(way)) && may_pass(way))
+        .map(op)
+        .collect::<OpSet>();
+    let source = (allowed != OpSet::default()).then(|| only_source(want))??;
     let (direction, table) =
         carrying(probes(want, len).map(|(to, _, from)| (to, from)), allowed).next()?;
     Some(Match::Controlled(op(direction), source, Box::new(table)))

@@ -10,7 +10,7 @@
 //! A stage's control is at the lane after it: bit 4 is set in lane 2, bit 2 is clear there, and bit 1
 //! is set in lane 3. Two paths collide if they need one such bit both set and clear.
 
-use crate::bytes::{LaneSet, MAX_LANES, Table};
+use crate::bytes::{Byte, LaneSet, MAX_LANES, Table, Vector};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Direction {
@@ -56,7 +56,24 @@ pub fn control(paths: impl Iterator<Item = (usize, usize)>, direction: Direction
     Some(table)
 }
 
-/// The same, for `(to, from)` elements of `size` bytes.
+/// Whether two lanes of one last switch want different bytes that must both arrive on one input of it.
+pub fn collides_at_the_last_stage(want: &Vector, direction: Direction, len: usize) -> bool {
+    let stride = if direction == Direction::Down { 1 } else { len / 2 };
+    let collide = |a: Byte, b: Byte| {
+        (a != b) & (a != Byte::ANY) & (b != Byte::ANY) & !a.differs_in_lane_bit(b, stride)
+    };
+    match direction {
+        Direction::Down => {
+            want.as_chunks().0.iter().fold(false, |any, &[a, b]| any | collide(a, b))
+        }
+        Direction::Up => want[..stride]
+            .iter()
+            .zip(&want[stride..])
+            .fold(false, |any, (&a, &b)| any | collide(a, b)),
+    }
+}
+
+/// [`control`], for `(to, from)` elements of `size` bytes.
 pub fn element_control(
     paths: impl Iterator<Item = (usize, usize)>,
     size: usize,

@@ -90,50 +90,48 @@ impl Contest {
             if aim == Aim::Win && self.is_settled(objective) {
                 break;
             }
+            let goal = self.goal.clone();
             let numbered = strategies.iter().zip(numbers.by_ref());
-            let entrants: Vec<_> =
-                numbered.filter(|(strategy, _)| self.admits(round, strategy)).collect();
+            let entrants = numbered.filter(|(strategy, _)| admits(&goal, round, strategy));
             // Strategies that may fork share one bar, whether or not they do; others hand it on.
             let forks =
                 round > Round::Parts && self.goal.links() >= request.effort.budget().links_to_fork;
-            for group in entrants.chunks(if forks { strategies.len() } else { 1 }) {
+            if forks {
                 let bar = self.bar(objective, round, request, aim);
-                let due: Vec<_> = group
-                    .iter()
-                    .filter(|&&(_, number)| self.is_due(number, request, bar))
-                    .collect();
-                let (goal, inputs, context) = (&*self.goal, &self.inputs[..], memo.context());
-                let attempt = |strategy: &Strategy, memo: &Memo| {
-                    Attempt::new(goal, inputs, request, bar, memo).run(strategy)
+                let due: Vec<_> =
+                    entrants.filter(|&(_, number)| self.is_due(number, request, bar)).collect();
+                let context = memo.context();
+                let apart = |&(strategy, _): &(&Strategy, usize)| {
+                    self.attempt(strategy, request, bar, &Memo::new(context))
                 };
-                let apart = |entrant: &&(&Strategy, usize)| attempt(entrant.0, &Memo::new(context));
-                let results: Vec<_> = match forks {
-                    true if context.parallel && due.len() > 1 => {
-                        due.par_iter().map(apart).collect()
-                    }
-                    true => due.iter().map(apart).collect(),
-                    false => due.iter().map(|entrant| attempt(entrant.0, memo)).collect(),
+                let results: Vec<_> = match context.parallel && due.len() > 1 {
+                    true => due.par_iter().map(apart).collect(),
+                    false => due.iter().map(apart).collect(),
                 };
-                for (&(strategy, number), (plans, report)) in due.into_iter().zip(results) {
-                    self.record(number, bar, report);
-                    for plan in plans.into_iter().map(Arc::new) {
-                        self.consider(objective, &plan);
-                        candidates.push(Candidate { strategy: strategy.name, plan });
-                    }
+                for (entrant, result) in due.into_iter().zip(results) {
+                    self.record(entrant, bar, result, objective, &mut candidates);
+                }
+                continue;
+            }
+            for entrant @ (strategy, number) in entrants {
+                let bar = self.bar(objective, round, request, aim);
+                if self.is_due(number, request, bar) {
+                    let result = self.attempt(strategy, request, bar, memo);
+                    self.record(entrant, bar, result, objective, &mut candidates);
                 }
             }
         }
         candidates
     }
 
-    fn admits(&self, round: Round, strategy: &Strategy) -> bool {
-        let parts = &self.goal.parts;
-        match round {
-            Round::Leaf => true,
-            _ if parts.has_free_outputs() => round == Round::Parts,
-            _ if parts.components.len() > 1 => round == Round::Parts || strategy.spans_parts,
-            _ => round != Round::Parts,
-        }
+    fn attempt(
+        &self,
+        strategy: &Strategy,
+        request: Request,
+        bar: Bar,
+        memo: &Memo,
+    ) -> (Vec<Plan>, Report) {
+        Attempt::new(&self.goal, &self.inputs, request, bar, memo).run(strategy)
     }
 
     /// Whether a strategy could do anything that it has not done already.
@@ -144,9 +142,20 @@ impl Contest {
         })
     }
 
-    fn record(&mut self, number: usize, bar: Bar, report: Report) {
+    fn record(
+        &mut self,
+        (strategy, number): (&Strategy, usize),
+        bar: Bar,
+        (plans, report): (Vec<Plan>, Report),
+        objective: Objective,
+        candidates: &mut Vec<Candidate>,
+    ) {
         self.steps += report.steps;
         self.records[number] = Some(Record { max_ops: bar.max_ops, report });
+        for plan in plans.into_iter().map(Arc::new) {
+            self.consider(objective, &plan);
+            candidates.push(Candidate { strategy: strategy.name, plan });
+        }
     }
 
     fn consider(&mut self, objective: Objective, plan: &Arc<Plan>) {
@@ -177,5 +186,15 @@ impl Contest {
         };
         let max_ops = max_ops.min(request.max_ops);
         Bar { max_ops, max_permutes: max_permutes.min(max_ops), best }
+    }
+}
+
+fn admits(goal: &Goal, round: Round, strategy: &Strategy) -> bool {
+    let parts = &goal.parts;
+    match round {
+        Round::Leaf => true,
+        _ if parts.has_free_outputs() => round == Round::Parts,
+        _ if parts.components.len() > 1 => round == Round::Parts || strategy.spans_parts,
+        _ => round != Round::Parts,
     }
 }

@@ -71,8 +71,8 @@ pub struct Budget {
     pub gatherings: usize,
     /// `stagger`: motions of a source that are tried.
     pub motions: usize,
-    /// `factor` leaves index-bit permutations with more links to `perfect`, which is far quicker there.
-    pub links_factored_beside_perfect: usize,
+    /// Whether `factor` also takes index-bit permutations, on which `perfect` is far quicker.
+    pub factors_beside_perfect: bool,
 
     /// `compose`: its searches on the caller's mask; on one that `perfect` has searched already; and
     /// on a goal one reduction below.
@@ -103,7 +103,7 @@ const FAST: Budget = Budget {
     three_pass_paths: 0,
     gatherings: 12,
     motions: 4,
-    links_factored_beside_perfect: 0,
+    factors_beside_perfect: false,
     compositions: &[],
     compositions_after_perfect: &[],
     nested_compositions: &[],
@@ -122,17 +122,18 @@ const DEFAULT: Budget = Budget {
     three_pass_paths: 20_000,
     gatherings: 96,
     motions: 32,
-    links_factored_beside_perfect: 16,
     compositions: &[
         Composition { ops: 2, reuses: 0, steps: 2_000 },
         Composition { ops: 2, reuses: 1, steps: 2_000 },
         Composition { ops: 3, reuses: 0, steps: 3_000 },
     ],
+    // The first steps try the instructions that leave the permute unit free, which is all that
+    // `perfect` overlooks.
     compositions_after_perfect: &[
-        Composition { ops: 2, reuses: 0, steps: 500 },
-        Composition { ops: 3, reuses: 0, steps: 500 },
+        Composition { ops: 2, reuses: 0, steps: 60 },
+        Composition { ops: 3, reuses: 0, steps: 120 },
     ],
-    nested_compositions: &[Composition { ops: 2, reuses: 0, steps: 300 }],
+    nested_compositions: &[Composition { ops: 2, reuses: 0, steps: 100 }],
     ..FAST
 };
 
@@ -158,7 +159,7 @@ const MAX: Budget = Budget {
     element_paths: 400_000,
     gatherings: 1_300,
     motions: 512,
-    links_factored_beside_perfect: usize::MAX,
+    factors_beside_perfect: true,
     compositions: LONG_COMPOSITIONS,
     compositions_after_perfect: LONG_COMPOSITIONS,
     composition_shards: 16,

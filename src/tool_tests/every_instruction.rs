@@ -6,13 +6,13 @@ use super::tools::{Call, Workshop, random_bytes};
 use crate::bytes::{self, Byte, Vector};
 use crate::isa::{Kind, Op};
 use crate::search::Selection;
-use crate::sequence::{Arg, Call, Sequence};
+use crate::sequence::{self, Arg, Sequence};
 use crate::{Arch, Convention, Layout, Mask, Module, Options, Program, codegen};
 
 const INPUTS: usize = 3;
 
 fn push(sequence: &mut Sequence, op: Op, args: &[Arg]) -> Arg {
-    sequence.steps.push(Call { op, args: args.iter().copied().collect() });
+    sequence.steps.push(sequence::Call { op, args: args.iter().copied().collect() });
     Arg::Step(sequence.steps.len() - 1)
 }
 
@@ -23,9 +23,11 @@ fn table(sequence: &mut Sequence, mut byte: impl FnMut(usize) -> u8) -> Arg {
 
 /// A scalar control with which `op` moves whole bytes.
 fn scalar(op: Op, kind: Kind, random: &mut Rng) -> i32 {
-    match op {
+    match op.addend().map_or(op, |(addend, _)| addend) {
         _ if kind == Kind::Immediate => random.i32(0..8),
-        Op::PickOfTwo => [0, 1, 256][random.usize(..3)] | [0, 1, 256][random.usize(..3)] << 16,
+        Op::PickOfTwo | Op::TimesW => {
+            [0, 1, 256][random.usize(..3)] | [0, 1, 256][random.usize(..3)] << 16
+        }
         Op::PickOfFour => 1 << (8 * random.i32(0..4)),
         Op::PlaceLowH => [1, 256][random.usize(..2)] | random.i32(..) << 16,
         _ if op.class() == crate::isa::Class::Shift => 8 * random.i32(-40..40),
@@ -54,6 +56,11 @@ fn sequence(op: Op, random: &mut Rng) -> Sequence {
                 let picks: Vec<usize> = (0..32).map(|_| random.usize(..5)).collect();
                 table(&mut sequence, |lane| (picks[lane / 4] == lane % 4).into())
             }
+            (Kind::Vector, Op::TimesEachH | Op::TimesHighH, 1) => {
+                let factors: Vec<u16> = (0..64).map(|_| [0, 1, 256][random.usize(..3)]).collect();
+                table(&mut sequence, |lane| factors[lane / 2].to_le_bytes()[lane % 2])
+            }
+            (Kind::Vector, Op::ShiftInto, 2) => table(&mut sequence, |_| 8 * random.u8(..5)),
             (Kind::Vector, ..) => Arg::Input(at),
             (Kind::Pair, ..) => {
                 push(&mut sequence, Op::ShuffPair, &[Arg::Input(2), Arg::Input(0), Arg::Scalar(0)])
@@ -63,7 +70,7 @@ fn sequence(op: Op, random: &mut Rng) -> Sequence {
         });
     }
     // A predicate is set-up to the code generator, even if it is made from an input.
-    let is_predicate = |step: &&Call| step.op.spec().result == Kind::Predicate;
+    let is_predicate = |step: &&sequence::Call| step.op.spec().result == Kind::Predicate;
     let result = push(&mut sequence, op, &args);
     sequence.setup_steps = sequence.steps.iter().take_while(is_predicate).count();
     let outputs = match spec.result {

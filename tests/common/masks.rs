@@ -70,7 +70,30 @@ impl Shape {
         )
     }
 
-    /// One of the kinds above, perhaps with don't-cares and zeros, perhaps ending inside a vector.
+    /// Records with one field split off, merged in or filled, as far as the vectors reach.
+    pub fn records(self, random: &mut Rng) -> Mask {
+        let (record, way) = (random.usize(2..7), random.choice(Field::ALL).unwrap());
+        let whole = one_field(self.len, self.size, record, random.usize(..record), way);
+        let within = |lane| {
+            if let Lane::Index(index) = lane { Lane::Index(index % self.counts().0) } else { lane }
+        };
+        self.mask(whole.lanes().map(within).take(self.counts().1))
+    }
+
+    /// Index bits reordered, after a rotation of all the inputs or before one of all the outputs.
+    pub fn rotated(self, random: &mut Rng) -> Mask {
+        let (mut lanes, turn) =
+            (self.bits(random).lanes().collect_vec(), random.usize(..self.counts().1));
+        if random.bool() {
+            lanes.rotate_left(turn);
+            return self.mask(lanes);
+        }
+        let turned =
+            |lane| if let Lane::Index(index) = lane { (index + turn) % self.counts().0 } else { 0 };
+        self.mask(lanes.into_iter().map(turned))
+    }
+
+    /// One of the kinds above, perhaps with don't-cares, zeros and fills, perhaps ending inside a vector.
     pub fn any(self, random: &mut Rng) -> Mask {
         let kinds = [
             Self::permutation,
@@ -80,17 +103,72 @@ impl Shape {
             Self::strided,
             Self::strided,
             Self::lanewise,
+            Self::records,
+            Self::rotated,
         ];
         let mut mask = match random.usize(..=kinds.len()) {
-            7 => return planted(self.len, random.usize(1..4), random),
+            9 => return planted(self.len, random.usize(1..4), random),
             kind => kinds[kind](self, random),
         };
         for lane in [Lane::Any, Lane::Zero] {
             mask = punched(&mask, lane, [0, 0, 0, 3, 30, 90][random.usize(..6)], random);
         }
+        let fill = Lane::Fill(
+            random.choice([u64::MAX, 0x0102_0304_0506_0708]).unwrap()
+                >> (64 - 8 * mask.element_bytes()),
+        );
+        mask = punched(&mask, fill, [0, 0, 0, 0, 3, 50][random.usize(..6)], random);
         let cut = if random.u8(..4) == 0 { random.usize(..self.len / self.size) } else { 0 };
         self.mask(mask.lanes().take(mask.lanes().len() - cut))
     }
+}
+
+/// What happens to one field of each record.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Field {
+    SplitOff,
+    MergedIn,
+    Filled,
+}
+
+impl Field {
+    pub const ALL: [Field; 3] = [Field::SplitOff, Field::MergedIn, Field::Filled];
+}
+
+/// A vector's worth of records of `record` elements. The field's own vector comes last.
+pub fn one_field(len: usize, size: usize, record: usize, field: usize, way: Field) -> Mask {
+    let count = len / size;
+    let apart = |at: usize| match (at / record, at % record) {
+        (number, own) if own == field => (record - 1) * count + number,
+        (number, own) => number * (record - 1) + own - usize::from(own > field),
+    };
+    let (shape, all) = (Shape { len, size, inputs: record, outputs: record }, 0..record * count);
+    match way {
+        Field::SplitOff => shape.mask(all.sorted_by_key(|&at| apart(at))),
+        Field::MergedIn => shape.mask(all.map(apart)),
+        Field::Filled => shape.mask(all.map(|at| {
+            if at % record == field { Lane::Fill(0x81) } else { Lane::Index(apart(at)) }
+        })),
+    }
+}
+
+/// `mask`, with its input vectors and its output vectors each in a random order.
+pub fn renumbered(mask: &Mask, random: &mut Rng) -> Mask {
+    let (len, size) = (mask.vector_bytes(), mask.element_bytes());
+    let (count, mut numbers) = (len / size, (0..mask.inputs()).collect_vec());
+    random.shuffle(&mut numbers);
+    let moved = |lane| {
+        if let Lane::Index(index) = lane {
+            Lane::Index(numbers[index / count] * count + index % count)
+        } else {
+            lane
+        }
+    };
+    let lanes =
+        mask.lanes().map(moved).pad_using(mask.outputs() * count, |_| Lane::Any).collect_vec();
+    let mut outputs = lanes.chunks(count).collect_vec();
+    random.shuffle(&mut outputs);
+    Shape { len, size, inputs: mask.inputs(), outputs: mask.outputs() }.mask(outputs.concat())
 }
 
 /// `index`, with bit `n` moved to `places[n]`.

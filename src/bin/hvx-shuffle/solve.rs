@@ -99,9 +99,7 @@ pub fn batch(path: &Path, flags: &Flags, output: &Output) -> Outcome {
 
     let progress = std::io::stderr().is_terminal().then(|| progress_bar(requests.len()));
     let (mut text, mut rest) = (Text::new(flags.emit, None), &requests[..]);
-    let threads =
-        flags.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-    while let Some(share @ [_, ..]) = rest.split_off(..share_length(rest, threads)) {
+    while let Some(share @ [_, ..]) = rest.split_off(..share_length(rest, flags)) {
         let masks = share.iter().map(|request| request.mask.clone()).collect_vec();
         for (Request { line, name, .. }, program) in
             share.iter().zip(select_all(&masks, &flags.options()))
@@ -117,15 +115,24 @@ pub fn batch(path: &Path, flags: &Flags, output: &Output) -> Outcome {
 
 /// How many requests to solve at once. Programs are far larger than their text, so only a few
 /// large ones are held at a time.
-fn share_length(requests: &[Request], threads: usize) -> usize {
+fn share_length(requests: &[Request], flags: &Flags) -> usize {
     const VECTORS_A_THREAD: usize = 512;
-    let mut room = VECTORS_A_THREAD * threads;
-    let fits = |request: &&Request| {
-        let had_room = room > 0;
-        room = room.saturating_sub(request.mask.inputs() + request.mask.outputs());
-        had_room
+    let within = |most: usize| {
+        let totals = requests.iter().scan(0, |total, request| {
+            Some(std::mem::replace(total, *total + request.mask.inputs() + request.mask.outputs()))
+        });
+        totals.take_while(|&before| before < most).count()
     };
-    requests.iter().take_while(fits).count()
+    // Counting the cores is slow beside a short batch.
+    if within(2 * VECTORS_A_THREAD) == requests.len() {
+        return requests.len();
+    }
+    within(
+        VECTORS_A_THREAD
+            * flags
+                .jobs
+                .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)),
+    )
 }
 
 fn advance(bar: &ProgressBar, masks: usize) {

@@ -44,11 +44,14 @@ fn is_promising(halves: &[(&Move, &Shape)], sources: usize, allowance: Allowance
     let fits =
         |[u, v]: [u8; 2]| (if allowance.reuses > 0 { u.max(v) } else { u + v }) < allowance.ops;
     let mut counts = [0u8; 2];
-    for source in 0..sources {
-        for (operand, count) in counts.iter_mut().enumerate() {
+    for (operand, count) in counts.iter_mut().enumerate() {
+        for source in 0..sources {
             *count += u8::from(
                 halves.iter().any(|(half, shape)| half.supplies[operand].meets(shape.from[source])),
             );
+        }
+        if *count > allowance.ops {
+            return false;
         }
     }
     let is_moved = |operand: usize| {
@@ -71,6 +74,18 @@ fn is_promising(halves: &[(&Move, &Shape)], sources: usize, allowance: Allowance
     fits(counts.map(|count| count.saturating_sub(1))) && fits([least(0), least(1)])
 }
 
+/// Whether lanes that differ in one bit want lanes that are a power of two apart, or the same.
+fn is_dyadic(want: &Vector, len: usize) -> bool {
+    let is_near = |a: Byte, b: Byte| {
+        a.origin().zip(b.origin()).is_none_or(|((_, a), (_, b))| {
+            [a.wrapping_sub(b), b.wrapping_sub(a)]
+                .into_iter()
+                .any(|distance| (distance & (len - 1)).count_ones() <= 1)
+        })
+    };
+    (0..len).all(|lane| (0..len.ilog2()).all(|bit| is_near(want[lane], want[lane | 1 << bit])))
+}
+
 impl Composer<'_> {
     /// Values for the `targets`, then for the `others`.
     pub fn peel_back(
@@ -83,14 +98,23 @@ impl Composer<'_> {
         let shapes: ArrayVec<Shape, 2> =
             targets.iter().map(|want| Shape::of(want, self.sources.len())).collect();
         let sources = (0..MAX_SOURCES)
-            .filter(|&source| shapes.iter().any(|shape| !shape.from[source].is_empty()));
-        if sources.count() > usize::from(allowance.ops) + 1 {
+            .filter(|&source| shapes.iter().any(|shape| !shape.from[source].is_empty()))
+            .count();
+        if sources > usize::from(allowance.ops) + 1 {
             return None;
         }
         if let Some(found) = self.peel_select(&shapes, others, allowance) {
             return Some(found);
         }
         let (moves, allowed) = (Moves::of(self.len), self.allowed(allowance));
+        // If both operands of a pair shuffle come from one instruction on two sources, that is no
+        // pass, and the two together only permute index bits of a window.
+        let is_rough = allowance.ops == 2
+            && sources > 1
+            && allowance.reuses > 0
+            && !targets.iter().all(|want| is_dyadic(want, self.len));
+        let for_pair_shuffles =
+            Allowance { reuses: if is_rough { 0 } else { allowance.reuses }, ..allowance };
         for first in moves.all.iter().filter(|first| allowed.contains(first.op)) {
             let halves = match (&shapes[..], first.other_half()) {
                 // Half of such a pair is also an instruction by itself.
@@ -102,7 +126,8 @@ impl Composer<'_> {
             if halves.iter().any(|(half, shape)| half.zeros.meets(shape.nonzero)) {
                 continue;
             }
-            if !is_promising(halves, self.sources.len(), allowance) || !self.follows(allowance) {
+            let own = if first.op.in_place().is_some() { for_pair_shuffles } else { allowance };
+            if !is_promising(halves, self.sources.len(), own) || !self.follows(allowance)? {
                 continue;
             }
             let operands = first.operands_for(targets);

@@ -62,16 +62,14 @@ impl<'a> Composer<'a> {
         shard: (usize, usize),
         depth: u8,
     ) -> Self {
-        let ops = |permute: bool, shift: bool| {
-            machine
-                .ops
-                .filter(|op| (permute || !op.class().permutes()) && (shift || !op.class().shifts()))
-        };
+        let permutes: OpSet = Op::ALL.iter().copied().filter(|op| op.class().permutes()).collect();
+        let shifts: OpSet = Op::ALL.iter().copied().filter(|op| op.class().shifts()).collect();
+        let without = |ops: OpSet, unit: OpSet| [ops.without(unit), ops];
         Composer {
             stack: ResultStack::new(machine),
             len: machine.len,
             sources: inputs.iter().copied().collect(),
-            allowed: [false, true].map(|permute| [false, true].map(|shift| ops(permute, shift))),
+            allowed: without(machine.ops, permutes).map(|ops| without(ops, shifts)),
             fuel,
             shard,
             first_choices: 0,
@@ -88,15 +86,16 @@ impl<'a> Composer<'a> {
         self.fuel.spend(steps)
     }
 
-    /// Whether this search is to follow the choice in hand, made with `allowance` left.
-    pub fn follows(&mut self, allowance: Allowance) -> bool {
+    /// Whether this search is to follow the choice in hand, made with `allowance` left; `None` once
+    /// the budget is spent.
+    pub fn follows(&mut self, allowance: Allowance) -> Option<bool> {
         if allowance.ops == self.depth {
             self.first_choices += 1;
             if self.first_choices % self.shard.1 != self.shard.0 {
-                return false;
+                return Some(false);
             }
         }
-        self.spend(1).is_some()
+        self.spend(1).map(|()| true)
     }
 
     pub fn solve(&mut self, wants: &[&Vector], allowance: Allowance) -> Option<Found> {

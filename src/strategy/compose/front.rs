@@ -54,7 +54,7 @@ impl Composer<'_> {
                 gather::gatherings([sources[a], sources[b]], [needed[a], needed[b]], len, allowed)
             {
                 let done = sources.iter().all(|source| gathering.sources.contains(source));
-                if self.follows(allowance)
+                if self.follows(allowance)?
                     && let Some(found) = self.after(&gathering, want, zeros, done, allowance)
                 {
                     return Some(found);

@@ -32,11 +32,11 @@ fn run(attempt: &Attempt) -> Outcome {
     applies(
         goal.sources <= MAX_SOURCES && goal.wants.len() <= MAX_OUTPUTS && attempt.request.depth < 2,
     )?;
+    let is_perfect = goal.wants.len() > 1 && !goal.has_constants && goal.index_bits().is_some();
     let compositions = |budget: &Budget| match attempt.request.depth {
+        1 if is_perfect => &[],
         1 => budget.nested_compositions,
-        _ if goal.wants.len() > 1 && !goal.has_constants && goal.index_bits().is_some() => {
-            budget.compositions_after_perfect
-        }
+        _ if is_perfect => budget.compositions_after_perfect,
         _ => budget.compositions,
     };
     attempt.ran_out_of(compositions);

@@ -60,7 +60,7 @@ impl Composer<'_> {
             }
             let on = (share[0] | rest[1]) - rest[0];
             let select = Predicate { on, off: (cares[0] | cares[1]) - on };
-            self.follows(allowance).then_some(())?;
+            self.follows(allowance)?.then_some(())?;
             let wants: ArrayVec<&Vector, 2> = shapes.iter().map(|shape| shape.want).collect();
             let operands = matching::operands_of_select(select, &wants);
             let push = |composer: &mut Composer, [a, b]: [_; 2]| match op {
@@ -78,6 +78,7 @@ impl Composer<'_> {
         let probes = matching::probes(shapes[0].want, self.len).take(4);
         let candidates = probes
             .flat_map(|(to, _, from)| moves.carrying(to, from))
+            .map(|&at| usize::from(at))
             .sorted_unstable()
             .dedup()
             .collect_vec();

@@ -12,7 +12,7 @@ use crate::bytes::{self, ANY_VECTOR, Byte};
 use crate::goal::Goal;
 use crate::isa::Op;
 use crate::stack::{OpRef, ResultStack};
-use crate::strategy::{Attempt, Budget, Outcome, Stop, applies};
+use crate::strategy::{Attempt, Outcome, Stop, applies};
 
 /// Among more vectors than this, only neighbours are paired.
 const MOST_TO_COMPARE: usize = 32;
@@ -34,11 +34,10 @@ struct Layer {
 pub fn run(attempt: &Attempt) -> Outcome {
     let goal = attempt.goal;
     applies(goal.sources + goal.wants.len() > 3)?;
-    let leaves_it_to_perfect =
-        |budget: &Budget| goal.links() > budget.links_factored_beside_perfect;
-    if leaves_it_to_perfect(attempt.budget()) && goal.index_bits().is_some() {
-        return Err(attempt.ran_out_of(leaves_it_to_perfect));
+    if !attempt.budget().factors_beside_perfect && goal.index_bits().is_some() {
+        return Err(attempt.ran_out_of(|budget| budget.factors_beside_perfect));
     }
+    attempt.affords(2)?;
     let mut stop = Stop::DoesNotApply;
     for at_front in [true, false] {
         let partners = partners(goal, at_front);

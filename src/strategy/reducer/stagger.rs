@@ -28,9 +28,10 @@ impl Motion {
 
     /// Whether the lanes that one output reads of the two sources no longer collide.
     fn parts(self, read: &[LaneSet; 2]) -> bool {
-        read[self.source]
-            .iter()
-            .all(|lane| !read[1 - self.source].contains(self.lane(self.source, lane)))
+        let (moving, other) = (read[self.source], read[1 - self.source]);
+        let is_free = |lane: usize| !other.contains(self.lane(self.source, lane));
+        // The two ends show most collisions.
+        moving.last().is_none_or(is_free) && moving.iter().all(is_free)
     }
 }
 
@@ -39,7 +40,10 @@ pub fn run(attempt: &Attempt) -> Outcome {
     applies(goal.sources == 2 && goal.wants.len() <= 2 && !goal.has_constants)?;
     attempt.affords(2 + goal.wants.len())?;
     let read = goal.wants.iter().map(bytes::lanes_read_of_pair).collect_vec();
-    applies(read.iter().any(|[a, b]| a.meets(*b)))?;
+    applies(
+        read.iter().any(|[a, b]| a.meets(*b))
+            && read.iter().all(|[a, b]| a.count() + b.count() <= len),
+    )?;
     let motion = choose(attempt, &read)?;
 
     let mut draft = attempt.draft(1)?;

@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use crate::isa::Op;
-use crate::matching::{Match, Moves};
-use crate::strategy::{Attempt, OrStop, Outcome, applies};
+use crate::isa::{Op, OpSet};
+use crate::matching::Match;
+use crate::strategy::{Attempt, Outcome, applies};
 
 /// Offers the plan that consists of `found`.
 pub fn offer(attempt: &Attempt, found: &Match) -> Outcome {
@@ -15,17 +15,12 @@ pub fn offer(attempt: &Attempt, found: &Match) -> Outcome {
 
 /// Offers each of `ops` that gives the whole goal, of one or two outputs, by itself.
 pub fn offer_moves(attempt: &Attempt, ops: &[Op]) -> Outcome {
-    let goal = attempt.goal;
-    applies(goal.lower_bound == 1)?;
-    let mut left = ops.to_vec();
-    let offer_once = |found: Match| {
-        if left.contains(&found.op()) && offer(attempt, &found).is_ok() {
-            left.retain(|&op| op != found.op());
+    applies(attempt.goal.lower_bound == 1)?;
+    let mut offered = OpSet::default();
+    for found in attempt.goal.moves().iter().filter(|found| ops.contains(&found.op())) {
+        if !offered.contains(found.op()) && offer(attempt, found).is_ok() {
+            offered = offered.union([found.op()].into_iter().collect());
         }
-    };
-    match goal.pair() {
-        Some(wants) => Moves::of(goal.len).pair_matches(wants).for_each(offer_once),
-        None => Moves::of(goal.len).matches(goal.single().or_stop()?).for_each(offer_once),
     }
     Ok(())
 }

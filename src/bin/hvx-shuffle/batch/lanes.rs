@@ -9,10 +9,30 @@ use crate::Outcome;
 
 /// `zero` is the number that stands for zero, if any does.
 pub fn mask(list: &str, layout: Layout, zero: Option<i64>) -> Outcome<Mask> {
+    if let Some(lanes) = plain_lanes(list).filter(|_| zero.is_none()) {
+        return Ok(Mask::new(lanes, layout)?);
+    }
     let values: Vec<Value> =
         serde_json::from_str(list).map_err(|error| format!("in \"mask\": {error}"))?;
     let lanes = values.iter().enumerate().map(|(at, value)| lane(at, value, layout, zero));
     Ok(lanes.process_results(|lanes| Mask::new(lanes, layout))??)
+}
+
+/// Nearly every list has only these lanes, and building JSON values would take a fifth of a run.
+fn plain_lanes(list: &str) -> Option<Vec<Lane>> {
+    let cells = list.strip_prefix('[')?.strip_suffix(']')?.as_bytes().split(|&byte| byte == b',');
+    let append = |index: usize, digit: &u8| {
+        digit.is_ascii_digit().then(|| 10 * index + usize::from(digit - b'0'))
+    };
+    let lane = |cell: &[u8]| match cell.trim_ascii() {
+        b"-1" => Some(Lane::Any),
+        b"\"z\"" => Some(Lane::Zero),
+        digits if (1..=5).contains(&digits.len()) => {
+            digits.iter().try_fold(0, append).map(Lane::Index)
+        }
+        _ => None,
+    };
+    cells.map(lane).collect()
 }
 
 fn lane(at: usize, value: &Value, layout: Layout, zero: Option<i64>) -> Outcome<Lane> {

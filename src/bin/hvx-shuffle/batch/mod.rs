@@ -17,7 +17,7 @@ const MAX_VECTORS: usize = 65_536;
 const MAX_LINES: usize = 65_536;
 
 /// Less text than this is read sooner than threads are started.
-const BYTES_TO_FORK: usize = 1 << 18;
+const BYTES_TO_FORK: usize = 1 << 20;
 
 /// Every request of a batch, or a message that names every bad line.
 pub fn read(text: &str, flags: &Flags) -> Outcome<Vec<Request>> {

@@ -88,8 +88,9 @@ fn the_tables_of_masks_are_read_as_they_say() {
     for text in rows("| Text | Why |").concat() {
         assert!(Mask::parse(text, Layout::new()).is_err(), "{text}");
     }
-    let [indices, dont_cares, zeros] =
+    let [indices, dont_cares, zeros, fills] =
         rows("| Lane | Spellings, in any letter case |").try_into().unwrap();
+    assert!(fills.iter().all(|word| parse(word).to_string() == "fill(255)"));
     assert_eq!(parse(&indices.join(" ")).to_string(), "5,31,5,15,5,5,5,5");
     assert!(
         dont_cares.iter().all(|word| parse(word) == parse("u"))

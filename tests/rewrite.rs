@@ -204,9 +204,10 @@ fn any_element_type_width_and_operand_gives_the_right_bytes() {
     assert!(result.replaced() > 130, "{}", result.summary());
     let workshop = Workshop::new(66, 128);
     workshop.write("kernels.ll", result.module());
+    // LLVM would put the constants of the shuffles that are left in small data, which lld cannot link.
     common::tools::run(
         "llc-22",
-        &["--filetype=obj", "kernels.ll", "-o", "kernels.o"],
+        &["--filetype=obj", "--hexagon-small-data-threshold=0", "kernels.ll", "-o", "kernels.o"],
         workshop.folder(),
     );
     for ((function, expected), output) in

@@ -152,7 +152,7 @@ fn no_defined_byte_becomes_poison() {
         let folded = through("opt-22", &["-O2", "-S"], &rewritten(&module(&function, FEATURES)));
         let call = folded
             .lines()
-            .find(|line| line.contains("call") && line.contains("llvm.hexagon"))
+            .find(|line| line.contains("@llvm.hexagon") && line.contains("x i32> <i32"))
             .unwrap();
         // The word that holds the 7, whatever its other bytes have become.
         let words = call
@@ -184,8 +184,10 @@ fn llvm_14_compiles_its_own_rewritten_output() {
         workshop.call(&["loops.o"], &common::tools::calls_of_the_loops())
     };
     let scalar = results(&compile("-fno-vectorize"));
+    // LLVM 14 cannot compile its own narrow epilogues, rewritten or not.
+    let vectorise = "-fvectorize -mllvm -enable-epilogue-vectorization=false";
     for debug in ["-g0", "-g"] {
-        assert!(results(&rewritten(&compile(&format!("-fvectorize {debug}")))) == scalar);
+        assert!(results(&rewritten(&compile(&format!("{vectorise} {debug}")))) == scalar);
     }
 }
 

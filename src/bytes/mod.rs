@@ -73,6 +73,16 @@ impl Byte {
         (self.0 ^ other.0) & bit as u16 != 0
     }
 
+    /// Whether both are bytes of sources, from the same lane.
+    pub fn shares_lane_with(self, other: Byte) -> bool {
+        ((self.0 | other.0) < Self::KNOWN) & ((self.0 ^ other.0) & (MAX_LANES as u16 - 1) == 0)
+    }
+
+    /// Its place in sources 0 and 1, end to end; for any other byte, the place after them.
+    pub fn place_in_pair(self) -> usize {
+        usize::from(self.0.min(2 * MAX_LANES as u16))
+    }
+
     /// Whether it is zero or a fill.
     pub fn is_constant(self) -> bool {
         self.value().is_some()

@@ -88,7 +88,9 @@ fn homes(code: &Code) -> FxHashMap<VirtualId, Reg> {
     for inst in code.insts.iter().rev().filter(|_| !code.results.is_empty()) {
         let overwritten = match inst.action {
             Action::Hvx { op, .. } if op.accumulates() => [inst.reads[0], inst.reads[1]],
-            Action::Hvx { op, .. } if op.in_place().is_some() => [inst.reads[1], inst.reads[0]],
+            Action::Hvx { op, .. } if op.in_place().is_some() && inst.reads[0] != inst.reads[1] => {
+                [inst.reads[1], inst.reads[0]]
+            }
             _ => continue,
         };
         for (result, old) in inst.writes.iter().zip(overwritten) {

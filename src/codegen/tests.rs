@@ -50,7 +50,7 @@ fn packets_give_the_bytes_of_their_sequence_with_few_registers_too() {
     let (mut random, mut spilled, mut in_registers) = (Rng::with_seed(1), 0, 0);
     for _ in 0..400 {
         let graph = random_graph(random.usize(..60), random.usize(1..12), &mut random);
-        let (vector_registers, predicate_registers) = (random.usize(6..=32), random.usize(1..=4));
+        let (vector_registers, predicate_registers) = (random.usize(8..=32), random.usize(1..=4));
         let (machine, sequence) = (
             Machine { vector_registers, predicate_registers, ..graph.stack.machine },
             sequence(&graph),

@@ -4,6 +4,7 @@ mod bound;
 mod canonical;
 mod index_bits;
 mod parts;
+pub mod records;
 #[cfg(test)]
 mod tests;
 

@@ -64,15 +64,11 @@ fn control(op: Op, start: usize, element: &[Byte]) -> Option<(i32, i32)> {
 /// vasrinto: each word keeps its low bytes from one source, and takes the rest from the low bytes of
 /// the same word of another.
 pub fn shift_into(want: &Vector, len: usize, allowed: OpSet) -> Option<Match> {
-    let (mut sources, usable) =
-        ([None; 2], allowed.contains(Op::ShiftInto) && allowed.contains(Op::Pair));
-    for (to, source, from) in probes(want, len) {
-        let fits = to / 4 == from / 4
-            && to >= from
-            && *sources[usize::from(to != from)].get_or_insert(source) == source;
-        (usable && fits).then_some(())?;
-    }
-    let [kept, shifted] = [sources[0]?, sources[1]?];
+    (allowed.contains(Op::ShiftInto) && allowed.contains(Op::Pair)).then_some(())?;
+    probes(want, len).all(|(to, _, from)| to / 4 == from / 4 && to >= from).then_some(())?;
+    let (_, shifted, _) = probes(want, len).find(|(to, _, from)| to != from)?;
+    let mut sources = probes(want, len).map(|(_, source, _)| source);
+    let kept = sources.find(|&source| source != shifted).unwrap_or(shifted);
     let mut counts = Table::FREE;
     for start in (0..len).step_by(4) {
         let gives = |stay: &usize| {

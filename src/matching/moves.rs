@@ -22,8 +22,6 @@ pub struct Move {
     pub half: Option<usize>,
     /// The result, with the operands as sources 0 and 1. No byte appears twice.
     pub result: Vector,
-    /// For each lane of the result, its place in the two operands end to end; for a zero, one past them.
-    origins: [u16; MAX_LANES],
     /// For each operand: the lanes of the result that it supplies, and its lanes that are read.
     pub supplies: [LaneSet; 2],
     pub reads: [LaneSet; 2],
@@ -41,7 +39,13 @@ pub struct Moves {
     carriers: [OnceLock<Carriers>; MAX_LANES],
 }
 
+/// Places in the list of moves.
+type MoveSet = bitvec::BitArr!(for 5 * MAX_LANES + 64, in u64);
+
+/// What the moves put in one lane of their results.
 struct Carriers {
+    /// For each operand, the moves that do not take the lane from it.
+    sparing: [MoveSet; 2],
     moves: Vec<u16>,
     /// Where the moves that read each operand lane start.
     starts: [u16; MAX_LANES + 2],
@@ -79,7 +83,7 @@ impl Moves {
             (op.class().permutes(), op.spec().result == Kind::Pair, op.spec().operands.len())
         });
         let sources = [0, 1].map(|source| bytes::identity(source, len));
-        let mut all = Vec::with_capacity(5 * len + 32);
+        let mut all = Vec::with_capacity(5 * len + 64);
         let mut places = vec![0..0; ops.len()];
         for op in ops {
             let start = all.len();
@@ -109,28 +113,33 @@ impl Moves {
         &self.all[self.places[op as usize].clone()]
     }
 
+    fn carriers(&self, to: usize) -> &Carriers {
+        self.carriers[to].get_or_init(|| Carriers::new(&self.all, to))
+    }
+
     /// The places in the list of the moves that carry lane `from` of an operand to lane `to`.
     pub fn carrying(&self, to: usize, from: usize) -> &[u16] {
-        let carriers = self.carriers[to].get_or_init(|| {
-            let lanes = || {
-                self.all
-                    .iter()
-                    .enumerate()
-                    .filter_map(|(at, one)| Some((at, one.result[to].origin()?.1)))
-            };
-            // A counting sort, which keeps the order of the list.
-            let mut starts = [0; MAX_LANES + 2];
-            lanes().for_each(|(_, lane)| starts[lane + 2] += 1);
-            (2..starts.len()).for_each(|lane| starts[lane] += starts[lane - 1]);
-            let mut moves = vec![0; self.all.len()];
-            for (at, lane) in lanes() {
-                moves[usize::from(starts[lane + 1])] = at as u16;
-                starts[lane + 1] += 1;
-            }
-            Carriers { moves, starts }
-        });
+        let carriers = self.carriers(to);
         let range = usize::from(carriers.starts[from])..usize::from(carriers.starts[from + 1]);
         &carriers.moves[range]
+    }
+
+    /// The moves that might give `want` with one operand as it stands, judged by a few bytes.
+    pub fn with_an_operand_unmoved(&self, want: &Vector) -> Vec<&Move> {
+        const PROBES: usize = 6;
+        let mut hopeful = [!MoveSet::ZERO; 2];
+        for (to, _, from) in probes(want, self.len).take(PROBES) {
+            let mut carrying = MoveSet::ZERO;
+            self.carrying(to, from).iter().for_each(|&at| carrying.set(at.into(), true));
+            for (hopeful, sparing) in hopeful.iter_mut().zip(self.carriers(to).sparing) {
+                for word in 0..hopeful.data.len() {
+                    hopeful.data[word] &= sparing.data[word] | carrying.data[word];
+                }
+            }
+        }
+        let either =
+            |at: usize| (hopeful[0].data[at / 64] | hopeful[1].data[at / 64]) >> (at % 64) & 1 == 1;
+        self.all.iter().enumerate().filter(|&(at, _)| either(at)).map(|(_, one)| one).collect()
     }
 
     fn bindings(&'static self, want: &Vector) -> impl Iterator<Item = (usize, [Holder; 2])> {
@@ -139,7 +148,7 @@ impl Moves {
         let (first, second) = (probes.next(), probes.next());
         let carries_second = move |&at: &usize| {
             second.is_none_or(|(to, _, from)| {
-                usize::from(self.all[at].origins[to]) % MAX_LANES == from
+                self.all[at].result[to].shares_lane_with(Byte::of(0, from))
             })
         };
         let places = first.map_or(&[][..], |(to, _, from)| self.carrying(to, from));
@@ -163,6 +172,27 @@ impl Moves {
     }
 }
 
+impl Carriers {
+    fn new(all: &[Move], to: usize) -> Carriers {
+        let origins: Vec<_> = all
+            .iter()
+            .enumerate()
+            .filter_map(|(at, one)| Some((at, one.result[to].origin()?)))
+            .collect();
+        // A counting sort, which keeps the order of the list.
+        let mut starts = [0; MAX_LANES + 2];
+        origins.iter().for_each(|&(_, (_, lane))| starts[lane + 2] += 1);
+        (2..starts.len()).for_each(|lane| starts[lane] += starts[lane - 1]);
+        let (mut moves, mut sparing) = (vec![0; all.len()], [!MoveSet::ZERO; 2]);
+        for (at, (operand, lane)) in origins {
+            moves[usize::from(starts[lane + 1])] = at as u16;
+            starts[lane + 1] += 1;
+            sparing[operand].data[at / 64] ^= 1 << (at % 64);
+        }
+        Carriers { sparing, moves, starts }
+    }
+}
+
 fn vector_operands(op: Op) -> usize {
     op.spec().operands.iter().filter(|&&kind| kind == Kind::Vector).count()
 }
@@ -178,10 +208,7 @@ impl Move {
         let zeros = bytes::lanes_where(&result, |byte| byte == Byte::ZERO);
         let supplies = [0, 1].map(|operand| bytes::lanes_from(&result, operand));
         let reads = bytes::lanes_read_of_pair(&result);
-        let origins = result.map(|byte| {
-            byte.origin().map_or(2 * MAX_LANES, |(operand, from)| operand * MAX_LANES + from) as u16
-        });
-        Move { op, control, place, half, origins, result, supplies, reads, zeros }
+        Move { op, control, place, half, result, supplies, reads, zeros }
     }
 
     fn bind(&self, want: &Vector, len: usize, operands: &mut [Holder; 2]) -> bool {
@@ -208,8 +235,8 @@ impl Move {
             .flatten()
             .zip(wants)
         {
-            for (&origin, &wanted) in half.origins.iter().zip(*want) {
-                operands.as_flattened_mut()[usize::from(origin)] = wanted;
+            for (origin, &wanted) in half.result.iter().zip(*want) {
+                operands.as_flattened_mut()[origin.place_in_pair()] = wanted;
             }
         }
         [operands[0], operands[1]]

@@ -56,8 +56,7 @@ fn is_promising(halves: &[(&Move, &Shape)], sources: usize, allowance: Allowance
     }
     let is_moved = |operand: usize| {
         halves.iter().any(|(half, shape)| {
-            let lane_of = |byte: Byte| byte.origin().map(|(_, from)| from);
-            let differs = |lane: usize| lane_of(half.result[lane]) != lane_of(shape.want[lane]);
+            let differs = |lane: usize| !half.result[lane].shares_lane_with(shape.want[lane]);
             let data = shape.data & half.supplies[operand];
             shape.constants.meets(half.supplies[operand])
                 || data.first().is_some_and(differs)
@@ -115,7 +114,12 @@ impl Composer<'_> {
             && !targets.iter().all(|want| is_dyadic(want, self.len));
         let for_pair_shuffles =
             Allowance { reuses: if is_rough { 0 } else { allowance.reuses }, ..allowance };
-        for first in moves.all.iter().filter(|first| allowed.contains(first.op)) {
+        // One instruction, used once, makes only one of the operands.
+        let candidates = match (allowance.ops, allowance.reuses) {
+            (2, 0) => moves.with_an_operand_unmoved(targets[0]),
+            _ => moves.all.iter().collect(),
+        };
+        for first in candidates.into_iter().filter(|first| allowed.contains(first.op)) {
             let halves = match (&shapes[..], first.other_half()) {
                 // Half of such a pair is also an instruction by itself.
                 ([_], _) if first.op.class() == Class::DoubleAlu => continue,

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::back::Shape;
 use super::composer::{Allowance, Composer, Found};
-use crate::bytes::{self, Byte, LaneSet, Predicate, Vector};
+use crate::bytes::{self, LaneSet, Predicate, Vector};
 use crate::isa::Op;
 use crate::matching::{self, Move, Moves};
 
@@ -97,22 +97,21 @@ impl Composer<'_> {
 
 /// The bytes that `one` supplies from the sources that suit it best, if there are `enough`.
 fn supplied(one: &Move, shapes: &[Shape], enough: usize) -> Option<(usize, Share)> {
-    let lane_of = |byte: Byte| byte.origin().map(|(_, from)| from);
-    let carried: ArrayVec<LaneSet, 2> = (shapes.iter())
-        .map(|shape| {
-            shape.data
-                & bytes::lanes_where_at(shape.want, |lane, byte| {
-                    lane_of(byte) == lane_of(one.result[lane])
-                })
-        })
-        .collect();
+    let count = |shape: &Shape| {
+        let lanes = shape.want.iter().zip(one.result.iter());
+        usize::from(lanes.map(|(&a, &b)| u16::from(a.shares_lane_with(b))).sum::<u16>())
+    };
+    if shapes.iter().map(count).sum::<usize>() < enough.max(2) {
+        return None;
+    }
+    let carried = |shape: &Shape| {
+        bytes::lanes_where_at(shape.want, |lane, byte| byte.shares_lane_with(one.result[lane]))
+    };
+    let carried: ArrayVec<LaneSet, 2> = shapes.iter().map(carried).collect();
     let size = |share: &Share| share[0].count() + share[1].count();
     let share = |lanes: &dyn Fn(usize) -> LaneSet| -> Share {
         [0, 1].map(|at| if at < shapes.len() { lanes(at) } else { LaneSet::default() })
     };
-    if size(&share(&|at| carried[at])) < enough.max(2) {
-        return None;
-    }
     let best = |operand: usize| {
         let from = |source: usize| {
             share(&|at| carried[at] & shapes[at].from[source] & one.supplies[operand])

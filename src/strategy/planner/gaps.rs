@@ -15,6 +15,8 @@
 use itertools::Itertools;
 
 use crate::bytes::{self, ANY_VECTOR, Byte, LaneSet, MAX_LANES, Vector};
+use crate::goal::Goal;
+use crate::goal::records::{self, Records};
 use crate::matching::passes::{self, Pass};
 use crate::route::delta::{self, Direction};
 use crate::strategy::{Attempt, OrStop, Outcome, Stop, applies};
@@ -27,12 +29,17 @@ pub fn run(attempt: &Attempt) -> Outcome {
     goal.reads.iter().flatten().for_each(|&source| fan_outs[source] += 1);
     let fan_ins = goal.reads.iter().map(Vec::len).collect_vec();
 
+    let only_constants = goal.has_constants.then(|| vec![false; goal.sources]);
     let mut outcomes = Vec::new();
-    if goal.has_constants {
-        outcomes.push(merge(attempt, &vec![false; goal.sources]));
+    for guests in only_constants.into_iter().chain(busiest(&fan_outs)) {
+        let records = goal.wants.iter().map(|want| merged_records(want, &guests)).collect();
+        outcomes
+            .extend(readings(records, goal.len).map(|records| merge(attempt, &guests, &records)));
     }
-    outcomes.extend(busiest(&fan_outs).map(|guests| merge(attempt, &guests)));
-    outcomes.extend(busiest(&fan_ins).map(|guests| split(attempt, &guests)));
+    if let Some(guests) = busiest(&fan_ins) {
+        let records = split_records(goal, &guests);
+        outcomes.extend(readings(records, goal.len).map(|records| split(attempt, &records)));
+    }
     Err(if outcomes.contains(&Err(Stop::CannotWin)) { Stop::CannotWin } else { Stop::DoesNotApply })
 }
 
@@ -40,6 +47,36 @@ pub fn run(attempt: &Attempt) -> Outcome {
 fn busiest(links: &[usize]) -> Option<Vec<bool>> {
     let guests = links.iter().map(|&count| count > 2).collect_vec();
     (guests.contains(&true) && guests.contains(&false)).then_some(guests)
+}
+
+/// Each output as records, with the hosts as their packed fields. `guests` are sources.
+fn merged_records(want: &Vector, guests: &[bool]) -> Records {
+    let hosts = bytes::demands(want).filter(|&(_, source, _)| !guests[source]);
+    let packed = hosts.map(|(to, _, from)| (to, from)).collect_vec();
+    let cares = bytes::lanes_where(want, |byte| byte != Byte::ANY);
+    Records { others: cares - packed.iter().map(|&(lane, _)| lane).collect(), packed }
+}
+
+/// The same for each source. `guests` are outputs.
+fn split_records(goal: &Goal, guests: &[bool]) -> Vec<Records> {
+    let mut sources = vec![Records::default(); goal.sources];
+    for (want, &is_guest) in goal.wants.iter().zip(guests) {
+        for (to, source, from) in bytes::demands(want) {
+            if is_guest {
+                sources[source].others.insert(from);
+            } else {
+                sources[source].packed.push((from, to));
+            }
+        }
+    }
+    sources.iter_mut().for_each(|source| source.packed.sort_unstable());
+    sources
+}
+
+/// The gaps of different passes keep apart only if each pass is that of whole records.
+fn readings(records: Vec<Records>, len: usize) -> impl Iterator<Item = Vec<Records>> {
+    let whole = records::completed(&records, len).filter(|whole| *whole != records);
+    whole.into_iter().chain([records])
 }
 
 /// A direction in which one pass carries `paths` and loses nothing, and where each lane comes from.
@@ -62,15 +99,14 @@ fn pass(direction: Direction, from: &[u8], needed: impl Iterator<Item = usize>) 
 }
 
 /// Takes a pass off the back of each output. `guests` are sources.
-fn merge(attempt: &Attempt, guests: &[bool]) -> Outcome {
+fn merge(attempt: &Attempt, guests: &[bool], records: &[Records]) -> Outcome {
     let goal = attempt.goal;
     let (mut wants, mut last_passes) = (Vec::new(), Vec::new());
     // The gaps that each guest has been given; the constants' last.
     let mut gaps = vec![LaneSet::default(); goal.sources + 1];
-    for want in &goal.wants {
-        let hosts = bytes::demands(want).filter(|&(_, source, _)| !guests[source]);
+    for (want, records) in goal.wants.iter().zip(records) {
         let (direction, from) =
-            completed(attempt, hosts.map(|(to, _, from)| (to, from)), Direction::Down)?;
+            completed(attempt, records.packed.iter().copied(), Direction::Down)?;
         let (mut before, needed) = (ANY_VECTOR, bytes::lanes_where(want, |byte| byte != Byte::ANY));
         for (to, lane) in needed.iter().map(|to| (to, usize::from(from[to]))) {
             before[lane] = want[to];
@@ -95,16 +131,13 @@ fn merge(attempt: &Attempt, guests: &[bool]) -> Outcome {
     draft.offer(outputs)
 }
 
-/// Takes a pass off the front of each source. `guests` are outputs.
-fn split(attempt: &Attempt, guests: &[bool]) -> Outcome {
+/// Takes a pass off the front of each source.
+fn split(attempt: &Attempt, records: &[Records]) -> Outcome {
     let goal = attempt.goal;
-    let mut host_paths = vec![Vec::new(); goal.sources];
-    for (want, _) in goal.wants.iter().zip(guests).filter(|(_, is_guest)| !**is_guest) {
-        bytes::demands(want).for_each(|(to, source, from)| host_paths[source].push((to, from)));
-    }
     let (mut first_passes, mut places) = (Vec::new(), Vec::new());
-    for (source, paths) in host_paths.iter().enumerate() {
-        let (direction, from) = completed(attempt, paths.iter().copied(), Direction::Up)?;
+    for (source, records) in records.iter().enumerate() {
+        let paths = records.packed.iter().map(|&(from, to)| (to, from));
+        let (direction, from) = completed(attempt, paths, Direction::Up)?;
         let (read, mut place) = (goal.lanes_read(source), [0; MAX_LANES]);
         (0..goal.len).for_each(|to| place[usize::from(from[to])] = to);
         first_passes.push(pass(direction, &from, read.iter().map(|lane| place[lane]))?);

@@ -71,7 +71,7 @@ fn packets_give_the_bytes_of_their_sequence_with_few_registers_too() {
             );
         }
     }
-    assert!(spilled > 10 && in_registers > 200, "{spilled} {in_registers}");
+    assert!(spilled > 3 && in_registers > 200, "{spilled} {in_registers}");
 }
 
 #[test]

@@ -132,7 +132,7 @@ impl IndexBits {
             let zeros = bit
                 .checked_sub(lane_bits)
                 .is_some_and(|slot_bit| selects_constants(&slots, slot_bit));
-            Bit { straight, inverted, may_pool, constant, zeros }
+            Bit { straight, inverted, may_pool, constant, zeros, leaves_last: false }
         };
         let bits = (0..lane_bits + slots.len().ilog2() as usize).map(bit).collect_vec();
         has_room(&bits).then_some(IndexBits { bits, lane_bits, slots, samples })

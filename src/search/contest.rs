@@ -173,7 +173,7 @@ impl Contest {
         let best = self.best.as_ref().map(|best| best.estimate).filter(|_| aim == Aim::Win);
         let Some(cost) = best.filter(|_| round > Round::Leaf) else {
             let max_ops = if round == Round::Leaf { u32::MAX } else { request.max_ops };
-            return Bar { max_ops, max_permutes: max_ops, best };
+            return Bar { max_ops, max_permutes: max_ops, best, is_survey: aim == Aim::Survey };
         };
         let fewer = cost.ops.saturating_sub(1);
         let (max_ops, max_permutes) = match objective {
@@ -185,7 +185,7 @@ impl Contest {
             Objective::Once | Objective::Size => (cost.ops + cost.ops / 2 + 1, u32::MAX),
         };
         let max_ops = max_ops.min(request.max_ops);
-        Bar { max_ops, max_permutes: max_permutes.min(max_ops), best }
+        Bar { max_ops, max_permutes: max_permutes.min(max_ops), best, is_survey: false }
     }
 }
 

@@ -58,6 +58,8 @@ pub struct Bar {
     /// The same, for a plan in which every instruction needs the permute unit.
     pub max_permutes: u32,
     pub best: Option<Cost>,
+    /// Whether plans that only tie are of interest too.
+    pub is_survey: bool,
 }
 
 /// How an attempt went.

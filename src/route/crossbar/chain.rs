@@ -28,6 +28,19 @@ impl Lanes<'_> {
         self.takes[output].map(|wire| self.now_on[usize::from(wire)].into())
     }
 
+    /// Which of `wires` is to come to `own`. Where the output does not care, a byte that no `open` output
+    /// needs does, so that one that is needed is not left behind.
+    fn wire_to_take(&self, output: usize, own: usize, wires: u64, open: &[usize]) -> Option<usize> {
+        self.wire_for(output).or_else(|| {
+            let needed = open
+                .iter()
+                .filter_map(|&other| self.wire_for(other))
+                .fold(0u64, |set, wire| set | 1 << wire);
+            let spare = wires & !needed;
+            (needed >> own & 1 == 1 && spare != 0).then(|| spare.trailing_zeros() as usize)
+        })
+    }
+
     fn exchange(&mut self, size: usize, a: usize, b: usize) {
         for wire in
             self.now_on[..size].iter_mut().filter(|wire| [a, b].contains(&usize::from(**wire)))
@@ -64,10 +77,13 @@ pub fn network(patterns: &Patterns, size: usize) -> Option<Network> {
         };
         let own = [wires & !finished, !finished].into_iter().find(|&set| set != 0)?.trailing_zeros()
             as usize;
+        let open = outputs.iter().positions(Option::is_none).collect_vec();
+        let taken =
+            all.iter().map(|lanes| lanes.wire_to_take(output, own, wires, &open)).collect_vec();
         for other in (0..size).filter(|&other| other != own && wires >> other & 1 == 1) {
             layout.push([own, other]);
-            for lanes in &mut all {
-                let crosses = lanes.wire_for(output) == Some(other);
+            for (lanes, &taken) in all.iter_mut().zip(&taken) {
+                let crosses = taken == Some(other);
                 lanes.crossed.push(crosses);
                 if crosses {
                     lanes.exchange(size, own, other);
@@ -75,8 +91,7 @@ pub fn network(patterns: &Patterns, size: usize) -> Option<Network> {
             }
         }
         (outputs[output], finished) = (Some(own), finished | 1 << own);
-        let still_open = outputs.iter().filter(|output| output.is_none()).count();
-        (layout.len() + still_open.saturating_sub(1) <= general).then_some(())?;
+        (layout.len() + open.len().saturating_sub(2) <= general).then_some(())?;
     }
     let mut network = Network::new(size, &layout, outputs.into_iter().flatten().collect());
     for ((pattern, &lanes), routed) in patterns.iter().zip(&all) {

@@ -48,6 +48,8 @@ pub struct Bit {
     pub constant: bool,
     /// Whether its other value stands for zeros, which take no work until they are mixed in.
     pub zeros: bool,
+    /// Whether the last layer must give it up, so that it tells the halves of each result apart.
+    pub leaves_last: bool,
 }
 
 #[derive(Clone, Debug)]

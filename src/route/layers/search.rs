@@ -243,10 +243,10 @@ impl<'a> LayerSearch<'a> {
 
     /// Ends a path: counts the layers through which its bit waits, and goes on to the next bit.
     fn arrive(&mut self, walk: Walk, place: Option<usize>) {
-        if !self.may_end(walk, place) {
+        let bit = self.bits[walk.bit];
+        if !self.may_end(walk, place) || bit.leaves_last && walk.last_ride < self.now.layers.len() {
             return;
         }
-        let bit = self.bits[walk.bit];
         let mut waits = walk.waits;
         // After its last ride, only one value of a constant bit is worked on.
         if bit.constant && place.is_none() {

@@ -30,6 +30,12 @@ pub fn run(attempt: &Attempt) -> Outcome {
         let steps = |budget: &Budget| budget.layer_steps >> (2 * depth);
         attempt.search(steps, |fuel| layers::route(bits, index.lane_bits, max_ops, fuel))
     };
+    if attempt.bar.is_survey
+        && let Some(bits) = with_neighbours_in_pairs(index)
+        && let Ok(routing) = route(&bits, max_ops)
+    {
+        _ = offer(attempt, index, &routing, false);
+    }
     if let Ok(routing) = route(&index.bits, max_ops) {
         max_ops = routing.ops.saturating_sub(1);
         _ = offer(attempt, index, &routing, false);
@@ -48,6 +54,16 @@ pub fn run(attempt: &Attempt) -> Outcome {
         }
     }
     Err(Stop::CannotWin)
+}
+
+/// The bits, with outputs 0 and 1 as the halves of one result: in registers, that saves copies.
+fn with_neighbours_in_pairs(index: &IndexBits) -> Option<Vec<Bit>> {
+    let (differing, mut bits) = (index.samples[0] ^ index.samples.get(1)?, index.bits.to_vec());
+    let tells_them_apart = |(at, bit): &(usize, &mut Bit)| {
+        differing >> at & 1 == 1 && bit.straight | bit.inverted == 0
+    };
+    bits.iter_mut().enumerate().find(tells_them_apart)?.1.leaves_last = true;
+    Some(bits)
 }
 
 /// An index bit, and whether it is inverted.

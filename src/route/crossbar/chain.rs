@@ -78,8 +78,10 @@ pub fn network(patterns: &Patterns, size: usize) -> Option<Network> {
         let own = [wires & !finished, !finished].into_iter().find(|&set| set != 0)?.trailing_zeros()
             as usize;
         let open = outputs.iter().positions(Option::is_none).collect_vec();
-        let taken =
-            all.iter().map(|lanes| lanes.wire_to_take(output, own, wires, &open)).collect_vec();
+        let taken = all
+            .iter()
+            .map(|lanes| lanes.wire_to_take(output, own, wires & !finished, &open))
+            .collect_vec();
         for other in (0..size).filter(|&other| other != own && wires >> other & 1 == 1) {
             layout.push([own, other]);
             for (lanes, &taken) in all.iter_mut().zip(&taken) {

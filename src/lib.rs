@@ -2,7 +2,8 @@
 //!
 //! Describe the shuffle as a [`Mask`], call [`select`], and get a [`Program`] that has been checked
 //! against the mask. Walk its [`steps`](Program::steps) to lower it to your own IR, or put it in a
-//! [`Module`] to print assembly, C or LLVM IR. [`rewrite`] does all of this for an LLVM module.
+//! [`Module`] to print assembly, C or LLVM IR. [`rewrite`] does all of this for an LLVM module, and
+//! [`stream`] makes a whole loop from a [`Conversion`].
 //!
 //! ```
 //! use hvx_shuffle::{Layout, Mask, Options, select};
@@ -21,6 +22,7 @@ mod api;
 mod bytes;
 mod check;
 mod codegen;
+mod conversion;
 mod cost;
 mod emit;
 mod error;
@@ -41,6 +43,7 @@ mod search;
 mod sequence;
 mod stack;
 mod strategy;
+mod stream;
 #[cfg(test)]
 mod tool_tests;
 
@@ -50,8 +53,9 @@ mod tool_tests;
 #[doc = include_str!("../docs/library.md")]
 struct Manual;
 
-pub use api::{Operand, Program, Step, candidates, decode, select, select_all};
+pub use api::{Operand, Program, Step, Stream, candidates, decode, select, select_all, stream};
 pub use codegen::Convention;
+pub use conversion::Conversion;
 pub use cost::{Cost, Objective};
 pub use emit::{Module, Printer};
 pub use error::{Error, Warning};

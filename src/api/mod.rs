@@ -3,6 +3,7 @@
 mod decode;
 mod program;
 mod step;
+mod stream;
 
 use std::time::{Duration, Instant};
 
@@ -15,6 +16,7 @@ use crate::strategy::{Effort, Report};
 pub use decode::decode;
 pub use program::Program;
 pub use step::{Operand, Step};
+pub use stream::{Stream, stream};
 
 /// The cheapest sequence found for `mask`, checked against it.
 ///

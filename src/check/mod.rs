@@ -2,7 +2,10 @@
 //!
 //! Each input byte is a name of its own, so one run is a proof for all inputs.
 
+mod arrays;
+mod loops;
 mod packets;
+mod processor;
 #[cfg(test)]
 mod tests;
 
@@ -11,6 +14,7 @@ use itertools::Itertools;
 use crate::bytes::{self, Vector};
 use crate::isa::Machine;
 use crate::sequence::Sequence;
+pub use loops::check_loops;
 pub use packets::check_packets;
 
 /// What is wrong with a result.

@@ -13,7 +13,6 @@ use super::moves::{self, Move};
 use super::registers::{Peak, Registers};
 use crate::isa::packet::{Action, Area, Inst, Reg};
 use crate::isa::{Machine, Op};
-use crate::sequence::Sequence;
 
 pub struct Allocation {
     pub insts: Vec<Inst>,
@@ -34,16 +33,8 @@ struct Allocator<'a> {
 }
 
 /// `None` if the registers do not suffice.
-pub fn allocate(
-    code: &Code,
-    sequence: &Sequence,
-    convention: Convention,
-    machine: &Machine,
-) -> Option<Allocation> {
+pub fn allocate(code: &Code, convention: Convention, machine: &Machine) -> Option<Allocation> {
     let in_registers = convention == Convention::Registers;
-    if in_registers && sequence.inputs.max(sequence.outputs.len()) > machine.vector_registers {
-        return None;
-    }
     let mut allocator = Allocator {
         code,
         len: machine.len,
@@ -135,9 +126,7 @@ impl Allocator<'_> {
         let mut action = inst.action;
         let writes = match (action, &inst.writes[..]) {
             (_, []) => ArrayVec::new(),
-            (Action::Hvx { op, .. }, _) if op.accumulates() => {
-                self.accumulator(inst, &mut reads, sources)?
-            }
+            _ if action.accumulates() => self.accumulator(inst, &mut reads, sources)?,
             (Action::Hvx { op, .. }, _)
                 if op.in_place().is_some() && self.suits_in_place(inst, &reads) =>
             {

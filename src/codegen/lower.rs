@@ -26,6 +26,7 @@ pub enum Bank {
     Scalar,
     /// r0 to r7.
     LowScalar,
+    Condition,
 }
 
 pub struct Virtual {
@@ -53,25 +54,19 @@ pub struct Code {
     pub results: Vec<(usize, VirtualId)>,
 }
 
-struct Lowering<'a> {
+pub struct Lowering<'a> {
     sequence: &'a Sequence,
-    len: usize,
-    code: Code,
+    pub code: Code,
     values: FxHashMap<Arg, ArrayVec<VirtualId, 2>>,
     bases: FxHashMap<(Area, usize), VirtualId>,
 }
 
-pub fn lower(sequence: &Sequence, convention: Convention, len: usize) -> Code {
-    let (code, values, bases) = Default::default();
-    let mut lowering = Lowering { sequence, len, code, values, bases };
-    for area in [Area::Input, Area::Output] {
-        let pointer = lowering.fresh(Bank::Scalar, false, None);
-        lowering.bases.insert((area, 0), pointer);
-    }
+pub fn lower(sequence: &Sequence, convention: Convention) -> Code {
+    let mut lowering = Lowering::new(sequence);
     if convention == Convention::Registers {
         for input in 0..sequence.inputs {
             let value = lowering.fresh(Bank::Vector, true, None);
-            lowering.values.insert(Arg::Input(input), [value].into_iter().collect());
+            lowering.define_input(input, value);
             lowering.code.arguments.push((input, value));
         }
     }
@@ -111,19 +106,38 @@ pub fn base_and_offset(index: usize) -> (usize, i32) {
     (base, index as i32 - base as i32)
 }
 
-impl Lowering<'_> {
-    fn fresh(&mut self, bank: Bank, on_data: bool, remake: Option<usize>) -> VirtualId {
+impl<'a> Lowering<'a> {
+    pub fn new(sequence: &'a Sequence) -> Self {
+        let (code, values, bases) = Default::default();
+        let mut lowering = Lowering { sequence, code, values, bases };
+        for area in [Area::Input, Area::Output] {
+            let pointer = lowering.fresh(Bank::Scalar, false, None);
+            lowering.bases.insert((area, 0), pointer);
+        }
+        lowering
+    }
+
+    /// An input that is not defined by its first use is loaded as a kernel's is.
+    pub fn define_input(&mut self, input: usize, value: VirtualId) {
+        self.values.insert(Arg::Input(input), [value].into_iter().collect());
+    }
+
+    pub fn has_value(&self, arg: Arg) -> bool {
+        self.values.contains_key(&arg)
+    }
+
+    pub fn fresh(&mut self, bank: Bank, on_data: bool, remake: Option<usize>) -> VirtualId {
         self.code.values.push(Virtual { bank, on_data, remake, starts_pair: false });
         VirtualId::new(self.code.values.len() - 1)
     }
 
-    fn emit(&mut self, action: Action, writes: &[VirtualId], reads: &[VirtualId]) {
+    pub fn emit(&mut self, action: Action, writes: &[VirtualId], reads: &[VirtualId]) {
         let (writes, reads) = (writes.iter().copied().collect(), reads.iter().copied().collect());
         self.code.insts.push(VirtualInst { action, writes, reads });
     }
 
     /// Emits an instruction whose one result can be made again at any time.
-    fn remakeable(
+    pub fn remakeable(
         &mut self,
         bank: Bank,
         on_data: bool,
@@ -144,7 +158,12 @@ impl Lowering<'_> {
             self.remakeable(Bank::Scalar, false, Action::TableAddress(base), &[])
         } else {
             let start = self.bases[&(area, 0)];
-            self.remakeable(Bank::Scalar, false, Action::Add((base * self.len) as i32), &[start])
+            self.remakeable(
+                Bank::Scalar,
+                false,
+                Action::Add((base * self.sequence.len) as i32),
+                &[start],
+            )
         };
         self.bases.insert((area, base), value);
         (value, offset)
@@ -156,7 +175,7 @@ impl Lowering<'_> {
     }
 
     /// The virtual registers of `arg`, two for a pair; its instructions are emitted on first use.
-    fn value(&mut self, arg: Arg) -> ArrayVec<VirtualId, 2> {
+    pub fn value(&mut self, arg: Arg) -> ArrayVec<VirtualId, 2> {
         if let Some(known) = self.values.get(&arg) {
             return known.clone();
         }

@@ -12,6 +12,9 @@ use crate::cost::Cost;
 use crate::isa::packet::{self, Action, Area, Inst, Packet};
 use crate::isa::{Kind, Machine, Units};
 use crate::sequence::{Arg, Sequence};
+pub use allocate::allocate;
+pub use lower::{Bank, Lowering, VirtualId, base_and_offset};
+pub use schedule::{ending_with, pack};
 
 /// Where a function finds its inputs and leaves its outputs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -38,10 +41,15 @@ pub fn generate(
     convention: Convention,
     machine: &Machine,
 ) -> Option<Function> {
-    let code = lower::lower(sequence, convention, machine.len);
-    let allocation = allocate::allocate(&code, sequence, convention, machine)?;
+    let is_too_wide = sequence.inputs.max(sequence.outputs.len()) > machine.vector_registers;
+    if convention == Convention::Registers && is_too_wide {
+        return None;
+    }
+    let code = lower::lower(sequence, convention);
+    let allocation = allocate(&code, convention, machine)?;
     let results = if convention == Convention::Registers { sequence.outputs.len() } else { 0 };
-    let packets = schedule::schedule(allocation.insts, results);
+    let packets =
+        ending_with(pack(allocation.insts, results), Inst::new(Action::Return, &[], &[], false));
 
     debug_assert!(packets.iter().all(|packet| packet::fits(packet)));
 

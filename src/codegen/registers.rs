@@ -18,7 +18,7 @@ pub type Loss = (u8, usize);
 pub struct Registers<'a> {
     code: &'a Code,
     /// Each bank's registers, best first among equals.
-    banks: [Vec<Reg>; 4],
+    banks: [Vec<Reg>; 5],
     /// A dead value stays until it is overwritten, since making another again may need it.
     holder: [Option<VirtualId>; Reg::COUNT],
     place: Vec<Option<Reg>>,
@@ -46,6 +46,7 @@ impl<'a> Registers<'a> {
             (0..machine.predicate_registers as u8).map(Reg::Q).collect(),
             (8..16).map(Reg::R).chain(low.clone()).collect(),
             low.collect(),
+            (0..4).map(Reg::P).collect(),
         ];
         let mut touched = [0; Reg::COUNT];
         // Temporaries stay out of the way of results.

@@ -36,8 +36,8 @@ struct Scheduler {
 /// Ready instructions beyond these, in order of priority, wait: a bound on the work for a packet.
 const WINDOW: usize = 24;
 
-/// The caller reads the first `results` vector registers.
-pub fn schedule(insts: Vec<Inst>, results: usize) -> Vec<Packet> {
+/// Later code reads the first `results` vector registers.
+pub fn pack(insts: Vec<Inst>, results: usize) -> Vec<Packet> {
     let count = insts.len();
     let mut scheduler = Scheduler::new(insts, results);
     let priorities = scheduler.priorities();
@@ -82,10 +82,18 @@ pub fn schedule(insts: Vec<Inst>, results: usize) -> Vec<Packet> {
         packets.push(packet);
     }
 
-    let exit = Inst::new(Action::Return, &[], &[], false);
-    let with_exit = |last: &Packet| last.iter().chain([&exit]).cloned().collect::<Vec<_>>();
+    packets
+}
+
+/// `packets` with a jump or a return in the last of them, or after it.
+pub fn ending_with(mut packets: Vec<Packet>, exit: Inst) -> Vec<Packet> {
+    let has_room = |last: &Packet| {
+        let is_awaited =
+            last.iter().any(|inst| inst.writes.iter().any(|reg| exit.reads.contains(reg)));
+        !is_awaited && packet::fits(&last.iter().chain([&exit]).cloned().collect::<Vec<_>>())
+    };
     match packets.last_mut() {
-        Some(last) if packet::fits(&with_exit(last)) => last.push(exit),
+        Some(last) if has_room(last) => last.push(exit),
         _ => packets.push([exit].into_iter().collect()),
     }
     packets
@@ -100,7 +108,7 @@ impl Scheduler {
         let mut readers = vec![0; insts.len()];
         let mut writer = [None; Reg::COUNT];
         let mut read_since: [Vec<usize>; Reg::COUNT] = std::array::from_fn(|_| Vec::new());
-        let mut last_spill = None;
+        let (mut last_spill, mut last_input) = (None, None);
         for (later, inst) in insts.iter().enumerate() {
             let mut depend = |earlier: Option<usize>, link| {
                 edges.extend(earlier.filter(|&earlier| earlier != later).map(|earlier| Edge {
@@ -123,6 +131,14 @@ impl Scheduler {
             );
             if spills || inst.writes.contains(&Reg::STACK) {
                 depend(last_spill.replace(later), Link::Follows);
+            }
+            // An array may be converted in place. Its loads keep their order, and no store passes one.
+            match inst.action {
+                Action::Load { area: Area::Arrays, .. } => {
+                    depend(last_input.replace(later), Link::Follows)
+                }
+                Action::StoreIf(_) | Action::StoreWhere(_) => depend(last_input, Link::Overwrites),
+                _ => {}
             }
             for reg in &inst.writes {
                 depend(writer[reg.index()].replace(later), Link::Follows);

@@ -6,13 +6,12 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::packets::{Symbols, packet};
 use super::printer::Language;
 use super::{is_work, put, summary, words};
 use crate::api::Program;
 use crate::codegen::Convention;
 use crate::error::{Error, Result};
-use crate::isa::Kind;
-use crate::isa::packet::{Action, Forward, Inst, Reg};
 
 /// The tables of a module. A function reaches its own from one address, so they must lie in a row;
 /// it shares them if they already do.
@@ -65,15 +64,13 @@ impl Language for Assembly {
         let out = &mut text;
         header(out, name, program);
         put!(out, "\t.globl {name}\n\t.type {name},@function\n\t.p2align 4\n{name}:\n");
-        for packet in &program.selection.function.packets {
-            for (at, inst) in packet.iter().enumerate() {
-                out.push_str(if at == 0 { "\t{ " } else { "\n\t  " });
-                instruction(out, inst, |table| {
-                    (label, start + table * program.mask().vector_bytes())
-                });
-            }
-            out.push_str(" }\n");
-        }
+        let symbols = Symbols {
+            function: name,
+            tables: label,
+            first_table: start,
+            len: program.mask().vector_bytes(),
+        };
+        program.selection.function.packets.iter().for_each(|one| packet(out, one, "", &symbols));
         put!(out, "\t.size {name},.-{name}\n");
         Ok(text)
     }
@@ -91,7 +88,7 @@ impl Language for Assembly {
 }
 
 /// Tables are most of the output, and the formatting machinery is slow at padded hexadecimal.
-fn table_text(table: &[u8]) -> String {
+pub fn table_text(table: &[u8]) -> String {
     let mut text = String::with_capacity(3 * table.len() + 16);
     put!(&mut text, "\t.p2align {}\n", table.len().ilog2());
     for row in table.chunks(32) {
@@ -155,78 +152,4 @@ fn header(out: &mut String, name: &str, program: &Program) {
         cost.vector_registers,
         cost.nonresident_constants
     );
-}
-
-impl fmt::Display for Reg {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Reg::V(number) => write!(f, "v{number}"),
-            Reg::Q(number) => write!(f, "q{number}"),
-            Reg::R(number) => write!(f, "r{number}"),
-        }
-    }
-}
-
-/// One register, or a pair as `v1:0`.
-fn registers(out: &mut String, regs: &[Reg]) {
-    match regs {
-        [low, high] => put!(out, "{high}:{}", low.index()),
-        _ => regs.iter().for_each(|reg| put!(out, "{reg}")),
-    }
-}
-
-fn instruction<'a>(out: &mut String, inst: &Inst, table: impl Fn(usize) -> (&'a String, usize)) {
-    let (writes, reads) = (&inst.writes, &inst.reads);
-    let extender = if inst.words() == 2 { "#" } else { "" };
-    let forward = match inst.forward {
-        Forward::No => "",
-        Forward::Cur => ".cur",
-        Forward::Tmp => ".tmp",
-        Forward::New => ".new",
-    };
-    match inst.action {
-        Action::Hvx { op, immediate } => {
-            let spec = op.spec();
-            // Only an accumulator is ever a pair, and the template does not name it.
-            let skew = usize::from(spec.operands.first() == Some(&Kind::Pair));
-            let mut pieces = spec.assembly.split('$');
-            out.extend(pieces.next());
-            for piece in pieces {
-                match piece.as_bytes()[0] {
-                    b'd' => registers(out, writes),
-                    digit => match (reads.get(usize::from(digit - b'0') + skew), immediate) {
-                        (Some(reg), _) => put!(out, "{reg}"),
-                        (None, value) => put!(out, "#{}", value.unwrap_or(0)),
-                    },
-                }
-                out.push_str(&piece[1..]);
-            }
-        }
-        Action::InPlace(op) => {
-            put!(out, "{}({})", op.in_place().unwrap_or(""), reads.iter().format(","))
-        }
-        Action::Copy => put!(out, "{} = {}", writes[0], reads[0]),
-        Action::CopyPair => {
-            registers(out, writes);
-            put!(out, " = vcombine({},{})", reads[1], reads[0]);
-        }
-        Action::Exchange => put!(out, "{} = {}; {} = {}", writes[0], reads[0], writes[1], reads[1]),
-        Action::Load { offset, .. } => {
-            put!(out, "{}{forward} = vmem({}+#{offset})", writes[0], reads[0])
-        }
-        Action::Store { offset, .. } => {
-            put!(out, "vmem({}+#{offset}) = {}{forward}", reads[0], reads[1])
-        }
-        Action::Set(value) if inst.words() == 2 => {
-            put!(out, "{} = ##{:#010x}", writes[0], value as u32)
-        }
-        Action::Set(value) => put!(out, "{} = #{value}", writes[0]),
-        Action::Add(bytes) => put!(out, "{} = add({},#{extender}{bytes})", writes[0], reads[0]),
-        Action::AlignDown => put!(out, "{} = and({},#-128)", writes[0], reads[0]),
-        Action::TableAddress(index) => match table(index) {
-            (label, 0) => put!(out, "{} = add(pc,##{label}@PCREL)", writes[0]),
-            (label, offset) => put!(out, "{} = add(pc,##{label}@PCREL+{offset})", writes[0]),
-        },
-        Action::Return => out.push_str("jumpr r31"),
-    }
 }

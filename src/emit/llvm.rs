@@ -40,13 +40,17 @@ impl Language for Ir {
 /// A vector of which no lane matters. Unlike `poison`, it may stand for either kind of don't-care.
 pub const UNDEFINED: &str = "undef";
 
+pub fn attributes(program: &Program) -> String {
+    let (len, arch) = (program.mask().vector_bytes(), program.arch());
+    format!(
+        "nounwind \"target-cpu\"=\"hexagon{arch}\" \"target-features\"=\"+hvx{arch},+hvx-length{len}b\""
+    )
+}
+
 fn function(out: &mut String, name: &str, program: &Program, declarations: &mut Declarations) {
-    let (mask, arch) = (program.mask(), program.arch());
+    let (mask, attributes) = (program.mask(), attributes(program));
     let len = mask.vector_bytes();
     let vector = Type::Vector.llvm(len);
-    let attributes = format!(
-        "nounwind \"target-cpu\"=\"hexagon{arch}\" \"target-features\"=\"+hvx{arch},+hvx-length{len}b\""
-    );
     let inputs = (0..mask.inputs()).map(|input| format!("%in{input}")).collect_vec();
 
     if program.requested == Convention::Kernel {

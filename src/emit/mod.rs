@@ -4,7 +4,9 @@ mod assembly;
 mod c;
 pub mod llvm;
 mod names;
+mod packets;
 mod printer;
+mod stream;
 
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;

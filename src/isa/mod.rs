@@ -5,16 +5,20 @@ mod arithmetic;
 mod execute;
 mod instruction;
 pub mod packet;
+mod scalar;
 mod set;
 mod table;
 mod units;
+mod usage;
 
 pub use arch::Arch;
 pub use execute::{Argument, execute};
 pub use instruction::{Instruction, Type};
+pub use scalar::{Label, Scalar};
 pub use set::OpSet;
 pub use table::{Kind, Op};
 pub use units::{Class, Units};
+pub use usage::Usage;
 
 /// What a sequence may use: the architecture, narrowed by the caller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,17 +2,19 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Class, Op, Units};
+use super::{Class, Label, Op, Scalar, Usage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reg {
     V(u8),
     Q(u8),
     R(u8),
+    /// A scalar condition.
+    P(u8),
 }
 
 impl Reg {
-    pub const COUNT: usize = 68;
+    pub const COUNT: usize = 72;
     pub const INPUT: Reg = Reg::R(0);
     pub const OUTPUT: Reg = Reg::R(1);
     /// Points just above the spill slots, and is vector-aligned.
@@ -25,6 +27,7 @@ impl Reg {
             Reg::V(number) => number,
             Reg::R(number) => 32 + number,
             Reg::Q(number) => 64 + number,
+            Reg::P(number) => 68 + number,
         })
     }
 }
@@ -36,6 +39,8 @@ pub enum Area {
     Output,
     Tables,
     Spills,
+    /// Inputs that may also be outputs.
+    Arrays,
 }
 
 /// How a vector passes between two instructions of one packet.
@@ -81,6 +86,53 @@ pub enum Action {
     /// The address of this one of the function's tables.
     TableAddress(usize),
     Return,
+
+    // Only in functions that convert whole arrays.
+    /// Reads a pointer; writes a vector, and the pointer a vector further on.
+    LoadNext,
+    /// Reads a pointer and a vector; writes the pointer a vector further on.
+    StoreNext,
+    /// Reads a base register, a vector and a condition. The offset counts vectors.
+    StoreIf(i32),
+    /// Reads an address, a vector and a predicate, and stores the lanes in which that is as given.
+    StoreWhere(bool),
+    /// Reads its own register, another, and the condition on which that is copied.
+    CopyIf,
+    /// vlalign by a register.
+    LeftAlign,
+    /// The lanes of one predicate that are not in another.
+    AndNot,
+    Scalar(Scalar),
+    /// These three count bytes from the frame pointer.
+    LoadWord(i32),
+    StoreWord(i32),
+    FrameAddress(i32),
+    /// Makes a frame of so many bytes.
+    Enter(i32),
+    /// Frees the frame, and returns.
+    Leave,
+    Jump(Label),
+    JumpUnless(Label),
+    /// Reads how often the packets at the label are to run, once they are reached.
+    Loop(Label),
+}
+
+impl Action {
+    pub fn loads_a_vector(self) -> bool {
+        matches!(self, Action::Load { .. } | Action::LoadNext)
+    }
+
+    pub fn stores_a_vector(self) -> bool {
+        matches!(
+            self,
+            Action::Store { .. } | Action::StoreNext | Action::StoreIf(_) | Action::StoreWhere(_)
+        )
+    }
+
+    /// Whether its first operand and its result share a register.
+    pub fn accumulates(self) -> bool {
+        matches!(self, Action::Hvx { op, .. } if op.accumulates()) || self == Action::CopyIf
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -95,6 +147,15 @@ pub struct Inst {
 
 pub type Packet = ArrayVec<Inst, 4>;
 
+/// Packets that run in a row, and then lead to the next section, unless the last one jumps.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Section {
+    pub label: Option<Label>,
+    pub packets: Vec<Packet>,
+    /// Whether it is the body of a hardware loop.
+    pub repeats: bool,
+}
+
 impl Inst {
     pub fn new(action: Action, writes: &[Reg], reads: &[Reg], on_data: bool) -> Inst {
         let (writes, reads) = (writes.iter().copied().collect(), reads.iter().copied().collect());
@@ -106,6 +167,9 @@ impl Inst {
         match self.action {
             Action::Set(value) | Action::Add(value) if i16::try_from(value).is_err() => 2,
             Action::TableAddress(_) | Action::Exchange => 2,
+            Action::Scalar(scalar) if scalar.is_extended() => 2,
+            // The assembler extends these if the label is far.
+            Action::JumpUnless(_) | Action::Loop(_) => 2,
             _ => 1,
         }
     }
@@ -114,8 +178,10 @@ impl Inst {
         match (self.action, self.forward) {
             (Action::Hvx { op, .. } | Action::InPlace(op), _) => op.class(),
             (_, Forward::Tmp | Forward::New) => Class::Free,
-            (Action::Copy | Action::Load { .. } | Action::Store { .. }, _) => Class::Alu,
-            (Action::Exchange | Action::CopyPair, _) => Class::DoubleAlu,
+            (Action::Copy | Action::CopyIf, _) => Class::Alu,
+            (action, _) if action.loads_a_vector() || action.stores_a_vector() => Class::Alu,
+            (Action::Exchange | Action::CopyPair | Action::AndNot, _) => Class::DoubleAlu,
+            (Action::LeftAlign, _) => Class::Permute,
             _ => Class::Free,
         }
     }
@@ -129,7 +195,7 @@ impl Inst {
 
     /// Accumulators are read late.
     fn reads_early(&self, reg: Reg) -> bool {
-        let accumulator = matches!(self.action, Action::Hvx { op, .. } if op.accumulates())
+        let accumulator = self.action.accumulates()
             && self.reads.iter().rposition(|&read| read == reg) < Some(self.writes.len());
         matches!(reg, Reg::V(_)) && self.class().reads_early() && !accumulator
     }
@@ -137,18 +203,7 @@ impl Inst {
 
 /// Whether each instruction can have a slot and the units that it needs.
 pub fn fits(packet: &[Inst]) -> bool {
-    let count = |test: fn(&Inst) -> bool| packet.iter().filter(|inst| test(inst)).count();
-    let needs_slot_2_or_3 = |inst: &Inst| {
-        matches!(inst.action, Action::TableAddress(_) | Action::Return) || inst.class().multiplies()
-    };
-    let mut units = Units::default();
-    packet.iter().for_each(|inst| units += inst.class());
-    units.fit_one_packet()
-        && packet.iter().map(Inst::words).sum::<u32>() <= 4
-        && count(|inst| matches!(inst.action, Action::Load { .. })) <= 1
-        && count(|inst| matches!(inst.action, Action::Store { .. })) <= 1
-        && count(|inst| matches!(inst.action, Action::TableAddress(_))) <= 1
-        && count(needs_slot_2_or_3) <= 2
+    packet.iter().map(Usage::of).fold(Usage::default(), |sum, usage| sum + usage).fits_one_packet()
 }
 
 /// Packets in which the pipeline waits for an early operand.

@@ -1,6 +1,6 @@
 //! The HVX units that instructions compete for.
 
-use std::ops::AddAssign;
+use std::ops::{Add, AddAssign};
 
 /// Which units an instruction occupies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +69,20 @@ impl AddAssign<Class> for Units {
             DoubleAlu | PermuteShift | DoubleMultiply => 2,
             _ => 1,
         };
+    }
+}
+
+impl Add for Units {
+    type Output = Units;
+
+    fn add(self, other: Units) -> Units {
+        Units {
+            permute: self.permute + other.permute,
+            shift: self.shift + other.shift,
+            multiply: self.multiply + other.multiply,
+            double: self.double + other.double,
+            total: self.total + other.total,
+        }
     }
 }
 

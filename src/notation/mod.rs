@@ -3,7 +3,9 @@
 mod assembler;
 mod call;
 mod comment;
+mod conversion;
 mod declaration;
+mod fields;
 mod formula;
 mod list;
 mod macros;
@@ -71,7 +73,7 @@ struct Entry {
 
 impl Mask {
     /// Reads a mask from text: a list as people type it or as C, Rust, Python, Halide, LLVM or MLIR
-    /// print it; a formula; or a reshape. Types in the text set the element size and the inputs.
+    /// print it; a formula; a reshape; or a [`Conversion`](crate::Conversion), as one block. Types in the text set the element size and the inputs.
     ///
     /// ```
     /// use hvx_shuffle::{Layout, Mask};
@@ -143,12 +145,15 @@ fn read(text: &str, layout: Layout, slips: &mut Slips) -> Reading<(Vec<Entry>, L
         return typed::read(text, &scanned.tokens, keyword, layout);
     }
     let tokens = scanned.finish()?;
-    let (title, tokens) = table::split_title(&tokens, slips);
+    let (whole, (title, tokens)) = (&tokens, table::split_title(&tokens, slips));
     let entries = if tokens.iter().any(|token| token.is("for")) {
         formula::read(tokens, layout, slips)?
-    } else if tokens.iter().any(|token| token.is("->")) {
-        let (entries, layout) = reshape::read(tokens, layout)?;
-        return Ok((with_zeros(entries, layout), layout));
+    } else if tokens.iter().any(|token| token.is_one_of(&conversion::ARROWS)) {
+        return match reshape::read(tokens, layout) {
+            Ok((entries, layout)) => Ok((with_zeros(entries, layout), layout)),
+            Err(_) if conversion::is_likely(tokens) => block(whole, layout),
+            Err(problem) => Err(problem),
+        };
     } else if assembler::has_data(tokens) {
         assembler::read(tokens)?
     } else {
@@ -157,6 +162,30 @@ fn read(text: &str, layout: Layout, slips: &mut Slips) -> Reading<(Vec<Entry>, L
         entries
     };
     Ok((with_zeros(entries, layout), layout))
+}
+
+/// One block of a conversion.
+fn block(tokens: &[token::Token], layout: Layout) -> Reading<(Vec<Entry>, Layout)> {
+    let conversion = conversion::read(tokens, layout)?;
+    let (block, at) = (conversion.block(), tokens[0].at);
+    if layout.element_bytes.is_some_and(|size| size != 1)
+        || layout.inputs.is_some_and(|count| count != block.inputs())
+    {
+        refuse!(
+            at,
+            "a conversion sets its own element size and inputs; give a field its width, as in `x:16`"
+        );
+    }
+    let written = |lane| match lane {
+        Lane::Index(index) => Written::Number(index as i64),
+        Lane::Zero => Written::Zero,
+        Lane::Any => Written::Any,
+        Lane::Fill(bits) => Written::Fill(bits.into()),
+    };
+    Ok((
+        block.lanes().map(|lane| Entry { value: written(lane), at }).collect(),
+        layout.inputs(block.inputs()),
+    ))
 }
 
 /// Turns the number that the caller says stands for zero into zero.

@@ -4,6 +4,7 @@
 //! An axis that is only on the right repeats. A number is an axis of that size, and the same axis
 //! if it stands once on each side.
 
+use super::conversion::ARROWS;
 use super::token::Token;
 use super::{Entry, Reading, Written, refuse};
 use crate::mask::Layout;
@@ -14,7 +15,7 @@ pub fn read(tokens: &[Token], layout: Layout) -> Reading<(Vec<Entry>, Layout)> {
     if let Some(first_too_many) = tokens.get(MAX_TOKENS) {
         refuse!(first_too_many.at, "the reshape is past the limit of {MAX_TOKENS} words and signs");
     }
-    let arrow = tokens.iter().position(|token| token.is("->")).unwrap_or(0);
+    let arrow = tokens.iter().position(|token| token.is_one_of(&ARROWS)).unwrap_or(0);
     // In `rearrange(x, '...')`, the pattern starts after the first argument.
     let start = match tokens {
         [name, open, _, comma, ..]

@@ -1,7 +1,7 @@
 //! The search for one mask, from its goal to checked results.
 
 use super::Options;
-use super::contest::{Aim, Contest};
+use super::contest::{Aim, Candidate, Contest};
 use super::judge::Judge;
 use super::memo::Memo;
 use crate::bytes::Vector;
@@ -90,6 +90,24 @@ pub fn search(mask: &Mask, options: &Options, machine: Machine, all: bool) -> Re
     }
     findings.selections.iter().try_for_each(|selection| verify(selection, &wants, &machine))?;
     Ok(findings)
+}
+
+/// Every plan that is found for few ops or for few cycles, for a caller that judges them itself.
+pub fn contenders(mask: &Mask, options: &Options, machine: Machine) -> (Vec<Candidate>, Interned) {
+    let memos = [Objective::Loop, Objective::Throughput]
+        .map(|objective| Memo::new(Context { machine, objective, parallel: options.parallel }));
+    let (interned, mut candidates) = (memos[0].intern(&mask.wants()), Vec::new());
+    for memo in &memos {
+        let mut contest = Contest::new(interned.goal.clone());
+        for effort in Effort::ALL.into_iter().filter(|&effort| effort <= options.effort) {
+            candidates.extend(contest.run(
+                memo,
+                Request { effort, depth: 0, max_ops: u32::MAX },
+                Aim::Win,
+            ));
+        }
+    }
+    (candidates, interned)
 }
 
 /// Checks a result before and after register allocation.

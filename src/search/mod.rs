@@ -6,7 +6,6 @@ mod judge;
 mod memo;
 mod options;
 
-#[cfg(any(test, feature = "internals"))]
-pub use finalists::verify;
-pub use finalists::{Findings, Selection, search};
+pub use contest::Candidate;
+pub use finalists::{Findings, Selection, contenders, search, verify};
 pub use options::Options;

@@ -4,7 +4,7 @@ use crate::codegen::Convention;
 use crate::error::{Result, invalid};
 
 use crate::cost::Objective;
-use crate::isa::{Arch, Instruction, Machine, OpSet};
+use crate::isa::{Arch, Instruction, Machine, Op, OpSet};
 use crate::mask::Mask;
 use crate::strategy::Effort;
 
@@ -29,6 +29,7 @@ pub struct Options {
     pub(crate) effort: Effort,
     pub(crate) convention: Convention,
     pub(crate) parallel: bool,
+    pub(crate) aligned: bool,
     instructions: Option<OpSet>,
     vector_registers: usize,
     predicate_registers: usize,
@@ -42,6 +43,7 @@ impl Default for Options {
             effort: Effort::default(),
             convention: Convention::default(),
             parallel: true,
+            aligned: false,
             instructions: None,
             vector_registers: Machine::VECTOR_REGISTERS,
             predicate_registers: Machine::PREDICATE_REGISTERS,
@@ -81,6 +83,12 @@ impl Options {
         Options { parallel, ..self }
     }
 
+    /// With `true`, promises that every pointer given to a [`stream`](crate::stream) is a multiple of the
+    /// vector length, which leaves out the loop for those that are not.
+    pub fn aligned(self, aligned: bool) -> Self {
+        Options { aligned, ..self }
+    }
+
     /// Allows only these instructions in the steps, set-up and `lo` and `hi` included.
     pub fn instructions(self, allowed: impl IntoIterator<Item = Instruction>) -> Self {
         Options {
@@ -114,6 +122,17 @@ impl Options {
     /// If the architecture that was set lacks the vector length.
     pub fn arch_for(&self, mask: &Mask) -> Result<Arch> {
         Arch::resolve(self.arch, mask.vector_bytes())
+    }
+
+    /// A stream is a whole function, with all the registers. Its loops cannot tie a pair to a vector, as
+    /// vasrinto needs.
+    pub(crate) fn machine_for_a_stream(&self, vector_bytes: usize) -> Result<(Arch, Machine)> {
+        let all = self
+            .clone()
+            .vector_registers(Machine::VECTOR_REGISTERS)
+            .predicate_registers(Machine::PREDICATE_REGISTERS);
+        let (arch, machine) = all.machine(vector_bytes)?;
+        Ok((arch, Machine { ops: machine.ops.filter(|op| op != Op::ShiftInto), ..machine }))
     }
 
     pub(crate) fn machine(&self, vector_bytes: usize) -> Result<(Arch, Machine)> {

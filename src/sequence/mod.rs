@@ -48,6 +48,15 @@ pub struct Trace<'a> {
 }
 
 impl Sequence {
+    /// Whether `arg` is the same for every input.
+    pub fn is_constant(&self, arg: Arg) -> bool {
+        match arg {
+            Arg::Input(_) => false,
+            Arg::Step(step) => step < self.setup_steps,
+            Arg::Scalar(_) | Arg::Table(_) => true,
+        }
+    }
+
     pub fn run<'a>(&self, inputs: &'a [Vector]) -> Trace<'a> {
         let known = |table: &Vec<u8>| bytes::vector(self.len, |lane| Byte::known(table[lane]));
         let tables = self.tables.iter().map(known).collect();

@@ -83,6 +83,9 @@ pub struct Budget {
     pub composition_shards: usize,
     /// Whether every search, and not only the shortest, may look for a sequence that saves only a cycle.
     pub composes_for_a_cycle: bool,
+
+    /// For a stream: schedules that are tried at each interval.
+    pub schedules: u32,
 }
 
 const FAST: Budget = Budget {
@@ -109,6 +112,7 @@ const FAST: Budget = Budget {
     nested_compositions: &[],
     composition_shards: 1,
     composes_for_a_cycle: false,
+    schedules: 5,
 };
 
 const DEFAULT: Budget = Budget {
@@ -122,6 +126,7 @@ const DEFAULT: Budget = Budget {
     three_pass_paths: 20_000,
     gatherings: 96,
     motions: 32,
+    schedules: 10,
     compositions: &[
         Composition { ops: 2, reuses: 0, steps: 2_000 },
         Composition { ops: 2, reuses: 1, steps: 2_000 },
@@ -164,5 +169,6 @@ const MAX: Budget = Budget {
     compositions_after_perfect: LONG_COMPOSITIONS,
     composition_shards: 16,
     composes_for_a_cycle: true,
+    schedules: 200,
     ..DEFAULT
 };

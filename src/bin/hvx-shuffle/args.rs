@@ -8,6 +8,7 @@ use hvx_shuffle::{Arch, Convention, Layout, Options};
 
 const EXAMPLES: &str = "\
 Examples:
+  hvx-shuffle stream 'r g b -> b g r 255' -o bgra.s       a loop over whole arrays
   hvx-shuffle @rgb_split                                  a shuffle from the catalogue
   hvx-shuffle 0,2,u,z --elem u16                          a list; u is don't-care, z is zero
   hvx-shuffle '3*i + c for c in 0..3 for i in 0..128'     a formula
@@ -32,6 +33,17 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Gives a function that converts whole arrays, of any length and at any address
+    Stream {
+        #[command(flatten)]
+        mask: MaskSource,
+        /// Promise that every pointer is aligned to a vector, and leave out the loop for others
+        #[arg(long)]
+        aligned: bool,
+        /// Also write a C header with the prototype into this file
+        #[arg(long, value_name = "FILE")]
+        header: Option<PathBuf>,
+    },
     /// Solves each line of a JSON Lines file, and prints the results in order
     Batch {
         /// The file, or - for standard input
@@ -66,7 +78,7 @@ pub enum Command {
 #[derive(Args)]
 #[group(required = true, multiple = false)]
 pub struct MaskSource {
-    /// A list of lanes, a formula, a reshape, or @NAME from the catalogue
+    /// A list of lanes, a formula, a reshape, a conversion, or @NAME from the catalogue
     #[arg(value_name = "MASK")]
     pub words: Vec<String>,
     /// Read the mask from a file; - is standard input

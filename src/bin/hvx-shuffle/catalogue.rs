@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use crate::{Outcome, args};
 
-const TOPICS: [(&str, &str); 6] = [
+const TOPICS: [(&str, &str); 7] = [
+    ("Conversions of whole arrays", include_str!("../../../shuffles/conversions.jsonl")),
     ("Pixels", include_str!("../../../shuffles/pixels.jsonl")),
     ("Camera and video formats", include_str!("../../../shuffles/camera.jsonl")),
     ("Filters and resampling", include_str!("../../../shuffles/filters.jsonl")),
@@ -49,13 +50,13 @@ pub fn name_in(text: &str) -> Option<&str> {
     text.trim().strip_prefix('@').filter(|name| !name.contains(['=', '\n']))
 }
 
-/// An entry's own name, and its mask.
+/// An entry's own name, its mask, and that as it is written.
 pub fn mask(
     name: &str,
     hvx: Option<usize>,
     elem: Option<usize>,
     inputs: Option<usize>,
-) -> Outcome<(String, Mask)> {
+) -> Outcome<(String, Mask, &'static str)> {
     let wanted = name.to_ascii_lowercase().replace('-', "_").chars().take(64).collect::<String>();
 
     let Some(entry) = ENTRIES.iter().find(|entry| entry.name == wanted) else {
@@ -72,7 +73,7 @@ pub fn mask(
         .into());
     };
     let mask = Mask::parse(&entry.formula, args::layout(hvx, elem.or(Some(entry.elem)), inputs))?;
-    Ok((entry.name.clone(), mask))
+    Ok((entry.name.clone(), mask, &entry.formula))
 }
 
 pub fn list() -> String {

@@ -1,6 +1,6 @@
 //! The JSON result, format 1. It is also a batch line that asks for the same shuffle.
 
-use hvx_shuffle::{Convention, Lane, Operand, Program, Step, Type};
+use hvx_shuffle::{Convention, Lane, Operand, Program, Step, Stream, Type};
 use serde_json::{Value, json};
 
 const FORMAT: u32 = 1;
@@ -62,4 +62,22 @@ pub fn result(name: &str, program: &Program) -> Value {
         "outputs": program.outputs().map(|output| output.map(operand)).collect::<Value>(),
         "constants": tables.iter().copied().collect::<Value>(),
     })
+}
+
+/// The result for one block, and what the loop adds. A conversion that `is_written` stands as its text.
+pub fn stream(name: &str, stream: &Stream, is_written: bool) -> Value {
+    let (mut line, conversion) = (result(name, stream.block()), stream.conversion());
+    if is_written {
+        line["mask"] = conversion.to_string().into();
+    }
+    line["stream"] = json!({
+        "input_bytes": conversion.input_sizes(),
+        "output_bytes": conversion.output_sizes(),
+        "block_records": conversion.block_records(),
+        "cycles": stream.cycles(),
+        "unaligned_cycles": stream.unaligned_cycles(),
+        "floor": stream.floor(),
+        "limit": stream.limit(),
+    });
+    line
 }

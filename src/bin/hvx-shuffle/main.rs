@@ -10,6 +10,7 @@ mod json;
 mod output;
 mod rewrite;
 mod solve;
+mod stream;
 mod text;
 
 use std::io::Write;
@@ -38,7 +39,12 @@ fn run(Cli { command, mask, flags }: &Cli) -> Outcome {
     let output = &Output::to(flags.output.as_deref())?;
     match command {
         None => solve::one(mask, flags, output),
-        Some(_) if mask.file.is_some() => Err("--file goes with a mask, or after `explain`".into()),
+        Some(_) if mask.file.is_some() => {
+            Err("--file goes with a mask, or after `explain` or `stream`".into())
+        }
+        Some(Command::Stream { mask, aligned, header }) => {
+            stream::run(mask, *aligned, header.as_deref(), flags, output)
+        }
         Some(Command::Batch { file }) => solve::batch(file, flags, output),
         Some(Command::Rewrite { file }) => rewrite::run(file, flags, output),
         Some(Command::Explain { mask, svg }) => explain::run(mask, svg.as_deref(), flags, output),

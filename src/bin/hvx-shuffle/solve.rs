@@ -16,8 +16,10 @@ use crate::{Outcome, catalogue, files, warn};
 pub struct Given {
     pub name: String,
     pub mask: Mask,
+    /// The mask as it was written, if it may be a conversion.
+    pub notation: Option<String>,
     /// The text, if it came from standard input and so is in no argument.
-    piped: Option<String>,
+    pub piped: Option<String>,
 }
 
 pub fn read_mask(source: &MaskSource, flags: &Flags, output: &Output) -> Outcome<Given> {
@@ -32,21 +34,26 @@ pub fn read_mask(source: &MaskSource, flags: &Flags, output: &Output) -> Outcome
     };
     let place =
         source.file.as_ref().map_or(String::new(), |path| format!("{}: ", files::shown(path)));
-    let (name, mask) = if let Some(name) = catalogue::name_in(&text) {
-        catalogue::mask(name, flags.hvx, flags.elem, flags.inputs)?
+    let (name, mask, notation) = if let Some(name) = catalogue::name_in(&text) {
+        let (name, mask, written) = catalogue::mask(name, flags.hvx, flags.elem, flags.inputs)?;
+        (name, mask, Some(written.into()))
     } else if is_json_object(&text) {
         let request =
             batch::request(text.trim(), 1, flags).map_err(|error| format!("{place}{error}"))?;
         warn(&place, &request.warnings);
-        (if request.is_named { request.name } else { "shuffle".into() }, request.mask)
+        (
+            if request.is_named { request.name } else { "shuffle".into() },
+            request.mask,
+            request.notation,
+        )
     } else {
         let (mask, warnings) = Mask::parse_with_warnings(&text, flags.layout())
             .map_err(|error| format!("{place}{}", located(error, source, &text)))?;
         warn(&place, &warnings);
-        ("shuffle".into(), mask)
+        ("shuffle".into(), mask, Some(text.clone()))
     };
     let piped = source.file.as_deref().filter(|&path| path == Path::new("-")).map(|_| text);
-    Ok(Given { name: flags.name.clone().unwrap_or(name), mask, piped })
+    Ok(Given { name: flags.name.clone().unwrap_or(name), mask, notation, piped })
 }
 
 /// Whether `text` starts as a line of a batch does.
@@ -80,7 +87,7 @@ fn located(error: Error, source: &MaskSource, text: &str) -> String {
 }
 
 pub fn one(source: &MaskSource, flags: &Flags, output: &Output) -> Outcome {
-    let Given { name, mask, piped } = read_mask(source, flags, output)?;
+    let Given { name, mask, piped, .. } = read_mask(source, flags, output)?;
     Module::check_names([name.as_str()]).into_iter().try_for_each(|verdict| verdict)?;
     let mut text = Text::new(flags.emit, piped.as_deref());
     text.push(&name, &select(&mask, &flags.options())?)?;

@@ -47,7 +47,7 @@ impl fmt::Display for Text {
 }
 
 /// This run as one line of shell, without the number of threads, which changes nothing.
-fn command_line(piped: Option<&str>) -> String {
+pub fn command_line(piped: Option<&str>) -> String {
     let mut arguments =
         std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
     let mut line = piped.map_or(String::new(), |text| format!("echo {} | ", quoted(text.trim())))

@@ -16,6 +16,8 @@ pub struct Request {
     pub name: String,
     pub is_named: bool,
     pub mask: Mask,
+    /// The mask as it was written, if it may be a conversion.
+    pub notation: Option<String>,
     pub warnings: Vec<String>,
 }
 
@@ -53,14 +55,20 @@ pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
     let layout = flags.with_zero(args::layout(hvx, elem, inputs));
 
     let is_list = mask.is_some_and(|mask| mask.get().starts_with('['));
+    let mut notation = None;
     let mask = match &if is_list { None } else { value("mask", mask)? } {
         _ if is_list => lanes::mask(within_limit("mask", mask)?, layout, flags.zero)?,
         Some(Value::String(text)) => match catalogue::name_in(text) {
-            Some(name) => catalogue::mask(name, hvx, elem, inputs)?.1,
+            Some(name) => {
+                let (_, mask, written) = catalogue::mask(name, hvx, elem, inputs)?;
+                notation = Some(written.into());
+                mask
+            }
             None => {
                 let (mask, slips) = Mask::parse_with_warnings(text, layout)
                     .map_err(|error| format!("in \"mask\": {error}"))?;
                 warnings.extend(slips.iter().map(|slip| format!("in \"mask\": {slip}")));
+                notation = text.contains(['>', '→']).then(|| text.clone());
                 mask
             }
         },
@@ -86,7 +94,7 @@ pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
     let is_named = given.is_some();
     let name =
         given.unwrap_or_else(|| format!("{}_{line}", flags.name.as_deref().unwrap_or("shuffle")));
-    Ok(Request { line, name, is_named, mask, warnings })
+    Ok(Request { line, name, is_named, mask, notation, warnings })
 }
 
 /// A string without its quotes, or a number without a needless `.0`.

@@ -1,0 +1,43 @@
+//! `stream`: a function that converts whole arrays.
+
+use std::path::Path;
+
+use hvx_shuffle::{Conversion, Layout, Module, stream};
+
+use crate::args::{Emit, Flags, MaskSource};
+use crate::output::Output;
+use crate::solve::{Given, read_mask};
+use crate::{Outcome, json, text};
+
+pub fn run(
+    source: &MaskSource,
+    aligned: bool,
+    header: Option<&Path>,
+    flags: &Flags,
+    output: &Output,
+) -> Outcome {
+    let header = header.map(|path| Output::to(Some(path))).transpose()?;
+    if let Some(header) = &header {
+        header.must_differ(output)?;
+        source.file.iter().try_for_each(|file| header.must_spare(file))?;
+    }
+    let Given { name, mask, notation, piped } = read_mask(source, flags, output)?;
+    Module::check_names([name.as_str()]).into_iter().try_for_each(|verdict| verdict)?;
+    // The text has been read as a mask, so if it is no conversion it is an ordinary one.
+    let layout = Layout::new().vector_bytes(mask.vector_bytes());
+    let written = notation.and_then(|text| Conversion::parse(&text, layout).ok());
+    let is_written = written.is_some();
+    let conversion = written.unwrap_or_else(|| Conversion::from(&mask));
+
+    let stream = stream(&conversion, &flags.options().aligned(aligned))?;
+    let code = match flags.emit {
+        Emit::Asm => stream.assembly(&name)?,
+        Emit::C => stream.c_source(&name, &text::command_line(piped.as_deref()))?,
+        Emit::Llvm => stream.llvm_ir(&name)?,
+        Emit::Json => format!("{}\n", json::stream(&name, &stream, is_written)),
+    };
+    if let Some(header) = header {
+        header.write(stream.c_header(&name)?)?;
+    }
+    output.write(code)
+}

@@ -1,0 +1,190 @@
+//! Conversions: `r g b -> b g r 255`. The left side names bytes, and the right side uses them.
+
+use std::ops::Range;
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+
+use super::fields::{self, Content, Field, MAX_BITS, Record};
+use super::token::Token;
+use super::{Problem, Reading, Slips, checked, refuse, scan};
+use crate::conversion::Conversion;
+use crate::error::{Error, Result};
+use crate::mask::{Lane, Layout};
+
+const MAX_TOKENS: usize = 4096;
+/// Inputs and outputs together.
+const MAX_ARRAYS: usize = 12;
+pub const ARROWS: [&str; 2] = ["->", "→"];
+
+/// For each name, its bytes in each repetition of its group.
+type Names<'a> = IndexMap<&'a str, Vec<Range<usize>>>;
+
+impl Conversion {
+    /// Reads a conversion. Of `layout`, only the vector length applies: fields say their own widths.
+    ///
+    /// # Errors
+    /// [`Error::Syntax`], which names the field, for text that cannot be read or is past a limit.
+    pub fn parse(text: &str, layout: Layout) -> Result<Conversion> {
+        layout.validate()?;
+        let text = checked(text)?;
+        let tokens = scan::scan(text, &mut Slips::default()).finish();
+        tokens
+            .and_then(|tokens| read(&tokens, layout))
+            .map_err(|Problem { at, message }| Error::at(text, at, message))
+    }
+}
+
+/// Whether text with an arrow is more like a conversion than like a reshape, which has sizes, or
+/// brackets that do not repeat.
+pub fn is_likely(tokens: &[Token]) -> bool {
+    let has = |texts: &[&str]| tokens.iter().any(|token| token.is_one_of(texts));
+    !has(&["="]) && (!has(&["("]) || has(&["*", "×", ":"]))
+}
+
+pub fn read(tokens: &[Token], layout: Layout) -> Reading<Conversion> {
+    if let Some(first_too_many) = tokens.get(MAX_TOKENS) {
+        refuse!(
+            first_too_many.at,
+            "the conversion is past the limit of {MAX_TOKENS} words and signs"
+        );
+    }
+    let Some(arrow) = tokens.iter().position(|token| token.is_one_of(&ARROWS)) else {
+        refuse!(0, "a conversion has an arrow, as in `r g b -> r, g, b`");
+    };
+    let left = fields::records(&tokens[..arrow], &tokens[arrow])?;
+    let right = fields::records(&tokens[arrow + 1..], &tokens[arrow])?;
+    let (names, input_sizes) = define(&left)?;
+    if left.len() + right.len() > MAX_ARRAYS {
+        refuse!(
+            tokens[arrow].at,
+            "the conversion has {} arrays; the limit is {MAX_ARRAYS}",
+            left.len() + right.len()
+        );
+    }
+    let outputs = right.iter().map(|record| output(record, &names)).try_collect()?;
+    let side = |records: &[Record]| records.iter().map(|record| record.iter().join(" ")).join(", ");
+    let description = format!("{} -> {}", side(&left), side(&right));
+    Conversion::new(description, input_sizes, outputs, layout.vector_bytes)
+        .map_err(|error| Problem { at: tokens[arrow].at, message: error.to_string() })
+}
+
+/// Each field of a record in order, with the repetition that it is in.
+fn laid_out<'a, 'b>(record: &'b Record<'a>) -> impl Iterator<Item = (usize, &'b Field<'a>)> {
+    record.iter().flat_map(|group| (0..group.times).cartesian_product(&group.fields))
+}
+
+/// The bytes of a field of `bits` that comes after `before` bytes.
+fn bytes(field: &Field, bits: usize, before: usize) -> Reading<usize> {
+    if !bits.is_multiple_of(8) {
+        refuse!(
+            field.name.at,
+            "`{field}` is not whole bytes; a width is in bits, and a multiple of 8"
+        );
+    }
+    if 8 * before + bits > MAX_BITS {
+        refuse!(
+            field.name.at,
+            "`{field}` takes the records past the limit of {} bytes",
+            MAX_BITS / 8
+        );
+    }
+    Ok(bits / 8)
+}
+
+/// The names, and the size of each record.
+fn define<'a>(records: &[Record<'a>]) -> Reading<(Names<'a>, Vec<usize>)> {
+    let (mut names, mut sizes, mut end) = (Names::new(), Vec::new(), 0);
+    for record in records {
+        let record_start = end;
+        for (repetition, field @ Field { name, .. }) in laid_out(record) {
+            let start = end;
+            end += bytes(field, field.width.unwrap_or(8), start)?;
+            match field.content {
+                Content::Skipped => {}
+                Content::Constant(_) => refuse!(
+                    name.at,
+                    "`{field}` is a constant; on the left, write `_` to skip a field"
+                ),
+                Content::Named if field.is_signed => {
+                    refuse!(name.at, "`{field}` has a sign, which belongs where it is widened")
+                }
+                Content::Named if repetition == 0 && names.contains_key(name.text) => {
+                    refuse!(name.at, "the name {} is defined twice", name.shown())
+                }
+                Content::Named => names.entry(name.text).or_default().push(start..end),
+            }
+        }
+        sizes.push(end - record_start);
+    }
+    Ok((names, sizes))
+}
+
+/// The bytes that a name stands for. Its letter case matters only where it tells two names apart.
+fn look_up(name: &Token, repetition: usize, names: &Names) -> Reading<Range<usize>> {
+    let alike = || {
+        names
+            .iter()
+            .filter(|(known, _)| name.is(known))
+            .map(|(_, places)| places)
+            .exactly_one()
+            .ok()
+    };
+    match names.get(name.text).or_else(alike).map(Vec::as_slice) {
+        Some([only]) => Ok(only.clone()),
+        Some(places) if repetition < places.len() => Ok(places[repetition].clone()),
+        Some(places) => {
+            refuse!(name.at, "{} repeats only {} times on the left", name.shown(), places.len())
+        }
+        None => refuse!(
+            name.at,
+            "the name {} is not on the left, which has: {}",
+            name.shown(),
+            names.keys().take(16).format_with(" ", |name, f| f(&format_args!("{name:.20}")))
+        ),
+    }
+}
+
+fn output(record: &Record, names: &Names) -> Reading<Vec<Lane>> {
+    let mut lanes = Vec::new();
+    for (repetition, field @ Field { name, .. }) in laid_out(record) {
+        let start = lanes.len();
+        let size = |natural: usize| bytes(field, field.width.unwrap_or(8 * natural), start);
+        match field.content {
+            Content::Skipped => lanes.resize(start + size(1)?, Lane::Any),
+            Content::Constant(value) => {
+                let (size, values) = (size(1)?, value.to_le_bytes());
+                let limit = 1i128 << (8 * size.min(9));
+                if !(-limit / 2..limit).contains(&value) {
+                    refuse!(
+                        name.at,
+                        "`{field}` does not fit {} bits; give it a width, as in `1000:16`",
+                        8 * size
+                    );
+                }
+                let fill = |at: usize| match values[at.min(values.len() - 1)] {
+                    0 => Lane::Zero,
+                    byte => Lane::Fill(byte.into()),
+                };
+                lanes.extend((0..size).map(fill));
+            }
+            Content::Named => {
+                let source = look_up(name, repetition, names)?;
+                let (size, own) = (size(source.len())?, source.len());
+                if size < own {
+                    refuse!(
+                        name.at,
+                        "`{field}` is narrower than its {} bits; on the left, part it from the rest",
+                        8 * own
+                    );
+                }
+                if size > own && field.is_signed {
+                    refuse!(name.at, "`{field}` extends a sign; only zeros can extend a field");
+                }
+                lanes.extend(source.map(Lane::Index));
+                lanes.resize(start + size, Lane::Zero);
+            }
+        }
+    }
+    Ok(lanes)
+}

@@ -1,0 +1,106 @@
+//! Chooses among the selector's plans by the loops that they give.
+
+use itertools::Itertools;
+
+use super::Access;
+use super::pipeline::{self, Pipeline};
+use crate::codegen::{self, Convention};
+use crate::conversion::Conversion;
+use crate::cost::Objective;
+use crate::error::{Error, Result};
+use crate::goal::Numbering;
+use crate::isa::{Class, Machine};
+use crate::plan::Plan;
+use crate::search::{self, Candidate, Options, Selection};
+use crate::sequence::{self, Forms, Order, Sequence};
+
+/// So many plans are looked at closely, and fewer are scheduled.
+const SHORTLIST: usize = 6;
+const FINALISTS: usize = 3;
+
+/// A loop is missing if no plan fits the registers.
+pub struct Choice {
+    /// The plan of the aligned loop.
+    pub block: Selection,
+    pub aligned: Option<Pipeline>,
+    pub unaligned: Option<Pipeline>,
+}
+
+pub fn choose(conversion: &Conversion, options: &Options, machine: Machine) -> Result<Choice> {
+    let mask = conversion.block();
+    let (candidates, interned) = search::contenders(mask, options, machine);
+    let quickest = |access| quickest(&candidates, &interned.numbering, conversion, access, options);
+    let aligned = quickest(Access::Aligned);
+    let unaligned = if options.aligned { None } else { quickest(Access::Unaligned) };
+
+    let (strategy, sequence) = match &aligned {
+        Some((strategy, pipeline)) => (*strategy, pipeline.sequence.clone()),
+        None => {
+            let fewest =
+                candidates.iter().min_by_key(|one| Objective::Loop.rank(&one.plan.estimate));
+            let Candidate { strategy, plan } = fewest.ok_or(Error::NoSequence)?;
+            (*strategy, sequence_of(plan, &interned.numbering, conversion))
+        }
+    };
+    let function =
+        codegen::generate(&sequence, Convention::Kernel, &machine).ok_or(Error::NoSequence)?;
+    let block = Selection { strategy, sequence, function, lower_bound: interned.goal.lower_bound };
+    search::verify(&block, &mask.wants(), &machine)?;
+    Ok(Choice {
+        block,
+        aligned: aligned.map(|best| best.1),
+        unaligned: unaligned.map(|best| best.1),
+    })
+}
+
+fn sequence_of(plan: &Plan, numbering: &Numbering, conversion: &Conversion) -> Sequence {
+    sequence::materialize(
+        &plan.graph,
+        numbering,
+        conversion.block().inputs(),
+        Order::Frugal,
+        Forms::Computed,
+    )
+}
+
+/// The loop with the fewest cycles, and the strategy of its plan.
+fn quickest(
+    candidates: &[Candidate],
+    numbering: &Numbering,
+    conversion: &Conversion,
+    access: Access,
+    options: &Options,
+) -> Option<(&'static str, Pipeline)> {
+    let vectors = (conversion.block().inputs() + conversion.block().outputs()) as u32;
+    let aligns = if access == Access::Unaligned { vectors } else { 0 };
+    let guess = |candidate: &&Candidate| {
+        let (mut units, estimate) = (candidate.plan.units, candidate.plan.estimate);
+        (0..aligns).for_each(|_| units += Class::Permute);
+        (
+            units.cycles(estimate.ops + vectors + aligns),
+            estimate.ops,
+            estimate.nonresident_constants,
+            estimate.setup,
+        )
+    };
+    let shortlist = candidates
+        .iter()
+        .sorted_by_key(guess)
+        .dedup_by(|a, b| (a.plan.estimate, a.plan.units) == (b.plan.estimate, b.plan.units))
+        .take(SHORTLIST)
+        .map(|candidate| (candidate.strategy, sequence_of(&candidate.plan, numbering, conversion)));
+    let bounded = shortlist.filter_map(|(strategy, sequence)| {
+        Some((pipeline::fewest_cycles(&sequence, conversion, access)?, strategy, sequence))
+    });
+    let mut best: Option<(&'static str, Pipeline)> = None;
+    for (fewest, strategy, sequence) in bounded.sorted_by_key(|finalist| finalist.0).take(FINALISTS)
+    {
+        let to_beat = best.as_ref().map_or(u32::MAX, |(_, best)| best.pace.cycles);
+        if let Some(found) =
+            Pipeline::find(sequence, conversion, access, fewest..to_beat, options.effort)
+        {
+            best = Some((strategy, found));
+        }
+    }
+    best
+}

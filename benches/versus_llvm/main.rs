@@ -5,6 +5,7 @@
 //! cargo bench --bench versus_llvm -- FILE.jsonl    # other masks; no chart
 //! ```
 
+#[path = "../common/chart.rs"]
 mod chart;
 #[path = "../../tests/common/mod.rs"]
 mod common;
@@ -221,7 +222,9 @@ fn main() {
         .map(row)
         .into_iter()
         .chain([("real", &catalogue[..]), ("random", &random)].map(mean))
+        .map(|(label, figures)| (label, figures.map(Vec::from).into()))
         .collect_vec();
-    std::fs::write(Path::new(common::ROOT).join("docs/comparison.svg"), chart::draw(&rows))
-        .unwrap();
+    let panels = [("ops", 0.7), ("packets", 0.7), ("milliseconds to compile", 0.005)];
+    let chart = chart::draw(&["hvx-shuffle", "LLVM 22, in its best spelling"], &panels, &rows);
+    std::fs::write(Path::new(common::ROOT).join("docs/comparison.svg"), chart).unwrap();
 }

@@ -1,6 +1,7 @@
 //! What the tests and benchmarks share.
 #![allow(dead_code, reason = "each test program uses a part")]
 
+pub mod arrays;
 #[cfg(feature = "cli")]
 pub mod command;
 pub mod masks;

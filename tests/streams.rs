@@ -1,0 +1,177 @@
+//! Conversions, and the functions that perform them on whole arrays.
+
+mod common;
+
+use common::arrays::Sample;
+use common::tools::{Workshop, random_bytes, run};
+use fastrand::Rng;
+use hvx_shuffle::{Arch, Conversion, Layout, Mask, Options, Stream, stream};
+use itertools::Itertools;
+
+fn random() -> Rng {
+    Rng::with_seed(common::setting("SEED").unwrap_or(1))
+}
+
+fn conversion(text: &str) -> Conversion {
+    Conversion::parse(text, Layout::new()).unwrap_or_else(|error| panic!("{text}: {error}"))
+}
+
+fn streamed(conversion: &Conversion, options: &Options) -> Stream {
+    stream(conversion, options).unwrap_or_else(|error| panic!("{conversion}: {error}"))
+}
+
+#[test]
+fn a_block_is_the_conversion_of_its_records() {
+    let mut random = random();
+    for sample in (0..100).map(|_| Sample::random(&mut random)) {
+        let conversion = conversion(&sample.text);
+        let (block, records) = (conversion.block(), conversion.block_records());
+        assert_eq!(Mask::parse(&sample.text, Layout::new()).as_ref(), Ok(block));
+        let bytes = random_bytes(1, 128 * block.inputs());
+        let mut rest = &bytes[..];
+        let inputs = conversion
+            .input_sizes()
+            .iter()
+            .map(|size| rest.split_off(..size * records).unwrap())
+            .collect_vec();
+        assert_eq!(
+            block.permute(&bytes).unwrap(),
+            sample.converted(&inputs, records).concat(),
+            "{}",
+            sample.text
+        );
+    }
+}
+
+#[test]
+fn other_spellings_mean_the_same() {
+    let spellings: [&[&str]; 4] = [
+        &[
+            "r g b -> b g r 255",
+            "R G B → b g r 0xFF",
+            "# swap\r\nr:8 g b\r\n\r\n->b g r -1 // opaque\r\n",
+        ],
+        &["a b -> a, b", "a b -> a; b", "a b->a | b,"],
+        &["d:16 a b c e -> a:16 c:16 b e, d", "d:16 (lo hi)*2 -> (lo:u16)*2 hi*2, d"],
+        &["u z -> z u 0 0 52 18", "u z -> z u:24 0x1234:16"],
+    ];
+    for same in spellings {
+        assert!(same.iter().map(|text| conversion(text).block().clone()).all_equal(), "{same:?}");
+    }
+}
+
+#[test]
+fn a_message_names_the_field() {
+    let cases = [
+        ("r g b -> r q", "`q` is not on the left"),
+        ("r g r -> r", "`r` is defined twice"),
+        ("r:5 g:6 -> r", "`r:5` is not whole bytes"),
+        ("x:16 -> x:8", "`x:8` is narrower"),
+        ("x -> x:s16", "`x:s16` extends a sign"),
+        ("x -> x 256", "`256` does not fit 8 bits"),
+        ("x -> x 1.0:32", "`1.0` is a float"),
+        ("x 0 -> x", "`0` is a constant"),
+        ("(a)*2 -> (a)*3", "`a` repeats only 2 times"),
+        ("a:2056 -> a", "257 input vectors; the limit is 256"),
+        ("a:262144 b -> a", "`b` takes the records past the limit"),
+        ("a -> a, a, a, a, a, a, a, a, a, a, a, a", "13 arrays; the limit is 12"),
+        ("a -> a,, a", "an array has no fields"),
+    ];
+    for (text, message) in cases {
+        for error in [
+            Conversion::parse(text, Layout::new()).unwrap_err(),
+            Mask::parse(text, Layout::new()).unwrap_err(),
+        ] {
+            assert!(error.to_string().contains(message), "{text}: {error}");
+        }
+    }
+}
+
+#[test]
+fn common_formats_run_at_the_floor() {
+    for text in [
+        "r g b -> r, g, b",
+        "r, g, b, a -> r g b a",
+        "r g b -> b g r 255",
+        "a b c d -> d c b a",
+        "y -> y y y",
+    ] {
+        let found = streamed(&conversion(text), &Options::new());
+        assert_eq!(found.cycles(), found.floor(), "{text}");
+    }
+}
+
+/// `stream` returns only what its checker has run.
+#[test]
+fn every_conversion_gets_a_checked_loop_on_every_machine() {
+    let mut random = random();
+    for sample in (0..common::setting("CASES").unwrap_or(150)).map(|_| Sample::random(&mut random))
+    {
+        let (options, len) = any_machine(&mut random);
+        let conversion = Conversion::parse(&sample.text, Layout::new().vector_bytes(len)).unwrap();
+        let found = streamed(&conversion, &options);
+        assert!(found.cycles() >= found.floor() && found.limit() != "registers", "{conversion}");
+        assert_eq!(found, streamed(&conversion, &options.parallel(false)));
+    }
+    for entry in common::catalogue() {
+        streamed(&Conversion::from(&entry.mask), &Options::new());
+    }
+}
+
+fn any_machine(random: &mut Rng) -> (Options, usize) {
+    let arch = random.choice(Arch::all().collect_vec()).unwrap();
+    (
+        Options::new().arch(arch).aligned(random.u8(..5) == 0),
+        if arch.version() <= 65 && random.u8(..3) == 0 { 64 } else { 128 },
+    )
+}
+
+#[test]
+#[ignore = "needs llvm-22, clang-22, lld-22 and qemu-user"]
+fn random_streams_run_between_pages_that_fault() {
+    let mut random = random();
+    for number in 0..common::setting("CASES").unwrap_or(60) {
+        let (sample, (options, len)) = (Sample::random(&mut random), any_machine(&mut random));
+        let conversion = Conversion::parse(&sample.text, Layout::new().vector_bytes(len)).unwrap();
+        let found = streamed(&conversion, &options);
+        let workshop = Workshop::new(found.block().arch().version(), len);
+        let calls = sample.calls(
+            conversion.block_records(),
+            found.unaligned_cycles().is_none(),
+            &mut random,
+        );
+        let other = match number % 2 {
+            0 => ("f.c", found.c_source("f", "")),
+            _ => ("f.ll", found.llvm_ir("f")),
+        };
+        for (file, text) in [("f.s", found.assembly("f")), other] {
+            let object = workshop.build(file, &text.unwrap());
+            // QEMU has no 64-byte vectors.
+            if len == 128 {
+                sample.assert_converts(&workshop, &object, &calls);
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn the_c_builds_and_converts_on_a_host() {
+    let (found, workshop) =
+        (streamed(&conversion("r g b -> b 7 r, g:16"), &Options::new()), Workshop::new(66, 128));
+    workshop.write("f.c", found.c_source("f", "").unwrap());
+    workshop.write("f.h", found.c_header("f").unwrap());
+    let main = r#"#include <stdio.h>
+        #include "f.h"
+        int main() { char out[10]; f("abcdef", out, out + 6, 2); fwrite(out, 1, 10, stdout); }"#;
+    workshop.write("main.cpp", main);
+    run(
+        "clang-22",
+        &["-Wall", "-Wextra", "-Werror", "f.c", "main.cpp", "-o", "main"],
+        workshop.folder(),
+    );
+    assert_eq!(
+        run(workshop.folder().join("main").to_str().unwrap(), &[], workshop.folder()),
+        b"c\x07af\x07db\0e\0"
+    );
+}

@@ -345,3 +345,39 @@ fn help_has_examples_and_shells_get_completions() {
     }
     assert_eq!(run(&["batch", "-"], BATCH).err, "", "no progress bar without a terminal");
 }
+
+#[test]
+fn a_stream_is_asked_for_in_every_way_that_a_mask_is() {
+    let asked = |arguments: &[&str], input: &str| {
+        lines(&output(&[&["stream", "--emit", "json", "--name", "f"], arguments].concat(), input))
+            .remove(0)
+    };
+    let result = asked(&["r g b -> b g r 255"], "");
+    assert_eq!(
+        (&result["stream"]["input_bytes"], &result["stream"]["output_bytes"]),
+        (&json!([3]), &json!([4]))
+    );
+    assert_eq!(asked(&["@rgb_to_bgra"], ""), result);
+    assert_eq!(asked(&["--file", "-"], &result.to_string()), result);
+    assert_eq!(
+        asked(&["@rgb_to_bgra", "--aligned"], "")["stream"]["unaligned_cycles"],
+        Value::Null
+    );
+    // An ordinary mask is one record, and a reshape is no conversion.
+    for mask in ["@rgb_split", "(p c) -> (c p), p=128, c=3"] {
+        assert_eq!(asked(&[mask], "")["stream"]["output_bytes"], json!([384]));
+    }
+}
+
+#[test]
+fn a_stream_and_its_header_go_to_different_files() {
+    let folder = tempfile::tempdir().unwrap();
+    let [code, header] =
+        ["f.s", "f.h"].map(|name| folder.path().join(name).to_str().unwrap().to_owned());
+    refusal(&["stream", "a b -> b, a", "-o", &code, "--header", &code], "");
+    refusal(&["stream", "a b -> c", "-o", &code, "--header", &header], "");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+    output(&["stream", "a b -> b, a", "--name", "f", "-o", &code, "--header", &header], "");
+    let prototype = "\nvoid f(const void *in, void *out0, void *out1, size_t records);";
+    assert!(std::fs::read_to_string(header).unwrap().contains(prototype));
+}

@@ -24,6 +24,7 @@ const LISTS: &[&str] = &[
     "%2 = vector.shuffle %0, %1 [3, -1] : vector<2x4xf32>, vector<2x4xf32>",
 ];
 const FORMULAS: &[&str] = &[
+    "d:16 (lo hi)*4 _:24, a -> (lo:u16 -1)*4 0x12:16, d hi*2 _ a",
     "z if i % 4 == 3 and not c else i / 4 * 3 + (i << c) for c in 0..=2 for i in c..16 if i != 5",
     "m = [max(abs(-i), 2 ** 2, ~i & 7) // 2 for i in range(9, 0, -2)]",
     "np.array([[i < 1 ? z : [2, u][i], 0] for i in (0, 1) if i not in reversed(range(3, 9))] + [1] * 2)",

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use common::command::{PROGRAM, output};
 use common::{ROOT, parse};
-use hvx_shuffle::{Layout, Mask};
+use hvx_shuffle::{Conversion, Layout, Mask};
 use itertools::Itertools;
 
 fn page(name: impl AsRef<Path>) -> String {
@@ -84,6 +84,12 @@ fn the_tables_of_masks_are_read_as_they_say() {
                 .any(|start| parse(row[row.len() - 1]).to_string().starts_with(start)),
             "{row:?}"
         );
+    }
+    for row in page("docs/streams.md")
+        .lines()
+        .filter(|line| line.starts_with("| `") && line.contains(" -> "))
+    {
+        Conversion::parse(row.split('`').nth(1).unwrap(), Layout::new()).unwrap();
     }
     for text in rows("| Text | Why |").concat() {
         assert!(Mask::parse(text, Layout::new()).is_err(), "{text}");

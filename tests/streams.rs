@@ -105,9 +105,8 @@ fn common_formats_run_at_the_floor() {
 #[test]
 fn every_conversion_gets_a_checked_loop_on_every_machine() {
     let mut random = random();
-    for sample in (0..common::setting("CASES").unwrap_or(150)).map(|_| Sample::random(&mut random))
-    {
-        let (options, len) = any_machine(&mut random);
+    for _ in 0..common::setting("CASES").unwrap_or(150) {
+        let (sample, (options, len)) = (Sample::random(&mut random), any_machine(&mut random));
         let conversion = Conversion::parse(&sample.text, Layout::new().vector_bytes(len)).unwrap();
         let found = streamed(&conversion, &options);
         assert!(found.cycles() >= found.floor() && found.limit() != "registers", "{conversion}");

@@ -1,4 +1,4 @@
-//! The `hvx-shuffle` command: arguments, files, progress and pictures, over the public API.
+//! The `hvx-shuffle` command: arguments, files, progress and pictures.
 
 mod args;
 mod batch;

@@ -13,6 +13,8 @@ use itertools::{Itertools, iproduct};
 
 use crate::bytes::LaneSet;
 
+const LONGEST_REORDERING: usize = 12;
+
 /// One vector of records.
 #[derive(Clone, Default, PartialEq)]
 pub struct Records {
@@ -24,9 +26,12 @@ pub struct Records {
 
 /// The `vectors` without holes in their packed fields, if one size of record explains them all.
 pub fn completed(vectors: &[Records], len: usize) -> Option<Vec<Records>> {
+    // Fields may change places within a record, but no further.
     let is_in_order = |records: &Records| {
         let mut steps = records.packed.iter().tuple_windows();
-        steps.all(|(a, b)| (1..=b.0 - a.0).contains(&((b.1 + len - a.1) % len)))
+        steps.all(|(a, b)| {
+            (b.1 + len + LONGEST_REORDERING - a.1) % len <= b.0 - a.0 + 2 * LONGEST_REORDERING
+        })
     };
     let has_holes = |records: &Records| records.packed.len() + records.others.count() < len;
     (vectors.iter().any(has_holes) && vectors.iter().all(is_in_order)).then_some(())?;
@@ -46,22 +51,30 @@ impl Records {
             (*first[lane % size].get_or_insert(start) == start).then_some(())?;
         }
         self.others.iter().all(|lane| first[lane % size].is_none()).then_some(())?;
-        let known = (0..len)
-            .filter_map(|lane| {
-                Some((lane, (first[lane % size]? + lane / size * packed_size) % len))
-            })
-            .collect_vec();
-        // Between two bytes that are as far apart in both vectors, no other field can lie.
+        let mut is_other = [false; 64];
+        self.others.iter().for_each(|lane| is_other[lane % size] = true);
+        // Counted from one record before the vector, so that every lane has neighbours.
+        let known = (0..len + 2 * size).filter_map(|lane| {
+            Some((lane, first[lane % size]? + lane / size * packed_size + len - packed_size))
+        });
         let mut packed = Vec::new();
-        for (at, &(lane, place)) in known.iter().enumerate() {
-            let run = match known.get(at + 1) {
-                Some(&(next, next_place)) if (place + next - lane) % len == next_place => {
-                    next - lane
+        for ((lane, place), (next, next_place)) in known.tuple_windows() {
+            // Where the other fields lie between two known bytes, any byte of theirs bounds the runs.
+            let others = (lane..next).filter(|other| is_other[other % size]).minmax().into_option();
+            let (end, start) = match others {
+                _ if (place + next - lane) % len == next_place % len => (next, next),
+                Some((first, last)) => {
+                    ((last + 1).saturating_sub(size - packed_size), first + size - packed_size)
                 }
-                _ => 1,
+                None => (lane, next),
             };
-            packed.extend((0..run).map(|step| (lane + step, (place + step) % len)));
+            packed.extend((lane..end.max(lane + 1)).map(|own| (own, place + own - lane)));
+            packed.extend((start..next).map(|own| (own, next_place + len + own - next)));
         }
-        Some(Records { packed, others: self.others })
+        let inside = packed.into_iter().filter(|(lane, _)| (size..len + size).contains(lane));
+        Some(Records {
+            packed: inside.map(|(lane, place)| (lane - size, place % len)).collect(),
+            others: self.others,
+        })
     }
 }

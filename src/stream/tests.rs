@@ -30,9 +30,9 @@ const DAMAGES: [(&str, Damage); 7] = [
         }
         _ => None,
     }),
-    ("a pointer that stays", |inst| {
-        (inst.action == Action::StoreNext && inst.reads[0] != Reg::R(28))
-            .then(|| inst.writes.clear())
+    ("a store of a constant", |inst| {
+        (inst.action == Action::StoreNext)
+            .then(|| (inst.reads[1], inst.forward) = (Reg::V(31), packet::Forward::No))
     }),
     ("a stale store", |inst| {
         (inst.forward == packet::Forward::New).then(|| inst.forward = packet::Forward::No)

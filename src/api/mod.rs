@@ -44,15 +44,20 @@ pub fn select(mask: &Mask, options: &Options) -> Result<Program> {
 /// [`Module`](crate::Module) to share their constants.
 pub fn select_all(masks: &[Mask], options: &Options) -> Vec<Result<Program>> {
     // Starting threads takes as long as dozens of easy masks, so they wait until there has been
-    // work to speak of. That changes no result.
+    // work to speak of, and as much again seems to be left. That changes no result.
     const TIME_BEFORE_FORKING: Duration = Duration::from_millis(10);
     let is_easy =
         |mask: &&Mask| mask.inputs() + mask.outputs() <= 64 && options.effort < Effort::Max;
     let (started, select) = (Instant::now(), |mask| select(mask, options));
-    let in_line = masks.iter().take_while(|mask| {
-        !options.parallel || is_easy(mask) && started.elapsed() < TIME_BEFORE_FORKING
-    });
-    let mut programs: Vec<_> = in_line.map(select).collect();
+    let is_worth_forking = |done: usize| {
+        let (spent, left) = (started.elapsed(), (masks.len() - done) as f64 / done.max(1) as f64);
+        spent.min(spent.mul_f64(left)) >= TIME_BEFORE_FORKING
+    };
+    let in_line = masks
+        .iter()
+        .enumerate()
+        .take_while(|(done, mask)| !options.parallel || is_easy(mask) && !is_worth_forking(*done));
+    let mut programs: Vec<_> = in_line.map(|(_, mask)| select(mask)).collect();
     match &masks[programs.len()..] {
         rest @ [_, _, ..] => programs.par_extend(rest.par_iter().with_max_len(1).map(select)),
         rest => programs.extend(rest.iter().map(select)),

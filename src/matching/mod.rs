@@ -11,6 +11,8 @@ pub mod passes;
 #[cfg(test)]
 mod tests;
 
+use itertools::Itertools;
+
 use crate::bytes::{ANY_VECTOR, Byte, LaneSet, Predicate, Table, Vector};
 use crate::isa::{Op, OpSet};
 use crate::stack::{OpRef, ResultStack};
@@ -173,6 +175,10 @@ pub fn one_op(want: &Vector, len: usize, allowed: OpSet) -> Option<Match> {
         let fixed = Moves::of(len).matches(want).find(|found| allowed.contains(found.op()));
         match fixed {
             Some(found) if !found.op().class().permutes() => Some(found),
+            // A few bytes mostly show that no instruction on one source will do.
+            _ if !probes(want, len).take(5).map(|(_, source, _)| source).all_equal() => {
+                fixed.or_else(|| in_element::shift_into(want, len, allowed))
+            }
             _ => in_element::find(want, len, allowed)
                 .or(fixed)
                 .or_else(|| passes::one(want, len, allowed))

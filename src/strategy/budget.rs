@@ -130,7 +130,7 @@ const DEFAULT: Budget = Budget {
     compositions: &[
         Composition { ops: 2, reuses: 0, steps: 2_000 },
         Composition { ops: 2, reuses: 1, steps: 2_000 },
-        Composition { ops: 3, reuses: 0, steps: 2_000 },
+        Composition { ops: 3, reuses: 0, steps: 3_000 },
     ],
     // The first steps try the instructions that leave the permute unit free, which is all that
     // `perfect` overlooks.

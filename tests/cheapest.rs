@@ -105,6 +105,8 @@ fn results_are_made_in_their_registers() {
         "2*i+1 if i<128 else u for i in 0..256",
         "(p c) -> (c p), p=8, c=8",
         "p -> (p r), p=128, r=4",
+        "(p c) -> (c p), p=128, c=4",
+        "x -> x:32",
         "u if c == 3 else 3*p + c for p in 0..128 for c in 0..4",
     ];
     for mask in formulas.map(parse) {

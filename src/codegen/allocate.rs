@@ -19,14 +19,16 @@ pub struct Allocation {
     pub peak: Peak,
 }
 
+/// The register in which a value should end up.
+type Homes = FxHashMap<VirtualId, Reg>;
+
 struct Allocator<'a> {
     code: &'a Code,
     len: usize,
     in_registers: bool,
     registers: Registers<'a>,
     insts: Vec<Inst>,
-    /// The register in which a value should end up.
-    homes: FxHashMap<VirtualId, Reg>,
+    homes: Homes,
     spill_slots: usize,
     slot_of: Vec<Option<usize>>,
     free_slots: Vec<usize>,
@@ -34,6 +36,25 @@ struct Allocator<'a> {
 
 /// `None` if the registers do not suffice.
 pub fn allocate(code: &Code, convention: Convention, machine: &Machine) -> Option<Allocation> {
+    let in_place = allocate_towards(homes_with_chains(code), code, convention, machine);
+    let has_copies = |allocation: &Allocation| allocation.insts.len() > code.insts.len();
+    if convention == Convention::Kernel || !in_place.as_ref().is_none_or(has_copies) {
+        return in_place;
+    }
+    // With registers to spare, values may do better to keep out of the way until the last step.
+    let apart = allocate_towards(homes(code), code, convention, machine);
+    let words = |allocation: &Allocation| {
+        allocation.insts.iter().filter(|inst| inst.on_data).map(Inst::words).sum::<u32>()
+    };
+    in_place.into_iter().chain(apart).min_by_key(words)
+}
+
+fn allocate_towards(
+    homes: Homes,
+    code: &Code,
+    convention: Convention,
+    machine: &Machine,
+) -> Option<Allocation> {
     let in_registers = convention == Convention::Registers;
     let mut allocator = Allocator {
         code,
@@ -41,7 +62,7 @@ pub fn allocate(code: &Code, convention: Convention, machine: &Machine) -> Optio
         in_registers,
         registers: Registers::new(code, machine, in_registers),
         insts: Vec::with_capacity(code.insts.len() + 1),
-        homes: homes(code),
+        homes,
         spill_slots: 0,
         slot_of: vec![None; code.values.len()],
         free_slots: Vec::new(),
@@ -71,11 +92,14 @@ pub fn allocate(code: &Code, convention: Convention, machine: &Machine) -> Optio
     Some(Allocation { insts, peak: registers.peak })
 }
 
-/// Results have homes, and so do the values that they overwrite in place.
-fn homes(code: &Code) -> FxHashMap<VirtualId, Reg> {
-    let results = code.results.iter().rev();
-    let mut homes: FxHashMap<_, _> =
-        results.map(|&(at, value)| (value, Reg::V(at as u8))).collect();
+/// Those of the results.
+fn homes(code: &Code) -> Homes {
+    code.results.iter().rev().map(|&(at, value)| (value, Reg::V(at as u8))).collect()
+}
+
+/// Also those of the values that the results can overwrite in place.
+fn homes_with_chains(code: &Code) -> Homes {
+    let mut homes = homes(code);
     for inst in code.insts.iter().rev().filter(|_| !code.results.is_empty()) {
         let overwritten = match inst.action {
             Action::Hvx { op, .. } if op.accumulates() => [inst.reads[0], inst.reads[1]],

@@ -19,6 +19,15 @@ pub struct Allocation {
     pub peak: Peak,
 }
 
+/// Where the values before a result go, in the register convention.
+#[derive(Clone, Copy, PartialEq)]
+enum Style {
+    /// Into the registers of their operands, on the way to the result's.
+    InPlace,
+    /// Into spare registers, so that the last step can write the result's.
+    Apart,
+}
+
 /// The register in which a value should end up.
 type Homes = FxHashMap<VirtualId, Reg>;
 
@@ -28,6 +37,7 @@ struct Allocator<'a> {
     in_registers: bool,
     registers: Registers<'a>,
     insts: Vec<Inst>,
+    style: Style,
     homes: Homes,
     spill_slots: usize,
     slot_of: Vec<Option<usize>>,
@@ -36,21 +46,20 @@ struct Allocator<'a> {
 
 /// `None` if the registers do not suffice.
 pub fn allocate(code: &Code, convention: Convention, machine: &Machine) -> Option<Allocation> {
-    let in_place = allocate_towards(homes_with_chains(code), code, convention, machine);
+    let in_place = allocate_with(Style::InPlace, code, convention, machine);
     let has_copies = |allocation: &Allocation| allocation.insts.len() > code.insts.len();
     if convention == Convention::Kernel || !in_place.as_ref().is_none_or(has_copies) {
         return in_place;
     }
-    // With registers to spare, values may do better to keep out of the way until the last step.
-    let apart = allocate_towards(homes(code), code, convention, machine);
+    let apart = allocate_with(Style::Apart, code, convention, machine);
     let words = |allocation: &Allocation| {
         allocation.insts.iter().filter(|inst| inst.on_data).map(Inst::words).sum::<u32>()
     };
     in_place.into_iter().chain(apart).min_by_key(words)
 }
 
-fn allocate_towards(
-    homes: Homes,
+fn allocate_with(
+    style: Style,
     code: &Code,
     convention: Convention,
     machine: &Machine,
@@ -62,7 +71,8 @@ fn allocate_towards(
         in_registers,
         registers: Registers::new(code, machine, in_registers),
         insts: Vec::with_capacity(code.insts.len() + 1),
-        homes,
+        style,
+        homes: if style == Style::InPlace { homes_with_chains(code) } else { homes(code) },
         spill_slots: 0,
         slot_of: vec![None; code.values.len()],
         free_slots: Vec::new(),
@@ -295,12 +305,10 @@ impl Allocator<'_> {
         let possible =
             reads[0] != reads[1] && reads[..2].iter().all(|&reg| self.registers.is_free(reg));
         let pair_is_free = |pair: [Reg; 2]| pair.iter().all(|&reg| self.registers.is_free(reg));
-        possible
-            && if self.in_registers {
-                self.free_home(&inst.writes).is_none()
-            } else {
-                !self.registers.cheapest_pair().is_some_and(pair_is_free)
-            }
+        let has_a_pair = self.registers.cheapest_pair().is_some_and(pair_is_free);
+        let lands_at_home = self.homes.get(&inst.writes[0]) == Some(&reads[1]);
+        let is_wanted = self.in_registers && (self.style == Style::InPlace || lands_at_home);
+        possible && self.free_home(&inst.writes).is_none() && (is_wanted || !has_a_pair)
     }
 
     /// The registers of an accumulator: its own if it dies here, and otherwise a copy's.

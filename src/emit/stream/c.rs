@@ -54,7 +54,34 @@ struct Array {
     qualifier: &'static str,
 }
 
+/// One loop over whole blocks, and the condition on which it is taken.
+struct Case {
+    name: &'static str,
+    condition: String,
+    vector: &'static str,
+    may_overlap: bool,
+}
+
 impl Stream {
+    /// The last is taken if no other is. The compiler pipelines a loop best if its arrays are apart.
+    fn cases(&self) -> impl Iterator<Item = Case> {
+        let (vector, may_overlap) = ("hvx_shuffle_vector", self.conversion.works_in_place());
+        let bits = self.pointers().iter().map(|pointer| format!("(size_t){pointer}")).join(" | ");
+        let unaligned = Case {
+            name: "unaligned",
+            condition: format!("({bits}) % __HVX_LENGTH__ != 0"),
+            vector: "hvx_shuffle_unaligned",
+            may_overlap,
+        };
+        let in_place =
+            Case { name: "in_place", condition: "in == out".into(), vector, may_overlap };
+        let aligned =
+            Case { name: "aligned", condition: String::new(), vector, may_overlap: false };
+        [self.loops.unaligned.map(|_| unaligned), may_overlap.then_some(in_place), Some(aligned)]
+            .into_iter()
+            .flatten()
+    }
+
     /// A C and C++ source file. The compiler schedules its loops, so they are slower than those of
     /// the assembly. Without HVX it builds as plain scalar code. `command`, unless it is empty, is quoted
     /// as the way to regenerate the file.
@@ -84,10 +111,7 @@ impl Stream {
             "{banner}#include <stddef.h>\n\n{comment}{declaration}\n#ifdef __HVX__\n{block}{HELPERS}"
         );
         let out = &mut text;
-        self.whole_blocks(out, name, "aligned", "hvx_shuffle_vector", &arrays);
-        if self.loops.unaligned.is_some() {
-            self.whole_blocks(out, name, "unaligned", "hvx_shuffle_unaligned", &arrays);
-        }
+        self.cases().for_each(|case| self.whole_blocks(out, name, &case, &arrays));
         put!(out, "\n{signature} {{\n");
         self.vector_body(out, name, &arrays);
         put!(out, "}}\n\n#else\n\n{signature} {{\n");
@@ -121,15 +145,9 @@ impl Stream {
         }
     }
 
-    fn whole_blocks(
-        &self,
-        out: &mut String,
-        name: &str,
-        suffix: &str,
-        vector: &str,
-        arrays: &[Array],
-    ) {
-        let restrict = if self.conversion.works_in_place() { "" } else { "__restrict " };
+    fn whole_blocks(&self, out: &mut String, name: &str, case: &Case, arrays: &[Array]) {
+        let Case { name: suffix, vector, .. } = case;
+        let restrict = if case.may_overlap { "" } else { "__restrict " };
         let parameter = |Array { pointer, qualifier, .. }: &Array| {
             format!("{qualifier}{vector} *{restrict}{pointer}")
         };
@@ -153,27 +171,21 @@ impl Stream {
     fn vector_body(&self, out: &mut String, name: &str, arrays: &[Array]) {
         let block = self.conversion.block_records();
         put!(out, "  size_t blocks = records / {block}, left = records % {block};\n");
-        put!(out, "  {name}_constants constants, *k = &constants;\n  {name}_setup(k);\n");
-        let call = |suffix: &str, vector: &str| {
+        put!(out, "  {name}_constants constants, *k = &constants;\n  {name}_setup(k);\n ");
+        for Case { name: suffix, condition, vector, .. } in self.cases() {
             let cast = |Array { pointer, qualifier, .. }: &Array| {
                 format!("({qualifier}{vector} *){pointer}")
             };
-            format!(
+            let call = format!(
                 "hvx_shuffle_{name}_{suffix}(k, blocks, {});",
                 arrays.iter().map(cast).format(", ")
-            )
-        };
-        if self.loops.unaligned.is_some() {
-            let bits = arrays
-                .iter()
-                .format_with(" | ", |array, f| f(&format_args!("(size_t){}", array.pointer)));
-            put!(
-                out,
-                "  if (({bits}) % __HVX_LENGTH__ != 0)\n    {}\n  else\n  ",
-                call("unaligned", "hvx_shuffle_unaligned")
             );
+            match condition.as_str() {
+                "" => put!(out, " {call}\n"),
+                _ => put!(out, " if ({condition}) {call}\n  else"),
+            }
         }
-        put!(out, "  {}\n  if (left != 0) {{\n", call("aligned", "hvx_shuffle_vector"));
+        out.push_str("  if (left != 0) {\n");
         for Array { pointer, size, qualifier, .. } in arrays {
             put!(
                 out,

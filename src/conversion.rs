@@ -102,6 +102,13 @@ impl Conversion {
         self.sizes().map(|size| size * records / self.vector_bytes).collect()
     }
 
+    /// Whether any output takes a byte of this input array.
+    pub(crate) fn reads(&self, array: usize) -> bool {
+        let start: usize = self.input_sizes[..array].iter().sum();
+        let own = start..start + self.input_sizes[array];
+        self.lanes.iter().any(|lane| matches!(lane, Lane::Index(index) if own.contains(index)))
+    }
+
     pub(crate) fn output_records(&self) -> impl Iterator<Item = &[Lane]> {
         let mut rest = &self.lanes[..];
         self.output_sizes.iter().filter_map(move |&size| rest.split_off(..size))

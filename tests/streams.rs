@@ -101,6 +101,13 @@ fn common_formats_run_at_the_floor() {
     }
 }
 
+#[test]
+fn an_array_that_is_not_read_costs_nothing() {
+    for text in ["a, b c d -> a", "_ -> 7"] {
+        assert_eq!(streamed(&conversion(text), &Options::new()).cycles(), 1, "{text}");
+    }
+}
+
 /// `stream` returns only what its checker has run.
 #[test]
 fn every_conversion_gets_a_checked_loop_on_every_machine() {

@@ -66,9 +66,13 @@ impl Stream {
         self.loops.unaligned.map(|pace| pace.cycles)
     }
 
-    /// The cycles that a block's loads or its stores take, whichever are more.
+    /// The cycles that a block's loads or its stores take, whichever are more. An array that is
+    /// not read is not loaded.
     pub fn floor(&self) -> u32 {
-        self.block.mask.inputs().max(self.block.mask.outputs()) as u32
+        let vectors = self.conversion.vectors();
+        let read =
+            (0..self.conversion.input_sizes().len()).filter(|&array| self.conversion.reads(array));
+        read.map(|array| vectors[array]).sum::<usize>().max(self.block.mask.outputs()) as u32
     }
 
     /// What sets the [`cycles`](Self::cycles), such as `permute unit`. The words are for people, and may change.

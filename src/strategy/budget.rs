@@ -83,6 +83,8 @@ pub struct Budget {
     pub composition_shards: usize,
     /// Whether every search, and not only the shortest, may look for a sequence that saves only a cycle.
     pub composes_for_a_cycle: bool,
+    /// Whether it tries funnels and pair shuffles that split the goal's elements.
+    pub composes_within_elements: bool,
 
     /// For a stream: schedules that are tried at each interval.
     pub schedules: u32,
@@ -112,6 +114,7 @@ const FAST: Budget = Budget {
     nested_compositions: &[],
     composition_shards: 1,
     composes_for_a_cycle: false,
+    composes_within_elements: false,
     schedules: 5,
 };
 
@@ -169,6 +172,7 @@ const MAX: Budget = Budget {
     compositions_after_perfect: LONG_COMPOSITIONS,
     composition_shards: 16,
     composes_for_a_cycle: true,
+    composes_within_elements: true,
     schedules: 200,
     ..DEFAULT
 };

@@ -119,7 +119,15 @@ impl Composer<'_> {
             (2, 0) => moves.with_an_operand_unmoved(targets[0]),
             _ => moves.all.iter().collect(),
         };
-        for first in candidates.into_iter().filter(|first| allowed.contains(first.op)) {
+        let splits_elements = |one: &Move| {
+            one.op.class().permutes()
+                && one
+                    .control
+                    .is_some_and(|control| control & (i32::from(allowance.element) - 1) != 0)
+        };
+        for first in
+            candidates.into_iter().filter(|one| allowed.contains(one.op) && !splits_elements(one))
+        {
             let halves = match (&shapes[..], first.other_half()) {
                 // Half of such a pair is also an instruction by itself.
                 ([_], _) if first.op.class() == Class::DoubleAlu => continue,

@@ -23,6 +23,8 @@ pub struct Allowance {
     pub shifts: u8,
     /// How often wants may still share an instruction.
     pub reuses: u8,
+    /// No funnel or pair shuffle may split an element of so many bytes.
+    pub element: u8,
 }
 
 impl Allowance {

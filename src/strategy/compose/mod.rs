@@ -18,8 +18,10 @@ use itertools::Itertools;
 
 use super::budget::Composition;
 use super::{Attempt, Budget, Outcome, Stop, Strategy, applies};
+use crate::bytes::Byte;
 use crate::cost::{Cost, Objective};
-use crate::route::Fuel;
+use crate::goal::Goal;
+use crate::route::{self, Fuel};
 use composer::{Allowance, Composer};
 
 pub const STRATEGIES: &[Strategy] = &[Strategy::new("compose", run).spanning_parts()];
@@ -86,12 +88,25 @@ fn allowance(
         ops,
         permutes: units,
         shifts: units,
+        element: if attempt.budget().composes_within_elements {
+            1
+        } else {
+            widest_element(attempt.goal)
+        },
         reuses: reuses + u8::from(attempt.goal.wants.len() > 1),
     })
 }
 
+/// Holes can make elements seem wider than the instructions that made them.
+fn widest_element(goal: &Goal) -> u8 {
+    let has_holes = goal.wants.iter().any(|want| want[..goal.len].contains(&Byte::ANY));
+    if has_holes { 1 } else { route::widest_element(&goal.wants, goal.len) as u8 }
+}
+
 fn offer(attempt: &Attempt, allowance: Allowance, steps: u32) -> Outcome<Cost> {
     let shards = if allowance.ops > 2 { attempt.budget().composition_shards } else { 1 };
+    // Words leave only a quarter of the instructions to try.
+    let steps = if allowance.element >= 4 { steps / 2 } else { steps };
     // Three outputs are seldom so few instructions, and each step with them is slow.
     let steps = steps / shards as u32 / if attempt.goal.wants.len() > 2 { 4 } else { 1 };
     let (wants, inputs, machine) =

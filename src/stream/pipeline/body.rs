@@ -73,7 +73,7 @@ pub struct Value {
 pub struct Body {
     pub tasks: Vec<Task>,
     pub values: Vec<Value>,
-    /// For each array, its loads or stores, in order.
+    /// For each array, its loads or stores, in order. An input that is not read has none.
     pub accesses: Vec<Vec<usize>>,
     pub inputs: usize,
     /// If the output may be the input: how many vectors its loads are ahead of its stores.
@@ -106,8 +106,8 @@ impl Body {
         residents: &Residents,
     ) -> Body {
         let (vectors, inputs) = (conversion.vectors(), conversion.input_sizes().len());
-        let lead_in_place =
-            conversion.works_in_place().then_some(usize::from(access == Access::Unaligned));
+        let lead_in_place = (conversion.works_in_place() && conversion.reads(0))
+            .then_some(usize::from(access == Access::Unaligned));
         let body = Body { inputs, lead_in_place, ..Body::default() };
         let mut builder = Builder {
             body,
@@ -118,7 +118,10 @@ impl Body {
             loaded: Vec::new(),
             made: FxHashMap::default(),
         };
-        vectors[..inputs].iter().enumerate().for_each(|(array, &count)| builder.load(array, count));
+        for (array, &count) in vectors[..inputs].iter().enumerate() {
+            builder.load(array, if conversion.reads(array) { count } else { 0 });
+            builder.inputs.extend((0..count).map(|at| (array, at)));
+        }
         (sequence.setup_steps..sequence.steps.len()).for_each(|step| builder.step(step));
         let mut outputs = &sequence.outputs[..];
         for (array, &count) in vectors.iter().enumerate().skip(inputs) {
@@ -238,7 +241,6 @@ impl Builder<'_> {
         let (tasks, values) = (0..count).map(load).unzip();
         self.body.accesses.push(tasks);
         self.loaded.push(values);
-        self.inputs.extend((0..count).map(|at| (array, at)));
     }
 
     /// An unaligned input is the end of the vector before and the start of the one that is loaded.

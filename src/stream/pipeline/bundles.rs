@@ -139,7 +139,9 @@ fn gaps_between_tasks(body: &Body, interval: i32, longest_life: i32) -> Vec<(Gap
         .iter()
         .flat_map(|stores| stores.windows(2))
         .for_each(|two| require(two[0], two[1], 1, false));
-    body.accesses.iter().for_each(|all| require(all[all.len() - 1], all[0], 1 - interval, false));
+    for (&first, &last) in body.accesses.iter().filter_map(|all| all.first().zip(all.last())) {
+        require(last, first, 1 - interval, false);
+    }
     if let Some(lead) = body.lead_in_place {
         for (at, &store) in stores[0].iter().enumerate() {
             match at.checked_sub(lead) {

@@ -32,7 +32,11 @@ fn plain_lanes(list: &str) -> Option<Vec<Lane>> {
         }
         _ => None,
     };
-    cells.map(lane).collect()
+    let mut lanes = Vec::with_capacity(list.len() / 2);
+    for cell in cells {
+        lanes.push(lane(cell)?);
+    }
+    Some(lanes)
 }
 
 fn lane(at: usize, value: &Value, layout: Layout, zero: Option<i64>) -> Outcome<Lane> {

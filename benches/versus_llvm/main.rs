@@ -18,7 +18,7 @@ use std::time::Instant;
 use common::masks::{Shape, planted};
 use common::tools::{Call, Workshop, random_bytes};
 use count::Count;
-use hvx_shuffle::{Mask, Options, select};
+use hvx_shuffle::{Lane, Mask, Options, select};
 use itertools::Itertools;
 use rayon::prelude::*;
 
@@ -198,7 +198,13 @@ fn random_masks() -> Vec<(String, Mask)> {
 
 fn main() {
     let named = |entries: Vec<common::Entry>| {
-        entries.into_iter().map(|entry| (entry.name, entry.mask)).collect()
+        // The spellings for LLVM have no fills, which would make its task easier than ours.
+        let has_fills = |mask: &Mask| mask.lanes().any(|lane| matches!(lane, Lane::Fill(_)));
+        entries
+            .into_iter()
+            .map(|entry| (entry.name, entry.mask))
+            .filter(|(_, mask)| !has_fills(mask))
+            .collect()
     };
     let files = std::env::args().skip(1).filter(|argument| argument != "--bench").collect_vec();
     if !files.is_empty() {

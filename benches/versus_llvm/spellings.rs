@@ -21,7 +21,7 @@ pub fn bodies(mask: &Mask) -> Vec<String> {
             .unique()
             .filter(|&vectors| mask.outputs().is_multiple_of(vectors))
         {
-            bodies.push(writer.from_one_vector(&lanes, vectors));
+            bodies.push(writer.with_one_source(&lanes, vectors));
         }
         if mask.inputs() > 1 || lanes.contains(&Lane::Zero) {
             bodies.push(writer.native(&lanes));
@@ -84,7 +84,7 @@ impl Writer<'_> {
     }
 
     /// All inputs as one vector, from which each shuffle takes `vectors` outputs.
-    fn from_one_vector(&self, lanes: &[Lane], vectors: usize) -> String {
+    fn with_one_source(&self, lanes: &[Lane], vectors: usize) -> String {
         let (inputs, mut body) = (self.mask.inputs(), self.load(0, self.mask.inputs()));
         let (width, second) = (
             inputs * self.per_vector,

@@ -38,7 +38,7 @@ fn scalar_loop(conversion: &Conversion) -> String {
         let array = inputs.iter().position(is_in).unwrap();
         format!("a{array}[{} * i + {index}]", inputs[array])
     };
-    let (mut lanes, mut body) = (conversion.block().lanes(), String::new());
+    let (mut lanes, mut body) = (conversion.block().unwrap().lanes(), String::new());
     for (array, &size) in sizes.iter().enumerate().skip(inputs.len()) {
         for (at, lane) in
             lanes.by_ref().take(size * records).collect_vec()[..size].iter().enumerate()

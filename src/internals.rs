@@ -1,8 +1,14 @@
 //! What the package's own command, benchmarks and tests need beyond the API.
 
+use std::ops::Range;
+
 use crate::api::Program;
+use crate::bits::Octet;
+use crate::bytes::Byte;
+use crate::conversion::Conversion;
 use crate::error::Result;
-use crate::mask::Mask;
+use crate::mask::Lane;
+pub use crate::notation::{Shuffle, parse};
 use crate::search::{self, Options};
 use crate::strategy::Stop;
 
@@ -36,8 +42,11 @@ pub struct Verdict {
 }
 
 /// [`candidates`](crate::candidates), with a verdict on every strategy.
-pub fn survey(mask: &Mask, options: &Options) -> Result<(Vec<Program>, Vec<Verdict>)> {
-    let (programs, reports) = crate::api::programs(mask, options, true)?;
+pub fn survey(shuffle: &Shuffle, options: &Options) -> Result<(Vec<Program>, Vec<Verdict>)> {
+    if let Some(conversion) = shuffle.bit_fields() {
+        return Ok((crate::api::bit_programs(conversion, options, true)?, Vec::new()));
+    }
+    let (programs, reports) = crate::api::programs(shuffle.whole_bytes(), options, true)?;
     let words = |stop| match stop {
         Stop::DoesNotApply => "does not apply",
         Stop::CannotWin => "cannot win",
@@ -49,4 +58,26 @@ pub fn survey(mask: &Mask, options: &Options) -> Result<(Vec<Program>, Vec<Verdi
         steps: report.map_or(0, |report| report.steps),
     });
     Ok((programs, verdicts.collect()))
+}
+
+/// Each named field of the input records, with its bits in each repetition.
+pub fn fields(conversion: &Conversion) -> impl Iterator<Item = (&str, &[Range<usize>])> {
+    conversion.fields.iter().map(|field| (field.name.as_str(), &field.repetitions[..]))
+}
+
+/// For each bit of the output records, end to end: the bit of the input records that it is.
+pub fn bit_origins(conversion: &Conversion) -> Vec<Option<usize>> {
+    conversion
+        .output_records()
+        .flatten()
+        .flat_map(|octet| octet.0)
+        .map(|bit| bit.origin())
+        .collect()
+}
+
+/// [`Program::trace`], in which a byte that is made of bits stands for the one that gives its highest.
+pub fn trace_of_bits(program: &Program) -> Vec<Vec<Lane>> {
+    program.traced(|octet: Octet| {
+        octet.sources().last().map_or(octet, Octet::of).as_byte().unwrap_or(Byte::ANY)
+    })
 }

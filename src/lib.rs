@@ -19,6 +19,7 @@
 #![deny(missing_docs)]
 
 mod api;
+mod bits;
 mod bytes;
 mod check;
 mod codegen;
@@ -26,6 +27,7 @@ mod conversion;
 mod cost;
 mod emit;
 mod error;
+mod fields;
 mod goal;
 mod id;
 #[cfg(feature = "internals")]
@@ -53,7 +55,9 @@ mod tool_tests;
 #[doc = include_str!("../docs/library.md")]
 struct Manual;
 
-pub use api::{Operand, Program, Step, Stream, candidates, decode, select, select_all, stream};
+pub use api::{
+    Operand, Program, Step, Stream, candidates, decode, select, select_all, select_block, stream,
+};
 pub use codegen::Convention;
 pub use conversion::Conversion;
 pub use cost::{Cost, Objective};

@@ -273,6 +273,25 @@ fn every_catalogue_entry_is_built_in_and_listed() {
 }
 
 #[test]
+fn bit_fields_go_wherever_a_mask_does() {
+    let batch = "{\"mask\": \"@up2\"}\n{\"mask\": \"@u4_to_u8\"}\n{\"mask\": \"@down2\"}\n";
+    let results = output(&["batch", "-", "--emit", "json"], batch);
+    assert_eq!(lines(&results)[1]["mask"], "(x:4)*2 -> (x:8)*2");
+    assert_eq!(output(&["batch", "-", "--emit", "json"], &results), results);
+
+    let explained = output(&["explain", "b:5 g:6 r:5 -> 0:3 r 0:2 g, b:s8"], "");
+    let fields = explained.lines().filter(|line| line.contains(" -> out"));
+    assert_eq!(
+        fields.map(|line| line.split_whitespace().join(" ")).collect_vec(),
+        [
+            "b:5 in 0..4 -> out1 0..4, its sign out1 5..7",
+            "g:6 in 5..10 -> out0 10..15",
+            "r:5 in 11..15 -> out0 3..7"
+        ]
+    );
+}
+
+#[test]
 fn decode_applies_two_passes_in_turn() {
     let mask = Shape::bytes(1, 1).permutation(&mut fastrand::Rng::with_seed(1)).to_string();
     let result = &lines(&output(&[&mask, "--emit", "json"], ""))[0];

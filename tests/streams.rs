@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::arrays::Sample;
+use common::conversions::Sample;
 use common::tools::{Workshop, random_bytes, run};
 use fastrand::Rng;
 use hvx_shuffle::{Arch, Conversion, Layout, Mask, Options, Stream, stream};
@@ -25,27 +25,20 @@ fn a_block_is_the_conversion_of_its_records() {
     let mut random = random();
     for sample in (0..100).map(|_| Sample::random(&mut random)) {
         let conversion = conversion(&sample.text);
-        let (block, records) = (conversion.block(), conversion.block_records());
+        let (block, records) = (conversion.block().unwrap(), conversion.block_records());
         assert_eq!(Mask::parse(&sample.text, Layout::new()).as_ref(), Ok(block));
         let bytes = random_bytes(1, 128 * block.inputs());
-        let mut rest = &bytes[..];
-        let inputs = conversion
-            .input_sizes()
-            .iter()
-            .map(|size| rest.split_off(..size * records).unwrap())
-            .collect_vec();
-        assert_eq!(
-            block.permute(&bytes).unwrap(),
-            sample.converted(&inputs, records).concat(),
-            "{}",
-            sample.text
-        );
+        let wanted = sample
+            .block(&bytes, records)
+            .into_iter()
+            .map(|byte| (byte.care != 0).then_some(byte.bits));
+        assert_eq!(block.permute(&bytes).unwrap(), wanted.collect_vec(), "{}", sample.text);
     }
 }
 
 #[test]
 fn other_spellings_mean_the_same() {
-    let spellings: [&[&str]; 4] = [
+    let spellings: [&[&str]; 5] = [
         &[
             "r g b -> b g r 255",
             "R G B → b g r 0xFF",
@@ -54,9 +47,13 @@ fn other_spellings_mean_the_same() {
         &["a b -> a, b", "a b -> a; b", "a b->a | b,"],
         &["d:16 a b c e -> a:16 c:16 b e, d", "d:16 (lo hi)*2 -> (lo:u16)*2 hi*2, d"],
         &["u z -> z u 0 0 52 18", "u z -> z u:24 0x1234:16"],
+        &["a b -> b a 0x21", "a:3 c:5 b -> b a c 1:4 2:4", "a:4 c:4 b -> b a _:4 0x21"],
     ];
     for same in spellings {
-        assert!(same.iter().map(|text| conversion(text).block().clone()).all_equal(), "{same:?}");
+        assert!(
+            same.iter().map(|text| conversion(text).block().unwrap().clone()).all_equal(),
+            "{same:?}"
+        );
     }
 }
 
@@ -65,9 +62,14 @@ fn a_message_names_the_field() {
     let cases = [
         ("r g b -> r q", "`q` is not on the left"),
         ("r g r -> r", "`r` is defined twice"),
-        ("r:5 g:6 -> r", "`r:5` is not whole bytes"),
+        (
+            "r:5 g:6 -> r:8",
+            "ends with `g:6` has 11 bits, which is not whole bytes; pad it with `_:5`",
+        ),
+        ("r:5 g:3 -> g, r:8", "ends with `g` has 3 bits"),
         ("x:16 -> x:8", "`x:8` is narrower"),
-        ("x -> x:s16", "`x:s16` extends a sign"),
+        ("x:s8 -> x", "`x:s8` has a sign"),
+        ("x:6 _:2 -> x 4:2", "`4:2` does not fit 2 bits"),
         ("x -> x 256", "`256` does not fit 8 bits"),
         ("x -> x 1.0:32", "`1.0` is a float"),
         ("x 0 -> x", "`0` is a constant"),
@@ -95,6 +97,9 @@ fn common_formats_run_at_the_floor() {
         "r g b -> b g r 255",
         "a b c d -> d c b a",
         "y -> y y y",
+        "a:4 b:4 -> a:s8 b:s8",
+        "_:6 y:10 -> y:16",
+        "x -> x:s16",
     ] {
         let found = streamed(&conversion(text), &Options::new());
         assert_eq!(found.cycles(), found.floor(), "{text}");
@@ -111,12 +116,10 @@ fn an_array_that_is_not_read_costs_nothing() {
 /// `stream` returns only what its checker has run.
 #[test]
 fn every_conversion_gets_a_checked_loop_on_every_machine() {
-    let mut random = random();
-    for _ in 0..common::setting("CASES").unwrap_or(150) {
-        let (sample, (options, len)) = (Sample::random(&mut random), any_machine(&mut random));
-        let conversion = Conversion::parse(&sample.text, Layout::new().vector_bytes(len)).unwrap();
+    for (_, conversion, options) in random_cases(150) {
         let found = streamed(&conversion, &options);
-        assert!(found.cycles() >= found.floor() && found.limit() != "registers", "{conversion}");
+        assert!(found.cycles() >= found.floor(), "{conversion}");
+        assert!(conversion.block().is_none() || found.limit() != "registers", "{conversion}");
         assert_eq!(found, streamed(&conversion, &options.parallel(false)));
     }
     for entry in common::catalogue() {
@@ -124,22 +127,29 @@ fn every_conversion_gets_a_checked_loop_on_every_machine() {
     }
 }
 
-fn any_machine(random: &mut Rng) -> (Options, usize) {
-    let arch = random.choice(Arch::all().collect_vec()).unwrap();
-    (
-        Options::new().arch(arch).aligned(random.u8(..5) == 0),
-        if arch.version() <= 65 && random.u8(..3) == 0 { 64 } else { 128 },
-    )
+/// So many conversions of whole bytes, and a fifth as many of bits, each for a random machine.
+fn random_cases(count: u64) -> impl Iterator<Item = (Sample, Conversion, Options)> {
+    let (mut random, count) = (random(), common::setting("CASES").unwrap_or(count));
+    (0..count + count / 5).map(move |number| {
+        let sample = if number < count {
+            Sample::random(&mut random)
+        } else {
+            Sample::random_bits(&mut random)
+        };
+        let arch = random.choice(Arch::all().collect_vec()).unwrap();
+        let len = if arch.version() <= 65 && random.u8(..3) == 0 { 64 } else { 128 };
+        let conversion = Conversion::parse(&sample.text, Layout::new().vector_bytes(len)).unwrap();
+        (sample, conversion, Options::new().arch(arch).aligned(random.u8(..5) == 0))
+    })
 }
 
 #[test]
 #[ignore = "needs llvm-22, clang-22, lld-22 and qemu-user"]
 fn random_streams_run_between_pages_that_fault() {
     let mut random = random();
-    for number in 0..common::setting("CASES").unwrap_or(60) {
-        let (sample, (options, len)) = (Sample::random(&mut random), any_machine(&mut random));
-        let conversion = Conversion::parse(&sample.text, Layout::new().vector_bytes(len)).unwrap();
+    for (number, (sample, conversion, options)) in random_cases(60).enumerate() {
         let found = streamed(&conversion, &options);
+        let len = found.block().mask().vector_bytes();
         let workshop = Workshop::new(found.block().arch().version(), len);
         let calls = sample.calls(
             conversion.block_records(),
@@ -163,8 +173,10 @@ fn random_streams_run_between_pages_that_fault() {
 #[test]
 #[ignore = "needs clang-22"]
 fn the_c_builds_and_converts_on_a_host() {
-    let (found, workshop) =
-        (streamed(&conversion("r g b -> b 7 r, g:16"), &Options::new()), Workshop::new(66, 128));
+    let (found, workshop) = (
+        streamed(&conversion("r g b:3 c:5 -> b c 7 r, g:12 b:s4"), &Options::new()),
+        Workshop::new(66, 128),
+    );
     workshop.write("f.c", found.c_source("f", "").unwrap());
     workshop.write("f.h", found.c_header("f").unwrap());
     let main = r#"#include <stdio.h>
@@ -178,6 +190,6 @@ fn the_c_builds_and_converts_on_a_host() {
     );
     assert_eq!(
         run(workshop.folder().join("main").to_str().unwrap(), &[], workshop.folder()),
-        b"c\x07af\x07db\0e\0"
+        b"c\x07af\x07db\x30e\xe0"
     );
 }

@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
+use crate::conversion::Conversion;
 use crate::error::Result;
+use crate::fields;
 use crate::mask::Mask;
 use crate::search::{self, Findings, Options};
 use crate::strategy::{Effort, Report};
@@ -38,6 +40,39 @@ pub use stream::{Stream, stream};
 /// If an option is not allowed, or the caller's restrictions leave no sequence.
 pub fn select(mask: &Mask, options: &Options) -> Result<Program> {
     Ok(programs(mask, options, false)?.0.swap_remove(0))
+}
+
+/// [`select`] for one block of a conversion, whose fields may have any width.
+///
+/// ```
+/// use hvx_shuffle::{Conversion, Layout, Options, select_block};
+///
+/// let unpack = Conversion::parse("a:4 b:4 -> a:s8 b:s8", Layout::new())?;
+/// let program = select_block(&unpack, &Options::new())?;
+/// assert_eq!(program.run(&[0xf3; 128])?[..2], [3, 0xff]);
+/// # Ok::<(), hvx_shuffle::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`select`].
+pub fn select_block(conversion: &Conversion, options: &Options) -> Result<Program> {
+    match conversion.block() {
+        Some(mask) => select(mask, options),
+        None => Ok(bit_programs(conversion, options, false)?.swap_remove(0)),
+    }
+}
+
+/// The best; with `all`, then the best of each other lowering.
+pub(crate) fn bit_programs(
+    conversion: &Conversion,
+    options: &Options,
+    all: bool,
+) -> Result<Vec<Program>> {
+    let (arch, machine) = options.machine(conversion.vector_bytes)?;
+    let contenders = fields::contenders(conversion, options, machine);
+    let selections = search::judged(contenders, &conversion.wants(), options, machine, all)?;
+    let program = |selection| Program::of_block(conversion, arch, options.convention, selection);
+    Ok(selections.into_iter().map(program).collect())
 }
 
 /// [`select`] for each mask, in parallel unless the options say otherwise. Put the programs in one
@@ -85,7 +120,12 @@ pub(crate) fn programs(
 ) -> Result<(Vec<Program>, Reports)> {
     let (arch, machine) = options.machine(mask.vector_bytes())?;
     let Findings { selections, reports } = search::search(mask, options, machine, all)?;
-    let program =
-        |selection| Program { mask: mask.clone(), arch, requested: options.convention, selection };
+    let program = |selection| Program {
+        mask: mask.clone(),
+        bit_fields: None,
+        arch,
+        requested: options.convention,
+        selection,
+    };
     Ok((selections.into_iter().map(program).collect(), reports))
 }

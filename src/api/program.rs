@@ -1,16 +1,20 @@
 //! A selected and checked sequence.
 
+use std::sync::Arc;
+
 use super::{Operand, Step};
-use crate::bytes::{self, Byte, Vector};
+use crate::bits::{Octet, Octets};
+use crate::bytes::Byte;
 use crate::check;
 use crate::codegen::Convention;
+use crate::conversion::Conversion;
 use crate::cost::Cost;
 use crate::error::Result;
-use crate::isa::{Arch, Kind};
+use crate::isa::{Arch, Kind, Lanes, Symbol};
 use crate::mask::{Lane, Mask};
 use crate::search::Selection;
 
-/// A sequence of HVX instructions that performs a mask.
+/// A sequence of HVX instructions that performs a mask, or one block of a conversion.
 ///
 /// A compiler can lower it without knowing any opcode:
 ///
@@ -38,15 +42,31 @@ use crate::search::Selection;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Program {
     pub(crate) mask: Mask,
+    pub(crate) bit_fields: Option<Arc<Conversion>>,
     pub(crate) arch: Arch,
     pub(crate) requested: Convention,
     pub(crate) selection: Selection,
 }
 
 impl Program {
-    /// The mask that it performs.
+    pub(crate) fn of_block(
+        conversion: &Conversion,
+        arch: Arch,
+        requested: Convention,
+        selection: Selection,
+    ) -> Program {
+        let bit_fields = conversion.block().is_none().then(|| Arc::new(conversion.clone()));
+        Program { mask: conversion.whole_bytes.clone(), bit_fields, arch, requested, selection }
+    }
+
+    /// The mask that it performs. A byte that is made from [bit fields](Self::bit_fields) is a don't-care in it.
     pub fn mask(&self) -> &Mask {
         &self.mask
+    }
+
+    /// The conversion of which it performs a block, if that moves more than whole bytes.
+    pub fn bit_fields(&self) -> Option<&Conversion> {
+        self.bit_fields.as_deref()
     }
 
     /// The architecture that it was selected for.
@@ -103,8 +123,7 @@ impl Program {
     pub fn run(&self, input: &[u8]) -> Result<Vec<u8>> {
         self.mask.validate_input(input)?;
         let sequence = &self.selection.sequence;
-        let known = |chunk: &[u8]| bytes::vector(sequence.len, |lane| Byte::known(chunk[lane]));
-        let inputs: Vec<Vector> = input.chunks(sequence.len).map(known).collect();
+        let inputs: Vec<Octets> = input.chunks(sequence.len).map(Octet::known_vector).collect();
         let trace = sequence.run(&inputs);
         let bytes =
             sequence.outputs.iter().flat_map(|&output| &trace.vector(output)[..sequence.len]);
@@ -112,14 +131,19 @@ impl Program {
     }
 
     /// For each step, which input byte each byte of its result is; a pair's low half comes first.
-    /// Constant bytes other than zero show as [`Lane::Fill`].
+    /// Constant bytes other than zero show as [`Lane::Fill`], and what is made of bits as [`Lane::Any`].
     pub fn trace(&self) -> Vec<Vec<Lane>> {
+        self.traced(|byte: Byte| byte)
+    }
+
+    /// The trace on other symbols, each shown as a byte.
+    pub(crate) fn traced<S: Symbol>(&self, shown: impl Fn(S) -> Byte) -> Vec<Vec<Lane>> {
         let sequence = &self.selection.sequence;
-        let inputs = check::symbolic_inputs(sequence.inputs, sequence.len);
+        let inputs = check::symbolic_inputs::<S>(sequence.inputs, sequence.len);
         let results = sequence.run(&inputs).steps.into_iter().zip(&sequence.steps);
-        let lanes = |(result, step): ([Vector; 2], &crate::sequence::Call)| {
+        let lanes = |(result, step): ([Lanes<S>; 2], &crate::sequence::Call)| {
             let halves = 1 + usize::from(step.op.spec().result == Kind::Pair);
-            Lane::of_bytes(&result[..halves], sequence.len)
+            Lane::of_bytes(&result.map(|half| half.map(&shown))[..halves], sequence.len)
         };
         results.map(lanes).collect()
     }

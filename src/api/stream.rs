@@ -36,12 +36,7 @@ pub struct Stream {
 pub fn stream(conversion: &Conversion, options: &Options) -> Result<Stream> {
     let (arch, machine) = options.machine_for_a_stream(conversion.vector_bytes)?;
     let (loops, selection) = loops::generate(conversion, options, machine)?;
-    let block = Program {
-        mask: conversion.block().clone(),
-        arch,
-        requested: Convention::Registers,
-        selection,
-    };
+    let block = Program::of_block(conversion, arch, Convention::Registers, selection);
     Ok(Stream { conversion: conversion.clone(), block, loops })
 }
 

@@ -4,9 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::Fault;
 use super::processor::{Held, Processor, Surroundings};
-use crate::bytes::{self, ANY_VECTOR, Byte, Vector};
-use crate::isa::Label;
 use crate::isa::packet::{Action, Reg};
+use crate::isa::{Label, Lanes, Symbol};
 
 /// Each array, the tables and the stack have a range of so many addresses to themselves.
 pub const RANGE: u32 = 1 << 26;
@@ -14,11 +13,11 @@ const TABLES: u32 = 20 * RANGE;
 /// Aligned only as the ABI promises.
 pub const STACK_TOP: u32 = 22 * RANGE - 1000;
 
-pub struct Array {
+pub struct Array<S> {
     pub address: u32,
     pub bytes: usize,
     /// The aligned vectors that hold any of it.
-    pub vectors: Vec<Vector>,
+    pub vectors: Vec<Lanes<S>>,
     pub is_input: bool,
     pub is_output: bool,
 }
@@ -30,8 +29,8 @@ pub enum Exit {
     Return,
 }
 
-pub struct Memory<'a> {
-    pub arrays: Vec<Array>,
+pub struct Memory<'a, S> {
+    pub arrays: Vec<Array<S>>,
     tables: &'a [Vec<u8>],
     pub stack_words: FxHashMap<u32, Held>,
     stack_vectors: FxHashMap<u32, Held>,
@@ -41,8 +40,8 @@ pub struct Memory<'a> {
     pub pending_loop: Option<(Label, u32)>,
 }
 
-impl<'a> Memory<'a> {
-    pub fn new(arrays: Vec<Array>, tables: &'a [Vec<u8>]) -> Self {
+impl<'a, S: Symbol> Memory<'a, S> {
+    pub fn new(arrays: Vec<Array<S>>, tables: &'a [Vec<u8>]) -> Self {
         let (stack_words, stack_vectors) = Default::default();
         Memory {
             arrays,
@@ -56,14 +55,14 @@ impl<'a> Memory<'a> {
     }
 
     /// The array that `address` is in or near, and the number of the vector in it.
-    fn in_array(&mut self, address: u32, len: u32) -> Option<(&mut Array, usize)> {
+    fn in_array(&mut self, address: u32, len: u32) -> Option<(&mut Array<S>, usize)> {
         let array = self.arrays.get_mut((address / RANGE) as usize)?;
         let vector = (address / len).checked_sub(array.address / len)? as usize;
         (vector < array.vectors.len()).then_some((array, vector))
     }
 
     /// The aligned address, if that vector lies in the function's own stack and on none of its words.
-    fn in_stack(&self, cpu: &Processor, address: u32) -> Option<u32> {
+    fn in_stack(&self, cpu: &Processor<S>, address: u32) -> Option<u32> {
         let len = cpu.machine.len as u32;
         let (start, bottom) =
             (address & !(len - 1), number(cpu.registers[Reg::STACK.index()]).ok()?);
@@ -71,7 +70,7 @@ impl<'a> Memory<'a> {
         (start >= bottom && start + len <= self.frame && is_clear()).then_some(start)
     }
 
-    fn load(&mut self, cpu: &mut Processor, address: u32) -> Result<Held, Fault> {
+    fn load(&mut self, cpu: &mut Processor<S>, address: u32) -> Result<Held, Fault> {
         let len = cpu.machine.len;
         if let Some((array, vector)) =
             self.in_array(address, len as u32).filter(|(array, _)| array.is_input)
@@ -79,7 +78,7 @@ impl<'a> Memory<'a> {
             return Ok(cpu.hold(array.vectors[vector]));
         }
         if let Some(table) = self.tables.get(address.wrapping_sub(TABLES) as usize / len) {
-            return Ok(cpu.hold(bytes::vector(len, |lane| Byte::known(table[lane]))));
+            return Ok(cpu.hold(S::known_vector(table)));
         }
         let held = self.in_stack(cpu, address).and_then(|start| self.stack_vectors.get(&start));
         held.copied().ok_or_else(|| "a load is out of bounds".into())
@@ -88,7 +87,7 @@ impl<'a> Memory<'a> {
     /// Even a store of no lanes needs a vector that may be written.
     fn store(
         &mut self,
-        cpu: &Processor,
+        cpu: &Processor<S>,
         address: u32,
         held: Held,
         lanes: impl Fn(usize) -> bool,
@@ -116,7 +115,7 @@ impl<'a> Memory<'a> {
     /// The instructions that give no result.
     fn perform(
         &mut self,
-        cpu: &mut Processor,
+        cpu: &mut Processor<S>,
         action: Action,
         operands: &[Held],
     ) -> Result<(), Fault> {
@@ -131,11 +130,11 @@ impl<'a> Memory<'a> {
                 }
             }
             (Action::StoreWhere(wanted), &[address, held, predicate])
-                if *cpu.vector(predicate) != ANY_VECTOR =>
+                if cpu.vector(predicate) != S::GARBAGE =>
             {
                 let predicate = cpu.vector(predicate);
                 self.store(cpu, number(address)?, held, |lane| {
-                    (predicate[lane] != Byte::ZERO) == wanted
+                    (predicate[lane].value() != Some(0)) == wanted
                 })?
             }
             (Action::StoreWord(offset @ ..0), &[held]) => {
@@ -158,10 +157,10 @@ impl<'a> Memory<'a> {
     }
 }
 
-impl Surroundings for Memory<'_> {
+impl<S: Symbol> Surroundings<S> for Memory<'_, S> {
     fn execute(
         &mut self,
-        cpu: &mut Processor,
+        cpu: &mut Processor<S>,
         action: Action,
         operands: &[Held],
     ) -> Result<[Held; 2], Fault> {

@@ -5,14 +5,12 @@ use itertools::Itertools;
 use super::Fault;
 use super::arrays::{Array, Exit, Memory, RANGE, STACK_TOP};
 use super::processor::{Held, Processor};
-use crate::bytes::{self, Byte, MAX_LANES};
+use crate::bits::Octet;
+use crate::bytes::{Byte, MAX_LANES};
 use crate::conversion::Conversion;
-use crate::isa::Machine;
 use crate::isa::packet::{Reg, Section};
-use crate::mask::Lane;
+use crate::isa::{Machine, Symbol};
 
-/// Arguments after these are on the stack.
-const ARGUMENT_REGISTERS: usize = 6;
 /// Last blocks of at most so many lengths are tried.
 const MOST_LENGTHS: usize = 16;
 
@@ -45,7 +43,11 @@ pub fn check_loops(
     let mut checker =
         Checker { sections, tables, conversion, machine, passes: vec![0; sections.len()] };
     for call in calls(conversion, aligned, blocks) {
-        checker.check(&call).map_err(|fault| format!("{fault}, in {call:?}"))?;
+        let verdict = match conversion.block() {
+            Some(_) => checker.check::<Byte>(&call),
+            None => checker.check::<Octet>(&call),
+        };
+        verdict.map_err(|fault| format!("{fault}, in {call:?}"))?;
     }
     let is_missed = |(section, &passes): (&Section, &u32)| passes <= section.repeats.into();
     match sections.iter().zip(&checker.passes).position(is_missed) {
@@ -83,9 +85,9 @@ fn calls(conversion: &Conversion, aligned: bool, blocks: usize) -> Vec<Call> {
 }
 
 impl Checker<'_> {
-    fn check(&mut self, call: &Call) -> Result<(), Fault> {
+    fn check<S: Symbol>(&mut self, call: &Call) -> Result<(), Fault> {
         let (conversion, len) = (self.conversion, self.machine.len);
-        let mut arrays = self.arrays(call);
+        let mut arrays = self.arrays::<S>(call);
         let mut arguments = arrays.iter().map(|array| array.address).collect_vec();
         let inputs = arrays[..conversion.input_sizes().len()]
             .iter()
@@ -105,19 +107,18 @@ impl Checker<'_> {
             .flat_map(|(input, &size)| (0..size).map(move |at| (input, size, at)))
             .collect_vec();
         let outputs = memory.arrays.iter().filter(|array| array.is_output);
-        for (output, lanes) in outputs.zip(conversion.output_records()) {
-            let is_right = |(record, held): (usize, &[Byte])| {
-                lanes.iter().zip(held).all(|(&lane, &held)| match lane {
-                    Lane::Index(index) => {
-                        let (input, size, at) = places[index];
-                        held == input[record * size + at]
-                    }
-                    Lane::Zero => held == Byte::ZERO,
-                    Lane::Fill(value) => held == Byte::known(value as u8),
-                    Lane::Any => true,
-                })
+        for (output, octets) in outputs.zip(conversion.output_records()) {
+            let is_right = |(record, held): (usize, &[S])| {
+                let input = |byte: usize| {
+                    let (input, size, at) = places[byte];
+                    input[record * size + at]
+                };
+                octets
+                    .iter()
+                    .zip(held)
+                    .all(|(&octet, held)| held.satisfies(S::wanted(octet, input)))
             };
-            if !contents(output, len).chunks(lanes.len()).enumerate().all(is_right) {
+            if !contents(output, len).chunks(octets.len()).enumerate().all(is_right) {
                 return Err("an output has a wrong byte".into());
             }
         }
@@ -125,7 +126,7 @@ impl Checker<'_> {
     }
 
     /// Outputs hold garbage, and so does everything beside an input.
-    fn arrays(&self, call: &Call) -> Vec<Array> {
+    fn arrays<S: Symbol>(&self, call: &Call) -> Vec<Array<S>> {
         let (len, inputs, mut named) = (self.machine.len, self.conversion.input_sizes().len(), 0);
         let array = |(number, (size, &offset)): (usize, (usize, &usize))| {
             let (bytes, is_input) = (size * call.records, number < inputs);
@@ -135,10 +136,7 @@ impl Checker<'_> {
                 named += usize::from(is_input);
                 let is_own =
                     |lane: usize| is_input && (offset..offset + bytes).contains(&(at * len + lane));
-                bytes::vector(
-                    len,
-                    |lane| if is_own(lane) { Byte::of(name, lane) } else { Byte::ANY },
-                )
+                S::vector(len, |lane| if is_own(lane) { Byte::of(name, lane) } else { Byte::ANY })
             };
             let count = if bytes == 0 { 0 } else { (offset + bytes).div_ceil(len) };
             let address = number as u32 * RANGE + (8 * MAX_LANES + offset) as u32;
@@ -153,12 +151,12 @@ impl Checker<'_> {
         self.conversion.sizes().zip(&call.offsets).enumerate().map(array).collect()
     }
 
-    fn run(&mut self, memory: &mut Memory, arguments: &[u32]) -> Result<(), Fault> {
+    fn run<S: Symbol>(&mut self, memory: &mut Memory<S>, arguments: &[u32]) -> Result<(), Fault> {
         let mut cpu = Processor::new(self.machine, 64);
         cpu.registers[Reg::STACK.index()] = Held::Number(STACK_TOP as i32);
         for (at, &argument) in arguments.iter().enumerate() {
             let held = Held::Number(argument as i32);
-            match at.checked_sub(ARGUMENT_REGISTERS) {
+            match at.checked_sub(Reg::ARGUMENTS) {
                 None => cpu.registers[Reg::R(at as u8).index()] = held,
                 Some(place) => _ = memory.stack_words.insert(STACK_TOP + 4 * place as u32, held),
             }
@@ -196,7 +194,7 @@ impl Checker<'_> {
     }
 }
 
-fn contents(array: &Array, len: usize) -> Vec<Byte> {
+fn contents<S: Symbol>(array: &Array<S>, len: usize) -> Vec<S> {
     let whole = array.vectors.iter().map(|vector| &vector[..len]).collect_vec().concat();
     whole
         .get(array.address as usize % len..)

@@ -1,6 +1,6 @@
-//! Runs results on symbolic bytes and compares them with what is wanted. It knows no strategy.
+//! Runs results on symbolic bytes, or bits, and compares them with what is wanted. It knows no strategy.
 //!
-//! Each input byte is a name of its own, so one run is a proof for all inputs.
+//! Each input byte or bit is a name of its own, so one run is a proof for all inputs.
 
 mod arrays;
 mod loops;
@@ -11,8 +11,7 @@ mod tests;
 
 use itertools::Itertools;
 
-use crate::bytes::{self, Vector};
-use crate::isa::Machine;
+use crate::isa::{Lanes, Machine, Symbol};
 use crate::sequence::Sequence;
 pub use loops::check_loops;
 pub use packets::check_packets;
@@ -20,14 +19,14 @@ pub use packets::check_packets;
 /// What is wrong with a result.
 pub type Fault = String;
 
-pub fn symbolic_inputs(count: usize, len: usize) -> Vec<Vector> {
-    (0..count).map(|input| bytes::identity(input, len)).collect()
+pub fn symbolic_inputs<S: Symbol>(count: usize, len: usize) -> Vec<Lanes<S>> {
+    (0..count).map(|input| S::identity(input, len)).collect()
 }
 
 /// Checks a sequence, before registers are chosen.
-pub fn check_sequence(
+pub fn check_sequence<S: Symbol>(
     sequence: &Sequence,
-    wants: &[Vector],
+    wants: &[Lanes<S>],
     machine: &Machine,
 ) -> Result<(), Fault> {
     if let Some(step) = sequence.steps.iter().find(|step| !machine.has(step.op)) {
@@ -38,14 +37,14 @@ pub fn check_sequence(
     compare(sequence.outputs.iter().map(|&output| trace.vector(output)), wants)
 }
 
-fn compare<'a>(
-    outputs: impl ExactSizeIterator<Item = &'a Vector>,
-    wants: &[Vector],
+fn compare<'a, S: Symbol>(
+    outputs: impl ExactSizeIterator<Item = &'a Lanes<S>>,
+    wants: &[Lanes<S>],
 ) -> Result<(), Fault> {
     if outputs.len() != wants.len() {
         return Err(format!("{} outputs, not {}", outputs.len(), wants.len()));
     }
-    match outputs.zip(wants).find_position(|(have, want)| !bytes::satisfies(have, want)) {
+    match outputs.zip(wants).find_position(|(have, want)| !S::holds(have, want)) {
         Some((output, _)) => Err(format!("output {output} has a wrong byte")),
         None => Ok(()),
     }

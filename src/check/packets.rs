@@ -2,9 +2,8 @@
 
 use super::processor::{Held, Processor, Surroundings};
 use super::{Fault, compare};
-use crate::bytes::{self, Byte, Vector};
-use crate::isa::Machine;
 use crate::isa::packet::{Action, Area, Packet, Reg};
+use crate::isa::{Lanes, Machine, Symbol};
 use crate::sequence::Sequence;
 
 struct Memory<'a> {
@@ -14,11 +13,11 @@ struct Memory<'a> {
 }
 
 /// Checks the packets of a kernel, or of a function whose vectors are `in_registers`.
-pub fn check_packets(
+pub fn check_packets<S: Symbol>(
     packets: &[Packet],
     in_registers: bool,
     sequence: &Sequence,
-    wants: &[Vector],
+    wants: &[Lanes<S>],
     machine: &Machine,
 ) -> Result<(), Fault> {
     let mut cpu = Processor::new(*machine, 3 * packets.len() + sequence.inputs);
@@ -27,7 +26,7 @@ pub fn check_packets(
     cpu.registers[Reg::STACK.index()] = Held::Stack(0);
     if in_registers {
         for input in 0..sequence.inputs {
-            cpu.registers[input] = cpu.hold(bytes::identity(input, machine.len));
+            cpu.registers[input] = cpu.hold(S::identity(input, machine.len));
         }
     } else {
         cpu.registers[Reg::INPUT.index()] = Held::Address(Area::Input, 0);
@@ -46,21 +45,19 @@ pub fn check_packets(
     compare(outputs.iter().map(|&held| cpu.vector(held)), wants)
 }
 
-impl Surroundings for Memory<'_> {
+impl<S: Symbol> Surroundings<S> for Memory<'_> {
     fn execute(
         &mut self,
-        cpu: &mut Processor,
+        cpu: &mut Processor<S>,
         action: Action,
         operands: &[Held],
     ) -> Result<[Held; 2], Fault> {
         let len = cpu.machine.len;
         let result = match (action, operands) {
             (Action::Load { offset, .. }, &[base]) => match address(cpu, base, offset)? {
-                (Area::Input, at) if at < self.sequence.inputs => {
-                    cpu.hold(bytes::identity(at, len))
-                }
+                (Area::Input, at) if at < self.sequence.inputs => cpu.hold(S::identity(at, len)),
                 (Area::Tables, at) if at < self.sequence.tables.len() => {
-                    cpu.hold(bytes::vector(len, |lane| Byte::known(self.sequence.tables[at][lane])))
+                    cpu.hold(S::known_vector(&self.sequence.tables[at]))
                 }
                 (Area::Spills, at) if at < self.spills.len() => self.spills[at],
                 _ => return Err("a load is out of bounds".into()),
@@ -88,7 +85,7 @@ impl Surroundings for Memory<'_> {
 }
 
 /// The area and the vector in it. Spill slots count downwards, and must be within the frame.
-fn address(cpu: &Processor, base: Held, offset: i32) -> Result<(Area, usize), Fault> {
+fn address<S>(cpu: &Processor<S>, base: Held, offset: i32) -> Result<(Area, usize), Fault> {
     let len = cpu.machine.len as i32;
     let (Held::Address(area, start), -8..=7) = (base, offset) else {
         return Err("an address is not valid".into());

@@ -4,9 +4,9 @@
 use arrayvec::ArrayVec;
 
 use super::Fault;
-use crate::bytes::{self, ANY_VECTOR, Byte, Vector};
+use crate::bytes::Byte;
 use crate::isa::packet::{self, Action, Area, Forward, Inst, Reg};
-use crate::isa::{self, Argument, Kind, Machine, Op};
+use crate::isa::{Argument, Kind, Lanes, Machine, Op, Symbol};
 
 /// What a register holds. Vectors are indices into the function's list of values.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,24 +23,24 @@ pub enum Held {
 type Writes = ArrayVec<(Reg, Held), 8>;
 
 /// What a function works on, beyond its registers.
-pub trait Surroundings {
+pub trait Surroundings<S> {
     /// The results of an instruction that the processor leaves to it.
     fn execute(
         &mut self,
-        cpu: &mut Processor,
+        cpu: &mut Processor<S>,
         action: Action,
         operands: &[Held],
     ) -> Result<[Held; 2], Fault>;
 }
 
-pub struct Processor {
+pub struct Processor<S> {
     pub machine: Machine,
     pub registers: [Held; Reg::COUNT],
-    values: Vec<Vector>,
+    values: Vec<Lanes<S>>,
 }
 
-impl Processor {
-    pub fn new(machine: Machine, values: usize) -> Processor {
+impl<S: Symbol> Processor<S> {
+    pub fn new(machine: Machine, values: usize) -> Self {
         Processor {
             machine,
             registers: [Held::Garbage; Reg::COUNT],
@@ -48,19 +48,19 @@ impl Processor {
         }
     }
 
-    pub fn hold(&mut self, bytes: Vector) -> Held {
+    pub fn hold(&mut self, bytes: Lanes<S>) -> Held {
         self.values.push(bytes);
         Held::Vector(self.values.len() - 1)
     }
 
-    pub fn vector(&self, held: Held) -> &Vector {
-        if let Held::Vector(index) = held { &self.values[index] } else { &ANY_VECTOR }
+    pub fn vector(&self, held: Held) -> &Lanes<S> {
+        if let Held::Vector(index) = held { &self.values[index] } else { S::GARBAGE }
     }
 
     pub fn run(
         &mut self,
         packet: &[Inst],
-        surroundings: &mut impl Surroundings,
+        surroundings: &mut impl Surroundings<S>,
     ) -> Result<(), Fault> {
         if !packet::fits(packet) {
             return Err("too few slots or units".into());
@@ -114,7 +114,7 @@ impl Processor {
         &mut self,
         inst: &Inst,
         operands: &[Held],
-        surroundings: &mut impl Surroundings,
+        surroundings: &mut impl Surroundings<S>,
     ) -> Result<[Held; 2], Fault> {
         let result = match (inst.action, operands) {
             (Action::Hvx { op, immediate }, _) => {
@@ -137,7 +137,7 @@ impl Processor {
                     (Some(kept), Some(dropped)) => Byte::known(kept & !dropped),
                     _ => Byte::ANY,
                 };
-                self.hold(bytes::vector(self.machine.len, lane))
+                self.hold(S::vector(self.machine.len, lane))
             }
             (Action::Exchange, &[a, b]) => return Ok([a, b]),
             (Action::CopyPair, &[low, high]) if is_aligned_pair(&inst.writes) => {
@@ -167,7 +167,7 @@ impl Processor {
     ) -> Result<[Held; 2], Fault> {
         let mut held = held.iter().copied();
         let mut next = || held.next().unwrap_or(Held::Garbage);
-        let mut operands = ArrayVec::<Argument, 4>::new();
+        let mut operands = ArrayVec::<Argument<S>, 4>::new();
         for kind in op.spec().operands {
             operands.push(match (kind, immediate) {
                 (Kind::Vector | Kind::Predicate, _) => Argument::Vector(self.vector(next())),
@@ -179,7 +179,7 @@ impl Processor {
                 },
             });
         }
-        let [low, high] = isa::execute(op, &operands, self.machine.len);
+        let [low, high] = S::execute(op, &operands, self.machine.len);
         drop(operands);
         let high = if op.spec().result == Kind::Pair { self.hold(high) } else { Held::Garbage };
         Ok([self.hold(low), high])

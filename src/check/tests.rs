@@ -1,6 +1,7 @@
 //! The checker must reject damaged programs.
 
 use super::*;
+use crate::bytes::Vector;
 use crate::isa::Op;
 use crate::isa::packet::{Action, Forward, Inst, Packet, Reg};
 use crate::search::Selection;

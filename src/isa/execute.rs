@@ -1,18 +1,19 @@
 //! What each instruction does, on symbolic bytes. Known bytes make it an ordinary interpreter.
 //!
-//! A control that does not move whole bytes (a shift by 3 bits, a weight of 2) gives garbage.
+//! A control that does not move whole bytes (a shift by 3 bits, a weight of 2) gives garbage, and
+//! so do the instructions for bit fields. `bitwise` knows those.
 
-use super::Op;
 use super::arithmetic::{halfword, pick, shifted, shifted_into, sum, times};
+use super::{Lanes, Op};
 use crate::bytes::{ANY_VECTOR, Byte, Vector, vector};
 
 /// An operand. A predicate is a vector of known zeros and ones.
 #[derive(Clone, Copy)]
-pub enum Argument<'a> {
+pub enum Argument<'a, S = Byte> {
     Scalar(i32),
-    Vector(&'a Vector),
+    Vector(&'a Lanes<S>),
     /// The low half, then the high half.
-    Pair(&'a Vector, &'a Vector),
+    Pair(&'a Lanes<S>, &'a Lanes<S>),
 }
 
 /// The result, low half first; a single vector or predicate is the low half.
@@ -134,6 +135,11 @@ pub fn execute(op: Op, operands: &[Argument], len: usize) -> [Vector; 2] {
         ShiftInto => {
             return [0, 4].map(|half| vector(len, |i| shifted_into(u, v, w, i & !3, half + i % 4)));
         }
+
+        Xor | SubtractB | SubtractH | SubtractW | ShiftDownB | SignShiftH | SignShiftW
+        | SignShiftEachH | SignShiftEachW | TimesByteH | TimesByteW | AddSignShiftH
+        | AddSignShiftW | AddTimesByteH | AddTimesByteW | AddTimesEachH | SignUnpackB
+        | SignUnpackH | Lut32Any => ANY_VECTOR,
 
         Zero => vector(len, |_| Byte::ZERO),
         SplatW => vector(len, |i| Byte::known(weights[i % 4])),

@@ -2,11 +2,13 @@
 
 mod arch;
 mod arithmetic;
+mod bitwise;
 mod execute;
 mod instruction;
 pub mod packet;
 mod scalar;
 mod set;
+mod symbol;
 mod table;
 mod units;
 mod usage;
@@ -16,6 +18,7 @@ pub use execute::{Argument, execute};
 pub use instruction::{Instruction, Type};
 pub use scalar::{Label, Scalar};
 pub use set::OpSet;
+pub use symbol::{Lanes, Symbol};
 pub use table::{Kind, Op};
 pub use units::{Class, Units};
 pub use usage::Usage;

@@ -20,6 +20,8 @@ impl Reg {
     /// Points just above the spill slots, and is vector-aligned.
     pub const FRAME: Reg = Reg::R(28);
     pub const STACK: Reg = Reg::R(29);
+    /// Scalar arguments after so many are on the stack.
+    pub const ARGUMENTS: usize = 6;
 
     /// A number below [`Reg::COUNT`].
     pub fn index(self) -> usize {

@@ -125,6 +125,27 @@ instructions! {
     AddPlaceLowH  "vmpyuhe.acc"  "Q6_Vuw_vmpyeacc_VuwVuhRuh" 65 Multiply (V V R) -> V "$d.uw += vmpye($1.uh,$2.uh)";
     ShiftInto     "vasr.into"    "Q6_Ww_vasrinto_WwVwVw"     66 PermuteShift (W V V) -> W "$d.w = vasrinto($1.w,$2.w)";
 
+    // For fields that are not whole bytes.
+    Xor            "vxor"         "Q6_V_vxor_VV"           60 Alu      (V V)   -> V "$d = vxor($0,$1)";
+    SubtractB      "vsubb"        "Q6_Vb_vsub_VbVb"        60 Alu      (V V)   -> V "$d.b = vsub($0.b,$1.b)";
+    SubtractH      "vsubh"        "Q6_Vh_vsub_VhVh"        60 Alu      (V V)   -> V "$d.h = vsub($0.h,$1.h)";
+    SubtractW      "vsubw"        "Q6_Vw_vsub_VwVw"        60 Alu      (V V)   -> V "$d.w = vsub($0.w,$1.w)";
+    ShiftDownB     "vlsrb"        "Q6_Vub_vlsr_VubR"       62 Shift    (V R)   -> V "$d.ub = vlsr($0.ub,$1)";
+    SignShiftH     "vasrh"        "Q6_Vh_vasr_VhR"         60 Shift    (V R)   -> V "$d.h = vasr($0.h,$1)";
+    SignShiftW     "vasrw"        "Q6_Vw_vasr_VwR"         60 Shift    (V R)   -> V "$d.w = vasr($0.w,$1)";
+    SignShiftEachH "vasrhv"       "Q6_Vh_vasr_VhVh"        60 Shift    (V V)   -> V "$d.h = vasr($0.h,$1.h)";
+    SignShiftEachW "vasrwv"       "Q6_Vw_vasr_VwVw"        60 Shift    (V V)   -> V "$d.w = vasr($0.w,$1.w)";
+    TimesByteH     "vmpyihb"      "Q6_Vh_vmpyi_VhRb"       60 Multiply (V R)   -> V "$d.h = vmpyi($0.h,$1.b)";
+    TimesByteW     "vmpyiwub"     "Q6_Vw_vmpyi_VwRub"      62 Multiply (V R)   -> V "$d.w = vmpyi($0.w,$1.ub)";
+    AddSignShiftH  "vasrh.acc"    "Q6_Vh_vasracc_VhVhR"    65 Shift    (V V R) -> V "$d.h += vasr($1.h,$2)";
+    AddSignShiftW  "vasrw.acc"    "Q6_Vw_vasracc_VwVwR"    60 Shift    (V V R) -> V "$d.w += vasr($1.w,$2)";
+    AddTimesByteH  "vmpyihb.acc"  "Q6_Vh_vmpyiacc_VhVhRb"  60 Multiply (V V R) -> V "$d.h += vmpyi($1.h,$2.b)";
+    AddTimesByteW  "vmpyiwub.acc" "Q6_Vw_vmpyiacc_VwVwRub" 62 Multiply (V V R) -> V "$d.w += vmpyi($1.w,$2.ub)";
+    AddTimesEachH  "vmpyih.acc"   "Q6_Vh_vmpyiacc_VhVhVh"  60 DoubleMultiply (V V V) -> V "$d.h += vmpyi($1.h,$2.h)";
+    SignUnpackB    "vunpackb"     "Q6_Wh_vunpack_Vb"       60 PermuteShift (V) -> W "$d.h = vunpack($0.b)";
+    SignUnpackH    "vunpackh"     "Q6_Ww_vunpack_Vh"       60 PermuteShift (V) -> W "$d.w = vunpack($0.h)";
+    Lut32Any       "vlutvvb.nm"   "Q6_Vb_vlut32_VbVbR_nomatch" 62 Permute (V V R8) -> V "$d.b = vlut32($0.b,$1.b,$2):nomatch";
+
     // Set-up, and naming a pair and its halves.
     Zero        "vd0"          "Q6_V_vzero"          60 Alu          ()    -> V "$d = vxor($d,$d)";
     SplatW      "lvsplatw"     "Q6_V_vsplat_R"       60 MultiplyLate (R)   -> V "$d = vsplat($0)";
@@ -159,6 +180,11 @@ impl Op {
             Op::AddPickOfTwo => Some((Op::PickOfTwo, 2)),
             Op::AddPickOfFour => Some((Op::PickOfFour, 4)),
             Op::AddPlaceLowH => Some((Op::PlaceLowH, 4)),
+            Op::AddSignShiftH => Some((Op::SignShiftH, 2)),
+            Op::AddSignShiftW => Some((Op::SignShiftW, 4)),
+            Op::AddTimesByteH => Some((Op::TimesByteH, 2)),
+            Op::AddTimesByteW => Some((Op::TimesByteW, 4)),
+            Op::AddTimesEachH => Some((Op::TimesEachH, 2)),
             _ => None,
         }
     }

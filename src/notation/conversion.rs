@@ -1,4 +1,4 @@
-//! Conversions: `r g b -> b g r 255`. The left side names bytes, and the right side uses them.
+//! Conversions: `r g b -> b g r 255`. The left side names bits, and the right side uses them.
 
 use std::ops::Range;
 
@@ -8,16 +8,17 @@ use itertools::Itertools;
 use super::fields::{self, Content, Field, MAX_BITS, Record};
 use super::token::Token;
 use super::{Problem, Reading, Slips, checked, refuse, scan};
-use crate::conversion::Conversion;
+use crate::bits::{Bit, Octet};
+use crate::conversion::{Conversion, NamedBits};
 use crate::error::{Error, Result};
-use crate::mask::{Lane, Layout};
+use crate::mask::Layout;
 
 const MAX_TOKENS: usize = 4096;
 /// Inputs and outputs together.
 const MAX_ARRAYS: usize = 12;
 pub const ARROWS: [&str; 2] = ["->", "→"];
 
-/// For each name, its bytes in each repetition of its group.
+/// For each name, its bits in each repetition of its group.
 type Names<'a> = IndexMap<&'a str, Vec<Range<usize>>>;
 
 impl Conversion {
@@ -65,8 +66,15 @@ pub fn read(tokens: &[Token], layout: Layout) -> Reading<Conversion> {
     let outputs = right.iter().map(|record| output(record, &names)).try_collect()?;
     let side = |records: &[Record]| records.iter().map(|record| record.iter().join(" ")).join(", ");
     let description = format!("{} -> {}", side(&left), side(&right));
-    Conversion::new(description, input_sizes, outputs, layout.vector_bytes)
-        .map_err(|error| Problem { at: tokens[arrow].at, message: error.to_string() })
+    let named = |(name, repetitions): (&str, _)| NamedBits { name: name.into(), repetitions };
+    Conversion::new(
+        description,
+        names.into_iter().map(named).collect(),
+        input_sizes,
+        outputs,
+        layout.vector_bytes,
+    )
+    .map_err(|error| Problem { at: tokens[arrow].at, message: error.to_string() })
 }
 
 /// Each field of a record in order, with the repetition that it is in.
@@ -74,22 +82,29 @@ fn laid_out<'a, 'b>(record: &'b Record<'a>) -> impl Iterator<Item = (usize, &'b 
     record.iter().flat_map(|group| (0..group.times).cartesian_product(&group.fields))
 }
 
-/// The bytes of a field of `bits` that comes after `before` bytes.
-fn bytes(field: &Field, bits: usize, before: usize) -> Reading<usize> {
-    if !bits.is_multiple_of(8) {
-        refuse!(
-            field.name.at,
-            "`{field}` is not whole bytes; a width is in bits, and a multiple of 8"
-        );
-    }
-    if 8 * before + bits > MAX_BITS {
+/// Where a field of `bits` ends that comes after `before` bits.
+fn end_of(field: &Field, bits: usize, before: usize) -> Reading<usize> {
+    if before + bits > MAX_BITS {
         refuse!(
             field.name.at,
             "`{field}` takes the records past the limit of {} bytes",
             MAX_BITS / 8
         );
     }
-    Ok(bits / 8)
+    Ok(before + bits)
+}
+
+/// The size of a record of `bits`.
+fn whole_bytes(record: &Record, bits: usize) -> Reading<usize> {
+    match laid_out(record).last() {
+        Some((_, last)) if !bits.is_multiple_of(8) => refuse!(
+            last.name.at,
+            "the record that ends with `{last}` has {bits} bits, which is not whole bytes; \
+             pad it with `_:{}`, or repeat it, as in `(x:10)*4`",
+            8 - bits % 8
+        ),
+        _ => Ok(bits / 8),
+    }
 }
 
 /// The names, and the size of each record.
@@ -99,7 +114,7 @@ fn define<'a>(records: &[Record<'a>]) -> Reading<(Names<'a>, Vec<usize>)> {
         let record_start = end;
         for (repetition, field @ Field { name, .. }) in laid_out(record) {
             let start = end;
-            end += bytes(field, field.width.unwrap_or(8), start)?;
+            end = end_of(field, field.width.unwrap_or(8), start)?;
             match field.content {
                 Content::Skipped => {}
                 Content::Constant(_) => refuse!(
@@ -115,12 +130,12 @@ fn define<'a>(records: &[Record<'a>]) -> Reading<(Names<'a>, Vec<usize>)> {
                 Content::Named => names.entry(name.text).or_default().push(start..end),
             }
         }
-        sizes.push(end - record_start);
+        sizes.push(whole_bytes(record, end - record_start)?);
     }
     Ok((names, sizes))
 }
 
-/// The bytes that a name stands for. Its letter case matters only where it tells two names apart.
+/// The bits that a name stands for. Its letter case matters only where it tells two names apart.
 fn look_up(name: &Token, repetition: usize, names: &Names) -> Reading<Range<usize>> {
     let alike = || {
         names
@@ -145,46 +160,39 @@ fn look_up(name: &Token, repetition: usize, names: &Names) -> Reading<Range<usiz
     }
 }
 
-fn output(record: &Record, names: &Names) -> Reading<Vec<Lane>> {
-    let mut lanes = Vec::new();
+fn output(record: &Record, names: &Names) -> Reading<Vec<Octet>> {
+    let mut bits = Vec::new();
     for (repetition, field @ Field { name, .. }) in laid_out(record) {
-        let start = lanes.len();
-        let size = |natural: usize| bytes(field, field.width.unwrap_or(8 * natural), start);
+        let start = bits.len();
+        let end = |natural: usize| end_of(field, field.width.unwrap_or(natural), start);
         match field.content {
-            Content::Skipped => lanes.resize(start + size(1)?, Lane::Any),
+            Content::Skipped => bits.resize(end(8)?, Bit::ANY),
             Content::Constant(value) => {
-                let (size, values) = (size(1)?, value.to_le_bytes());
-                let limit = 1i128 << (8 * size.min(9));
+                let width = end(8)? - start;
+                let limit = 1i128 << width.min(72);
                 if !(-limit / 2..limit).contains(&value) {
                     refuse!(
                         name.at,
-                        "`{field}` does not fit {} bits; give it a width, as in `1000:16`",
-                        8 * size
+                        "`{field}` does not fit {width} bits; give it a width, as in `1000:16`"
                     );
                 }
-                let fill = |at: usize| match values[at.min(values.len() - 1)] {
-                    0 => Lane::Zero,
-                    byte => Lane::Fill(byte.into()),
-                };
-                lanes.extend((0..size).map(fill));
+                bits.extend((0..width).map(|at| Bit::known(value >> at.min(127) & 1 == 1)));
             }
             Content::Named => {
                 let source = look_up(name, repetition, names)?;
-                let (size, own) = (size(source.len())?, source.len());
-                if size < own {
+                let (end, own) = (end(source.len())?, source.len());
+                if end - start < own {
                     refuse!(
                         name.at,
-                        "`{field}` is narrower than its {} bits; on the left, part it from the rest",
-                        8 * own
+                        "`{field}` is narrower than its {own} bits; on the left, part it from the rest"
                     );
                 }
-                if size > own && field.is_signed {
-                    refuse!(name.at, "`{field}` extends a sign; only zeros can extend a field");
-                }
-                lanes.extend(source.map(Lane::Index));
-                lanes.resize(start + size, Lane::Zero);
+                let extension = if field.is_signed { Bit::of(source.end - 1) } else { Bit::ZERO };
+                bits.extend(source.map(Bit::of));
+                bits.resize(end, extension);
             }
         }
     }
-    Ok(lanes)
+    whole_bytes(record, bits.len())?;
+    Ok(bits.as_chunks().0.iter().copied().map(Octet).collect())
 }

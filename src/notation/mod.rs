@@ -16,6 +16,7 @@ mod token;
 mod tree;
 mod typed;
 
+use crate::conversion::Conversion;
 use crate::error::{Error, Result, Warning, invalid};
 use crate::mask::{Lane, Layout, Mask};
 
@@ -73,7 +74,8 @@ struct Entry {
 
 impl Mask {
     /// Reads a mask from text: a list as people type it or as C, Rust, Python, Halide, LLVM or MLIR
-    /// print it; a formula; a reshape; or a [`Conversion`](crate::Conversion), as one block. Types in the text set the element size and the inputs.
+    /// print it; a formula; a reshape; or a [`Conversion`] of whole bytes, as one block. Types in
+    /// the text set the element size and the inputs.
     ///
     /// ```
     /// use hvx_shuffle::{Layout, Mask};
@@ -107,15 +109,66 @@ impl Mask {
     /// # Errors
     /// As for [`parse`](Self::parse).
     pub fn parse_with_warnings(text: &str, layout: Layout) -> Result<(Mask, Vec<Warning>)> {
-        layout.validate()?;
-        let (text, mut slips) = (checked(text)?, Slips::default());
-        let located = |Problem { at, message }| Error::at(text, at, message);
-        let (entries, layout) = read(text, layout, &mut slips).map_err(located)?;
-        let mask =
-            Mask::new(lanes(&entries, layout).map_err(located)?, layout.without_zero_index())?;
-        let warning = |Problem { at, message }| Warning::at(text, at, message);
-        Ok((mask, slips.0.into_iter().map(warning).collect()))
+        match parse(text, layout)? {
+            (Shuffle::Mask(mask), warnings) => Ok((mask, warnings)),
+            (Shuffle::Conversion(conversion), warnings) => match conversion.block() {
+                Some(mask) => Ok((mask.clone(), warnings)),
+                None => invalid!(
+                    "a mask moves whole bytes, and this conversion moves bits; read it with `Conversion::parse`"
+                ),
+            },
+        }
     }
+}
+
+/// Whatever a text says.
+#[derive(Clone, Debug)]
+pub enum Shuffle {
+    /// A list, a formula or a reshape.
+    Mask(Mask),
+    /// Records with named fields.
+    Conversion(Box<Conversion>),
+}
+
+#[cfg(feature = "internals")]
+impl Shuffle {
+    /// The mask, or for bit fields the whole bytes of a block. Its sizes are those of the shuffle.
+    pub fn whole_bytes(&self) -> &Mask {
+        match self {
+            Shuffle::Mask(mask) => mask,
+            Shuffle::Conversion(conversion) => &conversion.whole_bytes,
+        }
+    }
+
+    /// The conversion, if no mask can stand for it.
+    pub fn bit_fields(&self) -> Option<&Conversion> {
+        match self {
+            Shuffle::Conversion(conversion) if conversion.block().is_none() => Some(conversion),
+            _ => None,
+        }
+    }
+}
+
+/// A form that has been read.
+enum Form {
+    Lanes(Vec<Entry>, Layout),
+    Conversion(Box<Conversion>),
+}
+
+/// [`Mask::parse_with_warnings`], but a conversion stays one.
+pub fn parse(text: &str, layout: Layout) -> Result<(Shuffle, Vec<Warning>)> {
+    layout.validate()?;
+    let (text, mut slips) = (checked(text)?, Slips::default());
+    let located = |Problem { at, message }| Error::at(text, at, message);
+    let shuffle = match read(text, layout, &mut slips).map_err(located)? {
+        Form::Conversion(conversion) => Shuffle::Conversion(conversion),
+        Form::Lanes(entries, layout) => {
+            let lanes = lanes(&entries, layout).map_err(located)?;
+            Shuffle::Mask(Mask::new(lanes, layout.without_zero_index())?)
+        }
+    };
+    let warning = |Problem { at, message }| Warning::at(text, at, message);
+    Ok((shuffle, slips.0.into_iter().map(warning).collect()))
 }
 
 /// The numbers of a list or formula, which need not be indices.
@@ -125,8 +178,12 @@ pub fn numbers(text: &str) -> Result<Vec<i64>> {
         Written::Number(number) => Ok(number),
         _ => refuse!(entry.at, "a control holds only numbers"),
     };
+    let numbers = |form| match form {
+        Form::Lanes(entries, _) => entries.iter().map(number).collect(),
+        Form::Conversion(_) => refuse!(0, "a control holds only numbers"),
+    };
     read(text, Layout::new(), &mut Slips::default())
-        .and_then(|(entries, _)| entries.iter().map(number).collect())
+        .and_then(numbers)
         .map_err(|Problem { at, message }| Error::at(text, at, message))
 }
 
@@ -138,11 +195,12 @@ fn checked(text: &str) -> Result<&str> {
 }
 
 /// Tells the forms apart, and hands the text to the reader of its own.
-fn read(text: &str, layout: Layout, slips: &mut Slips) -> Reading<(Vec<Entry>, Layout)> {
+fn read(text: &str, layout: Layout, slips: &mut Slips) -> Reading<Form> {
     let scanned = scan::scan(text, slips);
     // The code round a typed shuffle is no business of ours, and need not scan cleanly.
     if let Some(keyword) = typed::keyword(&scanned.tokens)? {
-        return typed::read(text, &scanned.tokens, keyword, layout);
+        let (entries, layout) = typed::read(text, &scanned.tokens, keyword, layout)?;
+        return Ok(Form::Lanes(entries, layout));
     }
     let tokens = scanned.finish()?;
     let (whole, (title, tokens)) = (&tokens, table::split_title(&tokens, slips));
@@ -150,8 +208,8 @@ fn read(text: &str, layout: Layout, slips: &mut Slips) -> Reading<(Vec<Entry>, L
         formula::read(tokens, layout, slips)?
     } else if tokens.iter().any(|token| token.is_one_of(&conversion::ARROWS)) {
         return match reshape::read(tokens, layout) {
-            Ok((entries, layout)) => Ok((with_zeros(entries, layout), layout)),
-            Err(_) if conversion::is_likely(tokens) => block(whole, layout),
+            Ok((entries, layout)) => Ok(Form::Lanes(with_zeros(entries, layout), layout)),
+            Err(_) if conversion::is_likely(tokens) => records(whole, layout),
             Err(problem) => Err(problem),
         };
     } else if assembler::has_data(tokens) {
@@ -161,13 +219,12 @@ fn read(text: &str, layout: Layout, slips: &mut Slips) -> Reading<(Vec<Entry>, L
         table::inspect(title, tokens, layout, slips)?;
         entries
     };
-    Ok((with_zeros(entries, layout), layout))
+    Ok(Form::Lanes(with_zeros(entries, layout), layout))
 }
 
-/// One block of a conversion.
-fn block(tokens: &[token::Token], layout: Layout) -> Reading<(Vec<Entry>, Layout)> {
+fn records(tokens: &[token::Token], layout: Layout) -> Reading<Form> {
     let conversion = conversion::read(tokens, layout)?;
-    let (block, at) = (conversion.block(), tokens[0].at);
+    let (block, at) = (&conversion.whole_bytes, tokens[0].at);
     if layout.element_bytes.is_some_and(|size| size != 1)
         || layout.inputs.is_some_and(|count| count != block.inputs())
     {
@@ -176,16 +233,7 @@ fn block(tokens: &[token::Token], layout: Layout) -> Reading<(Vec<Entry>, Layout
             "a conversion sets its own element size and inputs; give a field its width, as in `x:16`"
         );
     }
-    let written = |lane| match lane {
-        Lane::Index(index) => Written::Number(index as i64),
-        Lane::Zero => Written::Zero,
-        Lane::Any => Written::Any,
-        Lane::Fill(bits) => Written::Fill(bits.into()),
-    };
-    Ok((
-        block.lanes().map(|lane| Entry { value: written(lane), at }).collect(),
-        layout.inputs(block.inputs()),
-    ))
+    Ok(Form::Conversion(Box::new(conversion)))
 }
 
 /// Turns the number that the caller says stands for zero into zero.

@@ -8,6 +8,7 @@ mod tests;
 mod variants;
 
 use crate::cost::Cost;
+use crate::goal::Numbering;
 use crate::isa::Units;
 use crate::stack::{Graph, OpRef, ResultStack};
 
@@ -26,6 +27,27 @@ impl Plan {
         let graph = pairing::improved(&graph).unwrap_or(graph);
         let graph = balance::improved(&graph).unwrap_or(graph);
         Plan::priced(graph)
+    }
+
+    pub fn costs_as(&self, other: &Plan) -> bool {
+        (self.estimate, self.units) == (other.estimate, other.units)
+    }
+
+    /// Copies the plan of a canonical goal. `sources` and the outputs are in the caller's numbering.
+    pub fn splice_into(
+        &self,
+        stack: &mut ResultStack,
+        numbering: &Numbering,
+        sources: &[OpRef],
+    ) -> Vec<OpRef> {
+        let sources: Vec<OpRef> = numbering.sources.iter().map(|&source| sources[source]).collect();
+        let mut outputs = vec![OpRef::Undefined; numbering.outputs.len()];
+        for (value, &place) in
+            stack.splice(&self.graph, &sources).into_iter().zip(&numbering.outputs)
+        {
+            outputs[place] = value;
+        }
+        outputs
     }
 
     fn priced(graph: Graph) -> Option<Plan> {

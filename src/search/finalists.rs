@@ -1,15 +1,16 @@
 //! The search for one mask, from its goal to checked results.
 
-use super::Options;
-use super::contest::{Aim, Candidate, Contest};
+use itertools::Itertools;
+
+use super::contest::{Aim, Contest};
 use super::judge::Judge;
 use super::memo::Memo;
-use crate::bytes::Vector;
+use super::{Contenders, Options};
 use crate::check;
 use crate::codegen::{Convention, Function};
 use crate::cost::Objective;
 use crate::error::{Error, Result};
-use crate::isa::Machine;
+use crate::isa::{Lanes, Machine, Symbol};
 use crate::mask::Mask;
 use crate::sequence::Sequence;
 use crate::strategy::{Context, Effort, Interned, Report, Request, Solver};
@@ -61,7 +62,7 @@ pub fn search(mask: &Mask, options: &Options, machine: Machine, all: bool) -> Re
 
     // Each effort starts from the winner of the one below, and so never does worse.
     let mut losers = Vec::new();
-    for effort in Effort::ALL.into_iter().filter(|&effort| effort <= options.effort) {
+    for effort in options.effort.with_lesser() {
         for (contest, memo) in contests.iter_mut().zip(&memos) {
             let candidates =
                 contest.run(memo, Request { effort, depth: 0, max_ops: u32::MAX }, Aim::Win);
@@ -92,26 +93,34 @@ pub fn search(mask: &Mask, options: &Options, machine: Machine, all: bool) -> Re
     Ok(findings)
 }
 
-/// Every plan that is found for few ops or for few cycles, for a caller that judges them itself.
-pub fn contenders(mask: &Mask, options: &Options, machine: Machine) -> (Vec<Candidate>, Interned) {
-    let memos = [Objective::Loop, Objective::Throughput]
-        .map(|objective| Memo::new(Context { machine, objective, parallel: options.parallel }));
-    let (interned, mut candidates) = (memos[0].intern(&mask.wants()), Vec::new());
-    for memo in &memos {
-        let mut contest = Contest::new(interned.goal.clone());
-        for effort in Effort::ALL.into_iter().filter(|&effort| effort <= options.effort) {
-            candidates.extend(contest.run(
-                memo,
-                Request { effort, depth: 0, max_ops: u32::MAX },
-                Aim::Win,
-            ));
-        }
+/// The best of plans that were made elsewhere; with `all`, the others after it. They are checked.
+pub fn judged<S: Symbol>(
+    Contenders { candidates, numbering, lower_bound }: Contenders,
+    wants: &[Lanes<S>],
+    options: &Options,
+    machine: Machine,
+    all: bool,
+) -> Result<Vec<Selection>> {
+    let mut judge = Judge::new(options, machine, numbering.sources.len(), numbering, lower_bound);
+    viewpoints(options.objective)
+        .iter()
+        .for_each(|&viewpoint| judge.challenge(viewpoint, &candidates));
+    let mut selections = vec![judge.take_winner().ok_or(Error::NoSequence)?];
+    if all {
+        let others =
+            judge.build_all(&candidates).filter(|other| other.strategy != selections[0].strategy);
+        selections.extend(others.unique_by(|other| other.strategy).collect_vec());
     }
-    (candidates, interned)
+    selections.iter().try_for_each(|selection| verify(selection, wants, &machine))?;
+    Ok(selections)
 }
 
 /// Checks a result before and after register allocation.
-pub fn verify(selection: &Selection, wants: &[Vector], machine: &Machine) -> Result<()> {
+pub fn verify<S: Symbol>(
+    selection: &Selection,
+    wants: &[Lanes<S>],
+    machine: &Machine,
+) -> Result<()> {
     let Selection { strategy, sequence, function, .. } = selection;
     let in_registers = function.convention == Convention::Registers;
     check::check_sequence(sequence, wants, machine)

@@ -5,7 +5,9 @@ mod finalists;
 mod judge;
 mod memo;
 mod options;
+mod shuffler;
 
 pub use contest::Candidate;
-pub use finalists::{Findings, Selection, contenders, search, verify};
+pub use finalists::{Findings, Selection, judged, search, verify};
 pub use options::Options;
+pub use shuffler::{Contenders, Shuffler};

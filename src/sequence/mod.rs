@@ -6,8 +6,7 @@ mod setup;
 
 use arrayvec::ArrayVec;
 
-use crate::bytes::{self, ANY_VECTOR, Byte, Vector};
-use crate::isa::{self, Argument, Kind, Op};
+use crate::isa::{Argument, Kind, Lanes, Op, Symbol};
 pub use materialize::materialize;
 pub use order::Order;
 pub use setup::Forms;
@@ -41,10 +40,10 @@ pub struct Sequence {
 }
 
 /// Every value of a sequence that has run.
-pub struct Trace<'a> {
-    inputs: &'a [Vector],
-    tables: Vec<Vector>,
-    pub steps: Vec<[Vector; 2]>,
+pub struct Trace<'a, S> {
+    inputs: &'a [Lanes<S>],
+    tables: Vec<Lanes<S>>,
+    pub steps: Vec<[Lanes<S>; 2]>,
 }
 
 impl Sequence {
@@ -57,15 +56,14 @@ impl Sequence {
         }
     }
 
-    pub fn run<'a>(&self, inputs: &'a [Vector]) -> Trace<'a> {
-        let known = |table: &Vec<u8>| bytes::vector(self.len, |lane| Byte::known(table[lane]));
-        let tables = self.tables.iter().map(known).collect();
+    pub fn run<'a, S: Symbol>(&self, inputs: &'a [Lanes<S>]) -> Trace<'a, S> {
+        let tables = self.tables.iter().map(|table| S::known_vector(table)).collect();
         let mut trace = Trace { inputs, tables, steps: Vec::with_capacity(self.steps.len()) };
         for step in &self.steps {
             let args = step.args.iter().zip(step.op.spec().operands);
-            let operands: ArrayVec<Argument, 4> =
+            let operands: ArrayVec<Argument<S>, 4> =
                 args.map(|(&arg, &kind)| trace.value(arg, kind)).collect();
-            let result = isa::execute(step.op, &operands, self.len);
+            let result = S::execute(step.op, &operands, self.len);
             drop(operands);
             trace.steps.push(result);
         }
@@ -73,8 +71,8 @@ impl Sequence {
     }
 }
 
-impl Trace<'_> {
-    fn value(&self, arg: Arg, kind: Kind) -> Argument<'_> {
+impl<S: Symbol> Trace<'_, S> {
+    fn value(&self, arg: Arg, kind: Kind) -> Argument<'_, S> {
         match (arg, kind) {
             (Arg::Scalar(value), _) => Argument::Scalar(value),
             (Arg::Step(step), Kind::Pair) => {
@@ -84,12 +82,12 @@ impl Trace<'_> {
         }
     }
 
-    pub fn vector(&self, arg: Option<Arg>) -> &Vector {
+    pub fn vector(&self, arg: Option<Arg>) -> &Lanes<S> {
         match arg {
             Some(Arg::Input(input)) => &self.inputs[input],
             Some(Arg::Step(step)) => &self.steps[step][0],
             Some(Arg::Table(table)) => &self.tables[table],
-            Some(Arg::Scalar(_)) | None => &ANY_VECTOR,
+            Some(Arg::Scalar(_)) | None => S::GARBAGE,
         }
     }
 }

@@ -16,6 +16,11 @@ pub enum Effort {
 impl Effort {
     pub(crate) const ALL: [Effort; 3] = [Effort::Fast, Effort::Default, Effort::Max];
 
+    /// Each effort starts from what the one below has found.
+    pub(crate) fn with_lesser(self) -> impl Iterator<Item = Effort> {
+        Effort::ALL.into_iter().filter(move |&effort| effort <= self)
+    }
+
     pub(crate) fn budget(self) -> &'static Budget {
         match self {
             Effort::Fast => &FAST,
@@ -88,6 +93,8 @@ pub struct Budget {
 
     /// For a stream: schedules that are tried at each interval.
     pub schedules: u32,
+    /// Lowerings of bit fields that are varied and searched in full, for ops and for cycles each.
+    pub leading_lowerings: usize,
 }
 
 const FAST: Budget = Budget {
@@ -116,6 +123,7 @@ const FAST: Budget = Budget {
     composes_for_a_cycle: false,
     composes_within_elements: false,
     schedules: 5,
+    leading_lowerings: 1,
 };
 
 const DEFAULT: Budget = Budget {
@@ -130,6 +138,7 @@ const DEFAULT: Budget = Budget {
     gatherings: 96,
     motions: 32,
     schedules: 10,
+    leading_lowerings: 2,
     compositions: &[
         Composition { ops: 2, reuses: 0, steps: 2_000 },
         Composition { ops: 2, reuses: 1, steps: 2_000 },
@@ -174,5 +183,6 @@ const MAX: Budget = Budget {
     composes_for_a_cycle: true,
     composes_within_elements: true,
     schedules: 200,
+    leading_lowerings: 4,
     ..DEFAULT
 };

@@ -130,16 +130,7 @@ impl Draft<'_> {
             attempt.stays_the_same_while(|effort| their_effort(effort) <= answer.same_through);
             let plan = answer.plan.ok_or(Stop::CannotWin)?;
             self.spend(plan.estimate.ops.saturating_sub(goal.lower_bound))?;
-
-            let sources: Vec<OpRef> =
-                numbering.sources.iter().map(|&source| sources[source]).collect();
-            let first = outputs.len();
-            outputs.resize(first + numbering.outputs.len(), OpRef::Undefined);
-            for (value, place) in
-                self.stack.splice(&plan.graph, &sources).into_iter().zip(numbering.outputs)
-            {
-                outputs[first + place] = value;
-            }
+            outputs.extend(plan.splice_into(&mut self.stack, &numbering, sources));
         }
         Ok(outputs)
     }

@@ -8,10 +8,11 @@ use crate::codegen::{self, Convention};
 use crate::conversion::Conversion;
 use crate::cost::Objective;
 use crate::error::{Error, Result};
+use crate::fields;
 use crate::goal::Numbering;
 use crate::isa::{Class, Machine};
 use crate::plan::Plan;
-use crate::search::{self, Candidate, Options, Selection};
+use crate::search::{self, Candidate, Contenders, Options, Selection, Shuffler};
 use crate::sequence::{self, Forms, Order, Sequence};
 
 /// So many plans are looked at closely, and fewer are scheduled.
@@ -27,9 +28,11 @@ pub struct Choice {
 }
 
 pub fn choose(conversion: &Conversion, options: &Options, machine: Machine) -> Result<Choice> {
-    let mask = conversion.block();
-    let (candidates, interned) = search::contenders(mask, options, machine);
-    let quickest = |access| quickest(&candidates, &interned.numbering, conversion, access, options);
+    let Contenders { candidates, numbering, lower_bound } = match conversion.block() {
+        Some(mask) => Shuffler::new(options, machine).contenders(&mask.wants(), options.effort),
+        None => fields::contenders(conversion, options, machine),
+    };
+    let quickest = |access| quickest(&candidates, &numbering, conversion, access, options);
     let aligned = quickest(Access::Aligned);
     let unaligned = if options.aligned { None } else { quickest(Access::Unaligned) };
 
@@ -39,13 +42,16 @@ pub fn choose(conversion: &Conversion, options: &Options, machine: Machine) -> R
             let fewest =
                 candidates.iter().min_by_key(|one| Objective::Loop.rank(&one.plan.estimate));
             let Candidate { strategy, plan } = fewest.ok_or(Error::NoSequence)?;
-            (*strategy, sequence_of(plan, &interned.numbering, conversion))
+            (*strategy, sequence_of(plan, &numbering, conversion, Forms::Computed))
         }
     };
     let function =
         codegen::generate(&sequence, Convention::Kernel, &machine).ok_or(Error::NoSequence)?;
-    let block = Selection { strategy, sequence, function, lower_bound: interned.goal.lower_bound };
-    search::verify(&block, &mask.wants(), &machine)?;
+    let block = Selection { strategy, sequence, function, lower_bound };
+    match conversion.block() {
+        Some(mask) => search::verify(&block, &mask.wants(), &machine)?,
+        None => search::verify(&block, &conversion.wants(), &machine)?,
+    }
     Ok(Choice {
         block,
         aligned: aligned.map(|best| best.1),
@@ -53,13 +59,18 @@ pub fn choose(conversion: &Conversion, options: &Options, machine: Machine) -> R
     })
 }
 
-fn sequence_of(plan: &Plan, numbering: &Numbering, conversion: &Conversion) -> Sequence {
+fn sequence_of(
+    plan: &Plan,
+    numbering: &Numbering,
+    conversion: &Conversion,
+    forms: Forms,
+) -> Sequence {
     sequence::materialize(
         &plan.graph,
         numbering,
-        conversion.block().inputs(),
+        conversion.whole_bytes.inputs(),
         Order::Frugal,
-        Forms::Computed,
+        forms,
     )
 }
 
@@ -71,7 +82,7 @@ fn quickest(
     access: Access,
     options: &Options,
 ) -> Option<(&'static str, Pipeline)> {
-    let vectors = (conversion.block().inputs() + conversion.block().outputs()) as u32;
+    let vectors = conversion.vectors().iter().sum::<usize>() as u32;
     let aligns = if access == Access::Unaligned { vectors } else { 0 };
     let guess = |candidate: &&Candidate| {
         let (mut units, estimate) = (candidate.plan.units, candidate.plan.estimate);
@@ -86,11 +97,14 @@ fn quickest(
     let shortlist = candidates
         .iter()
         .sorted_by_key(guess)
-        .dedup_by(|a, b| (a.plan.estimate, a.plan.units) == (b.plan.estimate, b.plan.units))
-        .take(SHORTLIST)
-        .map(|candidate| (candidate.strategy, sequence_of(&candidate.plan, numbering, conversion)));
-    let bounded = shortlist.filter_map(|(strategy, sequence)| {
-        Some((pipeline::fewest_cycles(&sequence, conversion, access)?, strategy, sequence))
+        .dedup_by(|a, b| a.plan.costs_as(&b.plan))
+        .take(SHORTLIST);
+    // Splats cannot be loaded again, so if they are too many for the registers they become tables.
+    let bounded = shortlist.filter_map(|Candidate { strategy, plan }| {
+        [Forms::Computed, Forms::Loaded].into_iter().find_map(|forms| {
+            let sequence = sequence_of(plan, numbering, conversion, forms);
+            Some((pipeline::fewest_cycles(&sequence, conversion, access)?, *strategy, sequence))
+        })
     });
     let mut best: Option<(&'static str, Pipeline)> = None;
     for (fewest, strategy, sequence) in bounded.sorted_by_key(|finalist| finalist.0).take(FINALISTS)

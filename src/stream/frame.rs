@@ -9,7 +9,6 @@ use super::{inst, straight};
 use crate::conversion::Conversion;
 use crate::isa::packet::{Action, Reg, Section};
 
-const ARGUMENT_REGISTERS: usize = 6;
 const WORD_BYTES: i32 = 32;
 
 /// Its methods give bytes from the frame pointer. A vector is at the aligned address below.
@@ -31,11 +30,11 @@ impl Frame {
     }
 
     pub fn register_on_entry(argument: usize) -> Option<Reg> {
-        (argument < ARGUMENT_REGISTERS).then_some(Reg::R(argument as u8))
+        (argument < Reg::ARGUMENTS).then_some(Reg::R(argument as u8))
     }
 
     pub fn pointer(self, array: usize) -> i32 {
-        match array.checked_sub(ARGUMENT_REGISTERS) {
+        match array.checked_sub(Reg::ARGUMENTS) {
             None => -8 - 4 * array as i32,
             Some(place) => 8 + 4 * place as i32,
         }

@@ -1,10 +1,11 @@
-//! Each instruction, in each of its three spellings, does under QEMU what the executor says.
+//! Each instruction, in each of its three spellings, does under QEMU what the executors say.
 
 use fastrand::Rng;
 
 use super::tools::{Call, Workshop, random_bytes};
-use crate::bytes::{self, Byte, Vector};
-use crate::isa::{Kind, Op};
+use crate::bits::Octet;
+use crate::bytes::Byte;
+use crate::isa::{Kind, Op, Symbol};
 use crate::search::Selection;
 use crate::sequence::{self, Arg, Sequence};
 use crate::{Arch, Convention, Layout, Mask, Module, Options, Program, codegen};
@@ -21,23 +22,26 @@ fn table(sequence: &mut Sequence, mut byte: impl FnMut(usize) -> u8) -> Arg {
     Arg::Table(sequence.tables.len() - 1)
 }
 
-/// A scalar control with which `op` moves whole bytes.
-fn scalar(op: Op, kind: Kind, random: &mut Rng) -> i32 {
+/// A scalar control with which `op` moves whole bytes; with `in_bits`, any that an executor knows.
+fn scalar(op: Op, kind: Kind, in_bits: bool, random: &mut Rng) -> i32 {
     match op.addend().map_or(op, |(addend, _)| addend) {
         _ if kind == Kind::Immediate => random.i32(0..8),
+        Op::TimesW if in_bits => random.i32(..),
         Op::PickOfTwo | Op::TimesW => {
             [0, 1, 256][random.usize(..3)] | [0, 1, 256][random.usize(..3)] << 16
         }
         Op::PickOfFour => 1 << (8 * random.i32(0..4)),
         Op::PlaceLowH => [1, 256][random.usize(..2)] | random.i32(..) << 16,
-        _ if op.class() == crate::isa::Class::Shift => 8 * random.i32(-40..40),
+        _ if op.class() == crate::isa::Class::Shift && (!in_bits || op == Op::Narrow) => {
+            8 * random.i32(-40..40)
+        }
         _ => random.i32(..),
     }
 }
 
 /// `op` on the inputs and random controls, with every vector of its result as an output.
 fn sequence(op: Op, random: &mut Rng) -> Sequence {
-    let spec = op.spec();
+    let (spec, in_bits) = (op.spec(), random.bool());
     let mut sequence = Sequence {
         len: 128,
         inputs: INPUTS,
@@ -49,6 +53,9 @@ fn sequence(op: Op, random: &mut Rng) -> Sequence {
     let (mut args, bits) = (Vec::new(), Arg::Scalar(0x0804_0201));
     for (at, &kind) in spec.operands.iter().enumerate() {
         args.push(match (kind, op, at) {
+            (Kind::Vector, Op::ShiftEachH | Op::ShiftEachW | Op::TimesEachH, 1) if in_bits => {
+                Arg::Input(1)
+            }
             (Kind::Vector, Op::ShiftEachH | Op::ShiftEachW | Op::RotateEachW, 1) => {
                 table(&mut sequence, |_| random.u8(..) & !7)
             }
@@ -66,7 +73,7 @@ fn sequence(op: Op, random: &mut Rng) -> Sequence {
                 push(&mut sequence, Op::ShuffPair, &[Arg::Input(2), Arg::Input(0), Arg::Scalar(0)])
             }
             (Kind::Predicate, ..) => push(&mut sequence, Op::ToPredicate, &[Arg::Input(0), bits]),
-            _ => Arg::Scalar(scalar(op, kind, random)),
+            _ => Arg::Scalar(scalar(op, kind, in_bits, random)),
         });
     }
     // A predicate is set-up to the code generator, even if it is made from an input.
@@ -92,22 +99,27 @@ fn program(mut sequence: Sequence, arch: Arch, for_assembly: bool) -> Program {
     let mask =
         Mask::new(vec![0; 128 * sequence.outputs.len()], Layout::new().inputs(INPUTS)).unwrap();
     let selection = Selection { strategy: "test", sequence, function, lower_bound: 0 };
-    Program { mask, arch, requested: Convention::Kernel, selection }
+    Program { mask, bit_fields: None, arch, requested: Convention::Kernel, selection }
 }
 
-/// The executor must know every byte: garbage would agree with anything.
-fn expected(sequence: &Sequence, input: &[u8]) -> Vec<u8> {
-    let inputs: Vec<Vector> = input
-        .chunks(128)
-        .map(|chunk| bytes::vector(128, |lane| Byte::known(chunk[lane])))
-        .collect();
+fn executed<S: Symbol>(sequence: &Sequence, input: &[u8]) -> Vec<Option<u8>> {
+    let inputs: Vec<_> = input.chunks(128).map(S::known_vector).collect();
     let trace = sequence.run(&inputs);
     sequence
         .outputs
         .iter()
         .flat_map(|&output| trace.vector(output))
-        .map(|byte| byte.value().unwrap())
+        .map(|byte| byte.value())
         .collect()
+}
+
+/// The executor of bits must know every byte, since garbage would agree with anything. That of bytes
+/// must agree wherever it knows one.
+fn expected(sequence: &Sequence, input: &[u8]) -> Vec<u8> {
+    let (by_bits, by_bytes) =
+        (executed::<Octet>(sequence, input), executed::<Byte>(sequence, input));
+    assert!(by_bytes.iter().zip(&by_bits).all(|(byte, bits)| byte.is_none() || byte == bits));
+    by_bits.into_iter().map(Option::unwrap).collect()
 }
 
 #[test]
@@ -117,7 +129,7 @@ fn every_instruction_does_what_the_table_says() {
     for arch in Arch::all().filter(|arch| arch.version() <= 66) {
         let ops = Op::ALL.iter().filter(|op| op.spec().since == arch.version());
         let sequences: Vec<Sequence> =
-            ops.flat_map(|&op| [op; 24]).map(|op| sequence(op, &mut random)).collect();
+            ops.flat_map(|&op| [op; 32]).map(|op| sequence(op, &mut random)).collect();
         let call = |(at, sequence): (usize, &Sequence)| {
             let input = random_bytes(at as u64, 128 * INPUTS);
             Call {

@@ -1,10 +1,11 @@
-//! Random conversions with a reference of their own, and calls of streams between pages that fault.
+//! Calls of streams between pages that fault.
 
 use std::fmt::Write;
 
 use fastrand::Rng;
 use itertools::Itertools;
 
+use super::conversions::{Sample, Wanted};
 use super::tools::{Workshop, random_bytes, run};
 
 const PAGE: usize = 4096;
@@ -13,70 +14,7 @@ const AREA: usize = 16 * PAGE;
 const FIRST_AREA: usize = 0x1000_0000;
 const BESIDE: u8 = 0xa5;
 
-#[derive(Clone, Copy)]
-enum Origin {
-    /// An input array, and a byte of its record.
-    Input(usize, usize),
-    Constant(u8),
-    Any,
-}
-
-pub struct Sample {
-    pub text: String,
-    inputs: Vec<usize>,
-    outputs: Vec<Vec<Origin>>,
-}
-
 impl Sample {
-    pub fn random(random: &mut Rng) -> Sample {
-        // One in four can work in place, and one in eight has many arrays.
-        let (input_arrays, output_arrays, most_fields) = match random.u8(..8) {
-            0 | 1 => (1, 1, 5),
-            2 => (random.usize(4..=6), random.usize(4..=6), 1),
-            _ => (random.usize(1..=3), random.usize(1..=3), 3),
-        };
-        let unit = 1 << random.u8(..3);
-        let (mut fields, mut inputs, mut left) = (Vec::new(), Vec::new(), Vec::new());
-        for array in 0..input_arrays {
-            let count = random.usize(1..=most_fields);
-            left.push(
-                (0..count).map(|at| format!("f{}:{}", fields.len() + at, 8 * unit)).join(" "),
-            );
-            fields.extend((0..count).map(|at| (array, at * unit)));
-            inputs.push(count * unit);
-        }
-        let (mut outputs, mut right) = (Vec::new(), Vec::new());
-        for _ in 0..output_arrays {
-            let count = if most_fields == 5 { fields.len() } else { random.usize(1..=most_fields) };
-            let field = |_| {
-                let (number, constant, bits) =
-                    (random.usize(..fields.len()), random.u8(..), 8 * unit);
-                let (array, start) = fields[number];
-                let bytes = (start..start + unit).map(move |at| Origin::Input(array, at));
-                let zeros = |count| vec![Origin::Constant(0); count];
-                match random.u8(..12) {
-                    0 => (format!("_:{bits}"), vec![Origin::Any; unit]),
-                    1 => (
-                        format!("{constant}:{bits}"),
-                        [vec![Origin::Constant(constant)], zeros(unit - 1)].concat(),
-                    ),
-                    2 if most_fields < 5 => {
-                        (format!("f{number}:{}", 2 * bits), bytes.chain(zeros(unit)).collect())
-                    }
-                    _ => (format!("f{number}"), bytes.collect()),
-                }
-            };
-            let (words, origins): (Vec<_>, Vec<_>) = (0..count).map(field).unzip();
-            right.push(words.join(" "));
-            outputs.push(origins.concat());
-        }
-        Sample { text: format!("{} -> {}", left.join(", "), right.join(", ")), inputs, outputs }
-    }
-
-    fn sizes(&self) -> Vec<usize> {
-        self.inputs.iter().copied().chain(self.outputs.iter().map(Vec::len)).collect()
-    }
-
     /// Calls with few and many records, aligned and not, against either end of their pages.
     pub fn calls(&self, block: usize, aligned: bool, random: &mut Rng) -> Vec<ArrayCall> {
         let sizes = self.sizes();
@@ -100,19 +38,6 @@ impl Sample {
             ArrayCall { records, starts }
         };
         counts.into_iter().cartesian_product(0..3).map(call).collect()
-    }
-
-    /// The output arrays for these inputs; `None` where anything will do.
-    pub fn converted(&self, inputs: &[&[u8]], records: usize) -> Vec<Vec<Option<u8>>> {
-        let byte = |(record, origin): (usize, &Origin)| match *origin {
-            Origin::Input(array, at) => Some(inputs[array][record * self.inputs[array] + at]),
-            Origin::Constant(value) => Some(value),
-            Origin::Any => None,
-        };
-        self.outputs
-            .iter()
-            .map(|origins| (0..records).cartesian_product(origins).map(byte).collect())
-            .collect()
     }
 
     /// Makes each call of `f` in `object` under QEMU, and checks its outputs and the bytes beside them.
@@ -180,13 +105,11 @@ impl Sample {
             {
                 for (address, &byte) in range.clone().zip(rest.split_off(..range.len()).unwrap()) {
                     let before = if start == starts[0] { given(0, address)[0] } else { BESIDE };
-                    let wanted =
-                        wanted.get(address.wrapping_sub(start)).copied().unwrap_or(Some(before));
-                    assert!(
-                        wanted.is_none_or(|wanted| wanted == byte),
-                        "{}: {call:x?}, at {address:x}",
-                        self.text
-                    );
+                    let wanted = wanted
+                        .get(address.wrapping_sub(start))
+                        .copied()
+                        .unwrap_or(Wanted::exactly(before));
+                    assert!(wanted.admits(byte), "{}: {call:x?}, at {address:x}", self.text);
                 }
             }
         }

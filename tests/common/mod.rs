@@ -4,6 +4,7 @@
 pub mod arrays;
 #[cfg(feature = "cli")]
 pub mod command;
+pub mod conversions;
 pub mod masks;
 pub mod models;
 pub mod tools;
@@ -86,12 +87,14 @@ pub fn entries(path: &Path) -> Vec<Entry> {
     std::fs::read_to_string(path).unwrap().lines().map(entry).collect()
 }
 
+/// The masks of the catalogue, which leaves out its bit fields.
 pub fn catalogue() -> Vec<Entry> {
     let mut files: Vec<_> = Path::new(ROOT)
         .join("shuffles")
         .read_dir()
         .unwrap()
         .map(|file| file.unwrap().path())
+        .filter(|path| !path.ends_with("fields.jsonl"))
         .collect();
     files.sort();
     files.iter().flat_map(|path| entries(path)).collect()

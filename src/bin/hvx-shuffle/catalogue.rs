@@ -3,14 +3,15 @@
 use std::sync::LazyLock;
 
 use anstyle::Style;
-use hvx_shuffle::Mask;
+use hvx_shuffle::internals::{Shuffle, parse};
 use itertools::Itertools;
 use serde_json::Value;
 
 use crate::{Outcome, args};
 
-const TOPICS: [(&str, &str); 7] = [
+const TOPICS: [(&str, &str); 8] = [
     ("Conversions of whole arrays", include_str!("../../../shuffles/conversions.jsonl")),
+    ("Bit fields", include_str!("../../../shuffles/fields.jsonl")),
     ("Pixels", include_str!("../../../shuffles/pixels.jsonl")),
     ("Camera and video formats", include_str!("../../../shuffles/camera.jsonl")),
     ("Filters and resampling", include_str!("../../../shuffles/filters.jsonl")),
@@ -50,13 +51,13 @@ pub fn name_in(text: &str) -> Option<&str> {
     text.trim().strip_prefix('@').filter(|name| !name.contains(['=', '\n']))
 }
 
-/// An entry's own name, its mask, and that as it is written.
-pub fn mask(
+/// An entry's own name, and its shuffle.
+pub fn shuffle(
     name: &str,
     hvx: Option<usize>,
     elem: Option<usize>,
     inputs: Option<usize>,
-) -> Outcome<(String, Mask, &'static str)> {
+) -> Outcome<(String, Shuffle)> {
     let wanted = name.to_ascii_lowercase().replace('-', "_").chars().take(64).collect::<String>();
 
     let Some(entry) = ENTRIES.iter().find(|entry| entry.name == wanted) else {
@@ -72,8 +73,8 @@ pub fn mask(
         )
         .into());
     };
-    let mask = Mask::parse(&entry.formula, args::layout(hvx, elem.or(Some(entry.elem)), inputs))?;
-    Ok((entry.name.clone(), mask, &entry.formula))
+    let (shuffle, _) = parse(&entry.formula, args::layout(hvx, elem.or(Some(entry.elem)), inputs))?;
+    Ok((entry.name.clone(), shuffle))
 }
 
 pub fn list() -> String {

@@ -40,7 +40,10 @@ pub fn result(name: &str, program: &Program) -> Value {
         "hvx": mask.vector_bytes(),
         "elem": mask.element_bytes(),
         "inputs": mask.inputs(),
-        "mask": mask.lanes().map(lane).collect::<Value>(),
+        "mask": match program.bit_fields() {
+            Some(conversion) => conversion.to_string().into(),
+            None => mask.lanes().map(lane).collect::<Value>(),
+        },
         "arch": program.arch().to_string(),
         "convention": if program.convention() == Convention::Kernel { "kernel" } else { "registers" },
         "strategy": program.strategy(),

@@ -3,7 +3,8 @@
 use std::io::IsTerminal;
 use std::path::Path;
 
-use hvx_shuffle::{Error, Mask, Module, select, select_all};
+use hvx_shuffle::internals::{Shuffle, parse};
+use hvx_shuffle::{Error, Module, Options, Program, select_all, select_block};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
@@ -15,9 +16,7 @@ use crate::{Outcome, catalogue, files, warn};
 
 pub struct Given {
     pub name: String,
-    pub mask: Mask,
-    /// The mask as it was written, if it may be a conversion.
-    pub notation: Option<String>,
+    pub shuffle: Shuffle,
     /// The text, if it came from standard input and so is in no argument.
     pub piped: Option<String>,
 }
@@ -34,26 +33,21 @@ pub fn read_mask(source: &MaskSource, flags: &Flags, output: &Output) -> Outcome
     };
     let place =
         source.file.as_ref().map_or(String::new(), |path| format!("{}: ", files::shown(path)));
-    let (name, mask, notation) = if let Some(name) = catalogue::name_in(&text) {
-        let (name, mask, written) = catalogue::mask(name, flags.hvx, flags.elem, flags.inputs)?;
-        (name, mask, Some(written.into()))
+    let (name, shuffle) = if let Some(name) = catalogue::name_in(&text) {
+        catalogue::shuffle(name, flags.hvx, flags.elem, flags.inputs)?
     } else if is_json_object(&text) {
         let request =
             batch::request(text.trim(), 1, flags).map_err(|error| format!("{place}{error}"))?;
         warn(&place, &request.warnings);
-        (
-            if request.is_named { request.name } else { "shuffle".into() },
-            request.mask,
-            request.notation,
-        )
+        (if request.is_named { request.name } else { "shuffle".into() }, request.shuffle)
     } else {
-        let (mask, warnings) = Mask::parse_with_warnings(&text, flags.layout())
+        let (shuffle, warnings) = parse(&text, flags.layout())
             .map_err(|error| format!("{place}{}", located(error, source, &text)))?;
         warn(&place, &warnings);
-        ("shuffle".into(), mask, Some(text.clone()))
+        ("shuffle".into(), shuffle)
     };
     let piped = source.file.as_deref().filter(|&path| path == Path::new("-")).map(|_| text);
-    Ok(Given { name: flags.name.clone().unwrap_or(name), mask, notation, piped })
+    Ok(Given { name: flags.name.clone().unwrap_or(name), shuffle, piped })
 }
 
 /// Whether `text` starts as a line of a batch does.
@@ -87,10 +81,12 @@ fn located(error: Error, source: &MaskSource, text: &str) -> String {
 }
 
 pub fn one(source: &MaskSource, flags: &Flags, output: &Output) -> Outcome {
-    let Given { name, mask, piped, .. } = read_mask(source, flags, output)?;
+    let Given { name, shuffle, piped } = read_mask(source, flags, output)?;
     Module::check_names([name.as_str()]).into_iter().try_for_each(|verdict| verdict)?;
     let mut text = Text::new(flags.emit, piped.as_deref());
-    text.push(&name, &select(&mask, &flags.options())?)?;
+    for program in programs(&[&shuffle], &flags.options()) {
+        text.push(&name, &program?)?;
+    }
     output.write(text)
 }
 
@@ -107,9 +103,9 @@ pub fn batch(path: &Path, flags: &Flags, output: &Output) -> Outcome {
     let progress = std::io::stderr().is_terminal().then(|| progress_bar(requests.len()));
     let (mut text, mut rest) = (Text::new(flags.emit, None), &requests[..]);
     while let Some(share @ [_, ..]) = rest.split_off(..share_length(rest, flags)) {
-        let masks = share.iter().map(|request| request.mask.clone()).collect_vec();
+        let shuffles = share.iter().map(|request| &request.shuffle).collect_vec();
         for (Request { line, name, .. }, program) in
-            share.iter().zip(select_all(&masks, &flags.options()))
+            share.iter().zip(programs(&shuffles, &flags.options()))
         {
             let pushed = program.map_err(Into::into).and_then(|program| text.push(name, &program));
             pushed.map_err(|error| format!("{place}line {line}: {error}"))?;
@@ -120,13 +116,26 @@ pub fn batch(path: &Path, flags: &Flags, output: &Output) -> Outcome {
     output.write(text)
 }
 
+/// A program for each shuffle, in order.
+fn programs(shuffles: &[&Shuffle], options: &Options) -> Vec<Result<Program, Error>> {
+    let whole = shuffles.iter().filter(|shuffle| shuffle.bit_fields().is_none());
+    let masks = whole.map(|shuffle| shuffle.whole_bytes().clone()).collect_vec();
+    let mut of_masks = select_all(&masks, options).into_iter();
+    let program = |shuffle: &&Shuffle| match shuffle.bit_fields() {
+        Some(conversion) => Some(select_block(conversion, options)),
+        None => of_masks.next(),
+    };
+    shuffles.iter().filter_map(program).collect()
+}
+
 /// How many requests to solve at once. Programs are far larger than their text, so only a few
 /// large ones are held at a time.
 fn share_length(requests: &[Request], flags: &Flags) -> usize {
     const VECTORS_A_THREAD: usize = 512;
     let within = |most: usize| {
         let totals = requests.iter().scan(0, |total, request| {
-            Some(std::mem::replace(total, *total + request.mask.inputs() + request.mask.outputs()))
+            let mask = request.shuffle.whole_bytes();
+            Some(std::mem::replace(total, *total + mask.inputs() + mask.outputs()))
         });
         totals.take_while(|&before| before < most).count()
     };

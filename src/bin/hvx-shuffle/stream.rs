@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use hvx_shuffle::{Conversion, Layout, Module, stream};
+use hvx_shuffle::internals::Shuffle;
+use hvx_shuffle::{Conversion, Module, stream};
 
 use crate::args::{Emit, Flags, MaskSource};
 use crate::output::Output;
@@ -21,13 +22,12 @@ pub fn run(
         header.must_differ(output)?;
         source.file.iter().try_for_each(|file| header.must_spare(file))?;
     }
-    let Given { name, mask, notation, piped } = read_mask(source, flags, output)?;
+    let Given { name, shuffle, piped } = read_mask(source, flags, output)?;
     Module::check_names([name.as_str()]).into_iter().try_for_each(|verdict| verdict)?;
-    // The text has been read as a mask, so if it is no conversion it is an ordinary one.
-    let layout = Layout::new().vector_bytes(mask.vector_bytes());
-    let written = notation.and_then(|text| Conversion::parse(&text, layout).ok());
-    let is_written = written.is_some();
-    let conversion = written.unwrap_or_else(|| Conversion::from(&mask));
+    let (conversion, is_written) = match shuffle {
+        Shuffle::Conversion(conversion) => (*conversion, true),
+        Shuffle::Mask(mask) => (Conversion::from(&mask), false),
+    };
 
     let stream = stream(&conversion, &flags.options().aligned(aligned))?;
     let code = match flags.emit {

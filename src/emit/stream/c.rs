@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use crate::api::Stream;
+use crate::bits::{Bit, Octet};
 use crate::emit::{Printer, put};
 use crate::error::Result;
-use crate::mask::Lane;
 
 const HELPERS: &str = "
 #ifndef HVX_SHUFFLE_PARTS
@@ -217,18 +217,29 @@ impl Stream {
             start += size;
         }
         out.push_str("    (void)record;\n");
-        for (Array { pointer, size, .. }, lanes) in
+        for (Array { pointer, size, .. }, octets) in
             outputs.iter().zip(self.conversion.output_records())
         {
-            for (at, lane) in lanes.iter().enumerate() {
-                let value = match lane {
-                    Lane::Index(index) => format!("record[{index}]"),
-                    Lane::Fill(value) => value.to_string(),
-                    Lane::Zero | Lane::Any => "0".into(),
-                };
+            for (at, value) in octets.iter().copied().map(byte_of_record).enumerate() {
                 put!(out, "    ((unsigned char *){pointer})[{size} * i + {at}] = {value};\n");
             }
         }
         out.push_str("  }\n");
     }
+}
+
+/// An expression for one byte of the output: a term for the bits that come from one byte, equally far.
+fn byte_of_record(Octet(bits): Octet) -> String {
+    let mut masks = indexmap::IndexMap::<(usize, i32), u8>::new();
+    for (to, from) in bits.iter().enumerate().filter_map(|(to, bit)| Some((to, bit.origin()?))) {
+        *masks.entry((from / 8, (from % 8) as i32 - to as i32)).or_default() |= 1 << to;
+    }
+    let term = |((byte, down), mask): ((usize, i32), u8)| match down {
+        0 if mask == 0xff => format!("record[{byte}]"),
+        0.. => format!("(record[{byte}] >> {down} & {mask:#04x})"),
+        _ => format!("(record[{byte}] << {} & {mask:#04x})", -down),
+    };
+    let ones: u8 = bits.iter().positions(|&bit| bit == Bit::ONE).map(|place| 1 << place).sum();
+    let constant = (ones != 0 || masks.is_empty()).then(|| ones.to_string());
+    masks.into_iter().map(term).chain(constant).join(" | ")
 }

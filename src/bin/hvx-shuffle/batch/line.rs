@@ -1,6 +1,7 @@
 //! One line of a batch.
 
-use hvx_shuffle::{Arch, Mask};
+use hvx_shuffle::Arch;
+use hvx_shuffle::internals::{Shuffle, parse};
 use itertools::Itertools;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -15,9 +16,7 @@ pub struct Request {
     pub line: usize,
     pub name: String,
     pub is_named: bool,
-    pub mask: Mask,
-    /// The mask as it was written, if it may be a conversion.
-    pub notation: Option<String>,
+    pub shuffle: Shuffle,
     pub warnings: Vec<String>,
 }
 
@@ -55,21 +54,17 @@ pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
     let layout = flags.with_zero(args::layout(hvx, elem, inputs));
 
     let is_list = mask.is_some_and(|mask| mask.get().starts_with('['));
-    let mut notation = None;
-    let mask = match &if is_list { None } else { value("mask", mask)? } {
-        _ if is_list => lanes::mask(within_limit("mask", mask)?, layout, flags.zero)?,
+    let shuffle = match &if is_list { None } else { value("mask", mask)? } {
+        _ if is_list => {
+            Shuffle::Mask(lanes::mask(within_limit("mask", mask)?, layout, flags.zero)?)
+        }
         Some(Value::String(text)) => match catalogue::name_in(text) {
-            Some(name) => {
-                let (_, mask, written) = catalogue::mask(name, hvx, elem, inputs)?;
-                notation = Some(written.into());
-                mask
-            }
+            Some(name) => catalogue::shuffle(name, hvx, elem, inputs)?.1,
             None => {
-                let (mask, slips) = Mask::parse_with_warnings(text, layout)
-                    .map_err(|error| format!("in \"mask\": {error}"))?;
+                let (shuffle, slips) =
+                    parse(text, layout).map_err(|error| format!("in \"mask\": {error}"))?;
                 warnings.extend(slips.iter().map(|slip| format!("in \"mask\": {slip}")));
-                notation = text.contains(['>', '→']).then(|| text.clone());
-                mask
+                shuffle
             }
         },
         Some(other) => {
@@ -82,7 +77,7 @@ pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
         None => return Err("\"mask\" is missing".into()),
     };
     if let Ok(Some(stated)) = value("arch", arch) {
-        let used = flags.options().arch_for(&mask).ok();
+        let used = flags.options().arch_for(shuffle.whole_bytes()).ok();
         if let Some(used) = used.filter(|&used| plain(&stated).parse::<Arch>() != Ok(used)) {
             warnings.push(format!(
                 "\"arch\" is {}, but {used} is used; only --arch sets it",
@@ -94,7 +89,7 @@ pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
     let is_named = given.is_some();
     let name =
         given.unwrap_or_else(|| format!("{}_{line}", flags.name.as_deref().unwrap_or("shuffle")));
-    Ok(Request { line, name, is_named, mask, notation, warnings })
+    Ok(Request { line, name, is_named, shuffle, warnings })
 }
 
 /// A string without its quotes, or a number without a needless `.0`.

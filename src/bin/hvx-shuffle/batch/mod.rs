@@ -55,7 +55,7 @@ pub fn read(text: &str, flags: &Flags) -> Outcome<Vec<Request>> {
         for result in parsed {
             match result {
                 Ok(request) => {
-                    vectors += request.mask.outputs();
+                    vectors += request.shuffle.whole_bytes().outputs();
                     requests.push(request);
                 }
                 Err(fault) => faults.push(fault),
@@ -70,7 +70,7 @@ pub fn read(text: &str, flags: &Flags) -> Outcome<Vec<Request>> {
     }
     let verdicts = Module::check_names(requests.iter().map(|request| request.name.as_str()));
     for (request, verdict) in requests.iter().zip(verdicts) {
-        let verdict = verdict.and_then(|()| flags.options().check(&request.mask));
+        let verdict = verdict.and_then(|()| flags.options().check(request.shuffle.whole_bytes()));
         faults.extend(verdict.err().map(|fault| (request.line, fault.to_string())));
     }
     faults.sort();

@@ -1,5 +1,6 @@
 //! `explain`: what each strategy found, why the winner won, and the lanes after each step.
 
+mod fields;
 mod picture;
 mod runs;
 mod values;
@@ -8,7 +9,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use anstyle::Style;
-use hvx_shuffle::internals::{Verdict, survey};
+use hvx_shuffle::internals::{Shuffle, Verdict, survey};
 use hvx_shuffle::{Objective, Program};
 use itertools::Itertools;
 
@@ -28,8 +29,8 @@ pub fn run(source: &MaskSource, svg: Option<&Path>, flags: &Flags, output: &Outp
     }
     // The vectors' places do not matter here, so the costs are a kernel's, which needs no copies.
     let (programs, verdicts) =
-        survey(&given.mask, &flags.options().convention(hvx_shuffle::Convention::Kernel))?;
-    let (winner, mask) = (&programs[0], &given.mask);
+        survey(&given.shuffle, &flags.options().convention(hvx_shuffle::Convention::Kernel))?;
+    let (winner, mask) = (&programs[0], given.shuffle.whole_bytes());
     let values = Values::of(winner);
     let title = format!(
         "{}: {} -> {} vectors of {} bytes, {}-byte elements, {}",
@@ -70,8 +71,15 @@ pub fn run(source: &MaskSource, svg: Option<&Path>, flags: &Flags, output: &Outp
         false => writeln!(text, "The lower bound on ops is {}.", winner.lower_bound())?,
     }
 
-    let unit =
-        if values.size == 1 { "byte".into() } else { format!("{}-byte element", values.size) };
+    if let Shuffle::Conversion(conversion) = &given.shuffle {
+        writeln!(text, "\n{BOLD}Fields{BOLD:#} (bits of a record, from its lowest)")?;
+        fields::lines(conversion).iter().try_for_each(|line| writeln!(text, "  {line}"))?;
+    }
+    let unit = match values.size {
+        _ if winner.bit_fields().is_some() => "byte that they have bits of".into(),
+        1 => "byte".into(),
+        size => format!("{size}-byte element"),
+    };
     writeln!(
         text,
         "\n{BOLD}Steps{BOLD:#} (lanes name an input {unit}; a..b:s is a to b in steps of s, *n is n times)"

@@ -1,5 +1,6 @@
 //! A program as rows of lanes: one for each input, and for each vector that a step computes.
 
+use hvx_shuffle::internals::trace_of_bits;
 use hvx_shuffle::{Lane, Operand, Program, Type};
 use itertools::Itertools;
 
@@ -38,7 +39,9 @@ pub struct Values {
 
 impl Values {
     pub fn of(program: &Program) -> Values {
-        let (mask, trace, steps) = (program.mask(), program.trace(), program.steps().collect_vec());
+        let (mask, steps) = (program.mask(), program.steps().collect_vec());
+        let trace =
+            if program.bit_fields().is_some() { trace_of_bits(program) } else { program.trace() };
         let len = mask.vector_bytes();
         let work = || steps.iter().zip(&trace).filter(|(step, _)| !step.is_setup());
         let whole = work().all(|(_, bytes)| elements(bytes, mask.element_bytes()).is_some());
@@ -66,6 +69,7 @@ impl Values {
         let spell = |known: &[(String, usize)], operand| match operand {
             Operand::Input(input) => (format!("in{input}"), 0),
             Operand::Step(step) => known[step].clone(),
+            Operand::Scalar(value @ 0x10000..) => (format!("{value:#x}"), 0),
             Operand::Scalar(value) => (value.to_string(), 0),
             Operand::Table(_) => ("table".into(), 0),
         };

@@ -31,6 +31,8 @@ struct Entrant {
     middles: Vec<Plan>,
     /// No plan for it has fewer ops.
     least_ops: u32,
+    /// Between the sources and the outputs of both shuffles.
+    links: usize,
     plans: Vec<Plan>,
 }
 
@@ -52,11 +54,11 @@ impl Contest {
         let variations = leaders.flat_map(|at| entrants[at].choice.variations(&self.array_sizes));
         let variations = variations.collect_vec();
         self.screen(&mut entrants, variations, wants);
-        if self.effort > Effort::Fast {
-            for at in self.leaders(&entrants, wants) {
-                let plans = self.plans(&entrants[at], self.effort, u32::MAX);
-                entrants[at].plans.extend(plans);
-            }
+        for at in self.leaders(&entrants, wants) {
+            let Lowering { operands, outputs, .. } = &entrants[at].lowering;
+            let [fronts, backs] = [operands, outputs]
+                .map(|wants| self.shuffler.shortest_and_quickest(wants, self.effort));
+            entrants[at].plans = self.joined(&fronts, &entrants[at].middles, &backs);
         }
 
         let mut candidates = Vec::new();
@@ -79,13 +81,17 @@ impl Contest {
             let lowering = choice.lower(wants, self.machine.len).filter(is_new);
             fresh.extend(lowering.and_then(|lowering| self.entrant(choice, lowering)));
         }
-        fresh.sort_by_key(|entrant| entrant.least_ops);
+        fresh.sort_by_key(|entrant| entrant.least_ops as usize + entrant.links / 8);
+        let mut links = 0;
         for mut entrant in fresh {
             // A plan with a few more ops may take fewer cycles.
             let plans = entrants.iter().flat_map(|entrant| &entrant.plans);
-            let most = plans.map(|plan| plan.estimate.ops * 5 / 4 + 2).min().unwrap_or(u32::MAX);
-            if entrant.least_ops <= most {
-                entrant.plans = self.plans(&entrant, Effort::Fast, most - entrant.least_ops);
+            let most = plans.map(|plan| plan.estimate.ops * 5 / 4 + 2).min();
+            let is_affordable = links + entrant.links <= self.effort.budget().links_of_lowerings;
+            if most.is_none_or(|most| is_affordable && entrant.least_ops <= most) {
+                links += entrant.links;
+                let slack = most.map_or(u32::MAX, |most| most - entrant.least_ops);
+                entrant.plans = self.quick_plans(&entrant, slack).unwrap_or_default();
             }
             entrants.push(entrant);
         }
@@ -102,27 +108,40 @@ impl Contest {
         };
         let middles =
             Taste::ALL.into_iter().filter_map(&mut middle).dedup_by(Plan::costs_as).collect_vec();
-        let least_ops = middles.iter().map(|plan| plan.estimate.ops).min()?
-            + self.shuffler.lower_bound(&lowering.operands)
-            + self.shuffler.lower_bound(&lowering.outputs);
-        Some(Entrant { choice, lowering, middles, least_ops, plans: Vec::new() })
+        let [front, back] =
+            [&lowering.operands, &lowering.outputs].map(|wants| self.shuffler.size(wants));
+        let least_ops = middles.iter().map(|plan| plan.estimate.ops).min()? + front.0 + back.0;
+        Some(Entrant {
+            choice,
+            lowering,
+            middles,
+            least_ops,
+            links: front.1 + back.1,
+            plans: Vec::new(),
+        })
     }
 
     /// Each shuffle may take `slack` more ops than its lower bound.
-    fn plans(&self, entrant: &Entrant, effort: Effort, slack: u32) -> Vec<Plan> {
-        let fronts = self.shuffler.graphs(&entrant.lowering.operands, effort, slack);
-        if fronts.is_empty() {
-            return Vec::new();
-        }
-        let backs = self.shuffler.graphs(&entrant.lowering.outputs, effort, slack);
-        let whole = |(front, middle, back): (&Graph, &Plan, &Graph)| {
+    fn quick_plans(
+        &self,
+        Entrant { lowering, middles, .. }: &Entrant,
+        slack: u32,
+    ) -> Option<Vec<Plan>> {
+        let front = self.shuffler.shortest(&lowering.operands, Effort::Fast, slack)?;
+        let back = self.shuffler.shortest(&lowering.outputs, Effort::Fast, slack)?;
+        Some(self.joined(&[front], middles, &[back]))
+    }
+
+    fn joined(&self, fronts: &[Plan], middles: &[Plan], backs: &[Plan]) -> Vec<Plan> {
+        let whole = |(front, middle, back): (&Plan, &Plan, &Plan)| {
             let mut stack = ResultStack::new(self.machine);
             let inputs = (0..self.inputs).map(OpRef::input).collect_vec();
-            let stages = [front, &middle.graph, back].into_iter();
-            let outputs = stages.fold(inputs, |vectors, stage| stack.splice(stage, &vectors));
+            let stages = [front, middle, back].into_iter();
+            let outputs =
+                stages.fold(inputs, |vectors, stage| stack.splice(&stage.graph, &vectors));
             Plan::new(stack, outputs)
         };
-        iproduct!(&fronts, &entrant.middles, &backs).filter_map(whole).collect()
+        iproduct!(fronts, middles, backs).filter_map(whole).collect()
     }
 
     /// The entrants with the fewest ops, and those with the fewest cycles in a loop.
@@ -140,11 +159,13 @@ impl Contest {
                 .collect_vec()
         };
         let by_ops = best_by(&|plan| (plan.estimate.ops, cycles(plan)));
-        by_ops
-            .into_iter()
-            .chain(best_by(&|plan| (cycles(plan), plan.estimate.ops)))
-            .unique()
-            .collect()
+        let mut links = 0;
+        let is_affordable = |&at: &usize| {
+            links += entrants[at].links;
+            links == entrants[at].links || links <= self.effort.budget().links_of_lowerings
+        };
+        let by_cycles = best_by(&|plan| (cycles(plan), plan.estimate.ops));
+        by_ops.into_iter().interleave(by_cycles).unique().take_while(is_affordable).collect()
     }
 
     fn widened(&mut self, wants: &[Octets]) -> Vec<Candidate> {

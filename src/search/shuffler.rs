@@ -11,7 +11,7 @@ use crate::goal::Numbering;
 use crate::isa::Machine;
 use crate::mask::MAX_VECTORS;
 use crate::plan::Plan;
-use crate::stack::{Graph, OpRef, ResultStack};
+use crate::stack::{OpRef, ResultStack};
 use crate::strategy::{Context, Effort, Interned, Request, Solver};
 
 /// Plans for a caller that judges them itself.
@@ -50,27 +50,35 @@ impl Shuffler {
         Contenders { candidates, numbering, lower_bound: goal.lower_bound }
     }
 
-    pub fn lower_bound(&self, wants: &[Vector]) -> u32 {
-        wants.chunks(MAX_VECTORS).map(|share| self.memos[0].intern(share).goal.lower_bound).sum()
+    /// The lower bound on ops, and the links, with which the time to solve it grows.
+    pub fn size(&self, wants: &[Vector]) -> (u32, usize) {
+        let goals = wants.chunks(MAX_VECTORS).map(|share| self.memos[0].intern(share).goal);
+        goals.fold((0, 0), |(ops, links), goal| (ops + goal.lower_bound, links + goal.links()))
     }
 
-    /// The best plans with at most `slack` ops above the lower bound, in the caller's numbering.
-    pub fn graphs(&self, wants: &[Vector], effort: Effort, slack: u32) -> Vec<Graph> {
-        let sources = (0..Byte::MAX_SOURCES).map(OpRef::input).collect_vec();
-        let best = |memo: &Memo| {
-            let (mut stack, mut outputs) = (ResultStack::new(memo.context().machine), Vec::new());
-            for share in wants.chunks(MAX_VECTORS) {
-                let Interned { id, goal, numbering } = memo.intern(share);
-                let max_ops = goal.lower_bound.saturating_add(slack);
-                let answers = effort
-                    .with_lesser()
-                    .map(|effort| memo.solve(id, Request { effort, depth: 0, max_ops }).plan);
-                let plan = answers.fold(None, |_, latest| latest)?;
-                outputs.extend(plan.splice_into(&mut stack, &numbering, &sources));
-            }
-            Plan::new(stack, outputs)
-        };
-        // If there is no plan with few ops, there is none.
-        self.memos.iter().map_while(best).dedup_by(Plan::costs_as).map(|plan| plan.graph).collect()
+    /// The plan with the fewest ops, if it has at most `slack` above the lower bound.
+    pub fn shortest(&self, wants: &[Vector], effort: Effort, slack: u32) -> Option<Plan> {
+        best(&self.memos[0], wants, effort, slack)
     }
+
+    /// That, and the one with the fewest cycles if it differs.
+    pub fn shortest_and_quickest(&self, wants: &[Vector], effort: Effort) -> Vec<Plan> {
+        let plans = self.memos.iter().filter_map(|memo| best(memo, wants, effort, u32::MAX));
+        plans.dedup_by(Plan::costs_as).collect()
+    }
+}
+
+/// In the caller's numbering.
+fn best(memo: &Memo, wants: &[Vector], effort: Effort, slack: u32) -> Option<Plan> {
+    let sources = (0..Byte::MAX_SOURCES).map(OpRef::input).collect_vec();
+    let (mut stack, mut outputs) = (ResultStack::new(memo.context().machine), Vec::new());
+    for share in wants.chunks(MAX_VECTORS) {
+        let Interned { id, goal, numbering } = memo.intern(share);
+        let (max_ops, mut plan) = (goal.lower_bound.saturating_add(slack), None);
+        for effort in effort.with_lesser() {
+            plan = memo.solve(id, Request { effort, depth: 0, max_ops }).plan;
+        }
+        outputs.extend(plan?.splice_into(&mut stack, &numbering, &sources));
+    }
+    Plan::new(stack, outputs)
 }

@@ -95,6 +95,8 @@ pub struct Budget {
     pub schedules: u32,
     /// Lowerings of bit fields that are varied and searched in full, for ops and for cycles each.
     pub leading_lowerings: usize,
+    /// After the first, lowerings are searched only while their shuffles have so many links in all.
+    pub links_of_lowerings: usize,
 }
 
 const FAST: Budget = Budget {
@@ -124,6 +126,7 @@ const FAST: Budget = Budget {
     composes_within_elements: false,
     schedules: 5,
     leading_lowerings: 1,
+    links_of_lowerings: 400,
 };
 
 const DEFAULT: Budget = Budget {
@@ -139,6 +142,7 @@ const DEFAULT: Budget = Budget {
     motions: 32,
     schedules: 10,
     leading_lowerings: 2,
+    links_of_lowerings: 800,
     compositions: &[
         Composition { ops: 2, reuses: 0, steps: 2_000 },
         Composition { ops: 2, reuses: 1, steps: 2_000 },
@@ -184,5 +188,6 @@ const MAX: Budget = Budget {
     composes_within_elements: true,
     schedules: 200,
     leading_lowerings: 4,
+    links_of_lowerings: 4000,
     ..DEFAULT
 };

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use crate::bits::{self, Bit, Octet, Octets};
-use crate::bytes::{Predicate, Table};
+use crate::bytes::{LaneSet, Predicate, Table};
 use crate::isa::{Argument, Class, Machine, Op, Symbol};
 use crate::stack::{OpRef, ResultStack};
 
@@ -45,18 +45,20 @@ pub enum Control {
 pub struct Bench {
     pub stack: ResultStack,
     taste: Taste,
+    /// What is wanted repeats after so many bytes, so only those are worked out.
+    period: usize,
 }
 
 impl Bench {
     /// The price of an instruction that any unit can run.
     pub const OP: u32 = 16;
 
-    pub fn new(machine: Machine, taste: Taste) -> Self {
-        Bench { stack: ResultStack::new(machine), taste }
+    pub fn new(machine: Machine, taste: Taste, period: usize) -> Self {
+        Bench { stack: ResultStack::new(machine), taste, period }
     }
 
     pub fn len(&self) -> usize {
-        self.stack.machine.len
+        self.period
     }
 
     pub fn operand(&self, number: usize) -> Value {
@@ -67,14 +69,21 @@ impl Bench {
         }
     }
 
-    /// Its free bits count as garbage, since set-up may give them either value.
+    /// A constant that repeats with the period.
     pub fn constant(&mut self, bits: Rc<Octets>) -> Value {
-        let mut table = Table::FREE;
-        for (lane, octet) in bits.iter().enumerate() {
-            for (place, value) in
-                octet.0.iter().enumerate().filter_map(|(place, bit)| Some((place, bit.value()?)))
-            {
-                table.require(lane, u8::from(value) << place, 1 << place);
+        self.repeated(bits, self.period)
+    }
+
+    /// Its free bits count as garbage, since set-up may give them either value.
+    pub fn repeated(&mut self, bits: Rc<Octets>, period: usize) -> Value {
+        let (mut table, byte) = (Table::FREE, |octet: Octet, test: fn(Bit) -> bool| {
+            octet.0.iter().rev().fold(0, |byte, &bit| byte << 1 | u8::from(test(bit)))
+        });
+        for (first, &octet) in bits[..period].iter().enumerate() {
+            let (ones, care) =
+                (byte(octet, |bit| bit == Bit::ONE), byte(octet, |bit| bit != Bit::ANY));
+            for lane in (first..self.stack.machine.len).step_by(period) {
+                table.require(lane, ones, care);
             }
         }
         Value { at: self.stack.table(table), bits, price: 0 }
@@ -108,9 +117,11 @@ impl Bench {
         let (operands, arguments): (Vec<_>, Vec<_>) = operands.into_iter().unzip();
         // Others may read an operand, so an instruction that overwrites one needs a copy.
         let copy = if op.accumulates() && vectors[0].at.node().is_none() { Bench::OP } else { 0 };
+        // A look-up reaches beyond the period.
+        let len = if op.class().permutes() { self.stack.machine.len } else { self.period };
         Some(Value {
             at: self.stack.push(op, &operands),
-            bits: Rc::new(Octet::execute(op, &arguments, self.len())[0]),
+            bits: Rc::new(Octet::execute(op, &arguments, len)[0]),
             price: vectors.iter().map(|value| value.price).sum::<u32>() + self.price(op) + copy,
         })
     }
@@ -123,7 +134,8 @@ impl Bench {
         want: &Octets,
         keep: impl Fn(usize) -> bool,
     ) -> Option<Value> {
-        let is_idle = want.chunks(4).map(|word| word == [Octet::ANY; 4]).collect_vec();
+        let is_idle =
+            want[..self.period].chunks(4).map(|word| word == [Octet::ANY; 4]).collect_vec();
         let mask = bits::octets(self.len(), |at| {
             if is_idle[at / 32] { Bit::ANY } else { Bit::known(keep(at)) }
         });
@@ -137,8 +149,14 @@ impl Bench {
             (_, true) => off.bits[lane],
             _ => Octet::ANY,
         };
+        let whole = |set: LaneSet| {
+            LaneSet::from_fn(|lane| {
+                lane < self.stack.machine.len && set.contains(lane % self.period)
+            })
+        };
+        let everywhere = Predicate { on: whole(select.on), off: whole(select.off) };
         Some(Value {
-            at: self.stack.mux(select, on.at, off.at),
+            at: self.stack.mux(everywhere, on.at, off.at),
             bits: Rc::new(std::array::from_fn(lane)),
             price: on.price + off.price + self.price(Op::Mux),
         })

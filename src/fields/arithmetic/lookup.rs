@@ -26,7 +26,7 @@ pub fn value(bench: &mut Bench, want: &Octets) -> Option<Value> {
         // A look-up reads every second byte of its table.
         table[2 * index] = model.relocated(|bit| Bit::known(index >> (bit - first) & 1 == 1));
     }
-    let (mut indices, table) = (bench.operand(0), bench.constant(Rc::new(table)));
+    let (mut indices, table) = (bench.operand(0), bench.repeated(Rc::new(table), 2 << INDEX_BITS));
     if down > 0 {
         indices = bench.apply(Op::ShiftDownH, &[&indices], Some(&Control::Scalar(down as i32)))?;
     }

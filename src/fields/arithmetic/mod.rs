@@ -16,7 +16,7 @@ mod terms;
 
 use rustc_hash::FxHashMap;
 
-use crate::bits::Octets;
+use crate::bits::{ANY_OCTETS, Bit, Octet, Octets};
 use crate::isa::Machine;
 use crate::stack::Graph;
 pub use bench::Taste;
@@ -25,7 +25,7 @@ use bench::{Bench, Value};
 /// Most vectors of a block are made alike, so answers are kept.
 pub struct Arithmetic {
     machine: Machine,
-    solved: FxHashMap<(Box<Octets>, Taste), Option<Graph>>,
+    solved: FxHashMap<(Vec<Octet>, Taste), Option<Graph>>,
 }
 
 impl Arithmetic {
@@ -35,13 +35,26 @@ impl Arithmetic {
 
     /// `None` if the machine lacks the instructions.
     pub fn solve(&mut self, want: &Octets, taste: Taste) -> Option<&Graph> {
+        let mut periods = (2..=self.machine.len.ilog2()).map(|power| 1 << power);
+        let (period, want) = periods.find_map(|period| Some((period, folded(want, period)?)))?;
         let solve = || {
-            let mut bench = Bench::new(self.machine, taste);
-            let best = cheapest(&mut bench, want)?;
+            let mut bench = Bench::new(self.machine, taste, period);
+            let best = cheapest(&mut bench, &want)?;
             Some(Graph::new(bench.stack, vec![best.at]))
         };
-        self.solved.entry((Box::new(*want), taste)).or_insert_with(solve).as_ref()
+        self.solved.entry((want[..period].to_vec(), taste)).or_insert_with(solve).as_ref()
     }
+}
+
+/// The first `period` bytes of `want`, if the others that matter repeat them.
+fn folded(want: &Octets, period: usize) -> Option<Octets> {
+    let mut first = ANY_OCTETS;
+    for (lane, octet) in want.iter().enumerate().filter(|(_, octet)| **octet != Octet::ANY) {
+        let octet = octet.relocated(|bit| Bit::of(bit - 8 * (lane - lane % period)));
+        (first[lane % period] == Octet::ANY || first[lane % period] == octet).then_some(())?;
+        first[lane % period] = octet;
+    }
+    Some(first)
 }
 
 fn cheapest(bench: &mut Bench, want: &Octets) -> Option<Value> {

@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use crate::api::Program;
+pub use crate::api::decode::split_row;
 use crate::bits::Octet;
 use crate::bytes::Byte;
 use crate::conversion::Conversion;
 use crate::error::Result;
+use crate::isa::Instruction;
 use crate::mask::Lane;
 pub use crate::notation::{Shuffle, parse};
 use crate::search::{self, Options};
@@ -80,4 +82,17 @@ pub fn trace_of_bits(program: &Program) -> Vec<Vec<Lane>> {
     program.traced(|octet: Octet| {
         octet.sources().last().map_or(octet, Octet::of).as_byte().unwrap_or(Byte::ANY)
     })
+}
+
+/// The instruction with this name in LLVM or C, in any letter case.
+pub fn instruction(name: &str) -> Option<Instruction> {
+    let has_it = |op: &Instruction| {
+        [op.name(), op.0.spec().c_name].iter().any(|own| own.eq_ignore_ascii_case(name))
+    };
+    Instruction::all().find(has_it)
+}
+
+/// Whether [`decode`](crate::decode) needs a control for it.
+pub fn has_a_control(instruction: Instruction) -> bool {
+    crate::api::decode::control_place(instruction.0).is_some()
 }

@@ -65,6 +65,6 @@ pub use emit::{Module, Printer};
 pub use error::{Error, Warning};
 pub use isa::{Arch, Instruction, Type};
 pub use mask::{Lane, Layout, Mask};
-pub use rewrite::{Rewritten, rewrite};
+pub use rewrite::{FunctionReport, Rewritten, rewrite};
 pub use search::Options;
 pub use strategy::Effort;

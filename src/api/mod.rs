@@ -1,6 +1,6 @@
 //! The entry points, and read-only views of what they return.
 
-mod decode;
+pub(crate) mod decode;
 mod program;
 mod step;
 mod stream;

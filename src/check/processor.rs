@@ -124,13 +124,6 @@ impl<S: Symbol> Processor<S> {
             (Action::InPlace(op), _) if inst.writes[..] == [inst.reads[1], inst.reads[0]] => {
                 return self.compute(op, operands, None);
             }
-            (Action::LeftAlign, &[high, low, Held::Number(amount)]) => {
-                legal_registers(inst, Op::Align)?;
-                match amount & (self.machine.len as i32 - 1) {
-                    0 => high,
-                    _ => return self.compute(Op::Align, &[high, low, Held::Number(-amount)], None),
-                }
-            }
             (Action::AndNot, &[kept, dropped]) => {
                 let (kept, dropped) = (self.vector(kept), self.vector(dropped));
                 let lane = |lane: usize| match (kept[lane].value(), dropped[lane].value()) {

@@ -130,7 +130,6 @@ fn instruction(out: &mut String, inst: &Inst, symbols: &Symbols) {
             )
         }
         Action::CopyIf => put!(out, "if ({}) {} = {}", reads[2], writes[0], reads[1]),
-        Action::LeftAlign => put!(out, "{} = vlalign({})", writes[0], reads.iter().format(",")),
         Action::AndNot => put!(out, "{} = and({},!{})", writes[0], reads[0], reads[1]),
         Action::Scalar(function) => {
             let (name, number) = spelling(function);

@@ -51,6 +51,15 @@ impl<'a, 'b> Cursor<'a, 'b> {
         self.rest.first().is_some_and(|token| token.text == text) && self.take(1).is_some()
     }
 
+    /// Takes every next token that passes `test`.
+    pub fn skip_while(&mut self, test: impl Fn(&str) -> bool) {
+        self.take(self.rest.iter().take_while(|token| test(token.text)).count());
+    }
+
+    pub fn word(&mut self) -> Option<&'a str> {
+        Some(self.take(1)?[0].text)
+    }
+
     pub fn expect(&mut self, text: &str) -> Result<(), Fault> {
         if self.eat(text) { Ok(()) } else { Err(self.lacks(&quoted(text))) }
     }
@@ -61,9 +70,9 @@ impl<'a, 'b> Cursor<'a, 'b> {
             && self.rest.get(1).is_some_and(|next| next.text == "(");
         let skip = usize::from(is_call);
         // A term cannot run on into the next instruction; without this, a stray bracket would.
-        let within =
-            self.rest.iter().position(|token| token.text == "=").unwrap_or(self.rest.len());
-        self.take(skip + bracketed(self.rest.get(skip..within)?)?)
+        let rest = self.rest.get(skip..)?;
+        let within = rest.iter().take_while(|token| token.text != "=");
+        self.take(skip + bracketed(within)?)
     }
 
     pub fn vector_type(&mut self) -> Result<VectorType<'a>, Fault> {
@@ -89,6 +98,40 @@ impl<'a, 'b> Cursor<'a, 'b> {
         };
         self.take(5);
         Ok(VectorType { count, element: element.text, element_bytes })
+    }
+
+    /// The type of a value that is no vector of numbers, as if it were one: a number is one element, a
+    /// predicate has a byte for each bit, and the vectors of a struct lie end to end.
+    pub fn other_type(&mut self) -> Option<VectorType<'a>> {
+        match self.rest {
+            [open, count, _, element, close, ..]
+                if (open.text, element.text, close.text) == ("<", "i1", ">") =>
+            {
+                let count =
+                    count.text.parse().ok().filter(|count| (1..=MOST_ELEMENTS).contains(count))?;
+                self.take(5).map(|_| VectorType { count, element: "i1", element_bytes: 1 })
+            }
+            [open, ..] if open.text == "{" => {
+                self.take(1);
+                let (member, mut members) = (self.vector_type().ok()?, 1);
+                while self.eat(",") {
+                    self.vector_type().ok().filter(|&next| next == member)?;
+                    members += 1;
+                }
+                let count = Some(members * member.count).filter(|&count| count <= MOST_ELEMENTS)?;
+                self.eat("}").then_some(VectorType { count, ..member })
+            }
+            _ => {
+                let element = self.word()?;
+                Some(VectorType { count: 1, element, element_bytes: element_bytes(element)? })
+            }
+        }
+    }
+
+    /// The first vector of the struct type that comes next, which is not taken.
+    pub fn first_member(&self) -> Option<VectorType<'a>> {
+        let mut ahead = Cursor { ..*self };
+        ahead.eat("{").then(|| ahead.vector_type().ok())?
     }
 
     pub fn operand(&mut self) -> Result<Operand<'a>, Fault> {
@@ -157,7 +200,7 @@ pub fn constant_bytes(spelling: &str, vector_type: VectorType) -> Option<Vec<Opt
 fn elements<'a>(term: &[Token<'a>], count: usize) -> Option<Vec<Token<'a>>> {
     let word = |element: &[Token<'a>]| match element {
         [word] => Some(*word),
-        [kind, word] if element_bytes(kind.text).is_some() => Some(*word),
+        [kind, word] if kind.text == "i1" || element_bytes(kind.text).is_some() => Some(*word),
         _ => None,
     };
     match term {

@@ -9,6 +9,17 @@ pub enum Name<'a> {
     Named(Cow<'a, [u8]>),
 }
 
+impl<'a> Name<'a> {
+    /// As it is written after `%`, or before the colon of a label.
+    pub fn spelled(name: &'a str) -> Self {
+        match (name.strip_prefix('"'), name.parse()) {
+            (Some(quoted), _) => Name::Named(unescaped(quoted.trim_end_matches('"'))),
+            (None, Ok(number)) => Name::Numbered(number),
+            (None, Err(_)) => Name::Named(name.as_bytes().into()),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Token<'a> {
     pub text: &'a str,
@@ -23,12 +34,7 @@ impl<'a> Token<'a> {
 
     /// The local value that it names.
     pub fn local(&self) -> Option<Name<'a>> {
-        let name = self.text.strip_prefix('%')?;
-        Some(match (name.strip_prefix('"'), name.parse()) {
-            (Some(quoted), _) => Name::Named(unescaped(quoted.trim_end_matches('"'))),
-            (None, Ok(number)) => Name::Numbered(number),
-            (None, Err(_)) => Name::Named(name.as_bytes().into()),
-        })
+        self.text.strip_prefix('%').map(Name::spelled)
     }
 
     /// 1 for an opening bracket, and -1 for a closing one.
@@ -87,11 +93,11 @@ pub fn tokens(module: &str, start: usize) -> impl Iterator<Item = Token<'_>> {
 }
 
 /// How many tokens the bracket that starts `tokens` spans, with the one that closes it.
-pub fn bracketed(tokens: &[Token]) -> Option<usize> {
+pub fn bracketed<'a: 'b, 'b>(tokens: impl IntoIterator<Item = &'b Token<'a>>) -> Option<usize> {
     let mut depth = 0;
     let closes = |token: &Token| {
         depth += token.nesting();
         depth <= 0
     };
-    tokens.iter().position(closes).map(|last| last + 1)
+    tokens.into_iter().position(closes).map(|last| last + 1)
 }

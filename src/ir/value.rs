@@ -64,6 +64,7 @@ pub fn bits_of(literal: &str, element: &str) -> Option<u64> {
             double().filter(|value| !value.is_nan()).map(|value| (value as f32).to_bits().into())
         }
         "double" => double().map(f64::to_bits),
+        "i1" => literal.parse::<bool>().ok().map(u64::from),
         _ => literal.parse::<i128>().ok().map(|value| value as u64),
     }
 }

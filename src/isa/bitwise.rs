@@ -2,9 +2,8 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Argument, Op};
+use super::{Argument, Op, carry};
 use crate::bits::{ANY_OCTETS, Bit, Octet, Octets, bit, octets};
-use crate::bytes::{self, Byte, Vector};
 
 /// What comes in at the top of an element that is shifted down.
 #[derive(Clone, Copy, PartialEq)]
@@ -75,45 +74,10 @@ pub fn execute(op: Op, operands: &[Argument<Octet>], len: usize) -> [Octets; 2] 
             Some((addend, size)) => {
                 sum(u, &execute(addend, &operands[1..], len)[0], Bit::ZERO, 8 * size, len)
             }
-            None => return moved(op, operands, len),
+            None => return carry(op, operands, len, Octet::value, Octet::from),
         },
     };
     [single, ANY_OCTETS]
-}
-
-/// An instruction that moves whole bytes: each byte that is not known travels under a name.
-fn moved(op: Op, operands: &[Argument<Octet>], len: usize) -> [Octets; 2] {
-    let halves = |operand: &Argument<'_, Octet>| match *operand {
-        Argument::Scalar(_) => 0,
-        Argument::Vector(_) => 1,
-        Argument::Pair(..) => 2,
-    };
-    let mut vectors = ArrayVec::<&Octets, 5>::new();
-    for operand in operands {
-        match *operand {
-            Argument::Scalar(_) => {}
-            Argument::Vector(vector) => vectors.push(vector),
-            Argument::Pair(low, high) => vectors.extend([low, high]),
-        }
-    }
-    let name = |(number, vector): (usize, &&Octets)| {
-        bytes::vector(len, |lane| vector[lane].value().map_or(Byte::of(number, lane), Byte::known))
-    };
-    let (named, mut next): (ArrayVec<Vector, 5>, _) =
-        (vectors.iter().enumerate().map(name).collect(), 0);
-    let in_bytes = |operand: &Argument<Octet>| {
-        next += halves(operand);
-        match *operand {
-            Argument::Scalar(value) => Argument::Scalar(value),
-            Argument::Vector(_) => Argument::Vector(&named[next - 1]),
-            Argument::Pair(..) => Argument::Pair(&named[next - 2], &named[next - 1]),
-        }
-    };
-    let operands: ArrayVec<Argument, 4> = operands.iter().map(in_bytes).collect();
-    let held = |byte: Byte| {
-        byte.origin().map_or_else(|| byte.into(), |(number, lane)| vectors[number][lane])
-    };
-    super::execute(op, &operands, len).map(|half| half.map(held))
 }
 
 /// Each element of `width` bits, shifted `down` (up, if negative).

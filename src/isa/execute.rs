@@ -55,7 +55,7 @@ pub fn execute(op: Op, operands: &[Argument], len: usize) -> [Vector; 2] {
 
     let single = match op {
         Align | AlignImm => vector(len, |i| joined(i + amount)),
-        LeftAlignImm => vector(len, |i| joined(i + len - amount)),
+        LeftAlign | LeftAlignImm => vector(len, |i| joined(i + len - amount)),
         Rotate => vector(len, |i| u[(i + amount) & (len - 1)]),
         Delta => delta(u, v, len, strides(len).rev()),
         ReverseDelta => delta(u, v, len, strides(len)),
@@ -144,6 +144,7 @@ pub fn execute(op: Op, operands: &[Argument], len: usize) -> [Vector; 2] {
         Zero => vector(len, |_| Byte::ZERO),
         SplatW => vector(len, |i| Byte::known(weights[i % 4])),
         SplatH => vector(len, |i| Byte::known(weights[i % 2])),
+        SplatB => vector(len, |_| Byte::known(weights[0])),
         Prefix => vector(len, |i| Byte::known(u8::from(i < amount))),
         ToPredicate => vector(len, |i| {
             u[i].value().map_or(Byte::ANY, |bits| Byte::known(u8::from(bits & weights[i % 4] != 0)))

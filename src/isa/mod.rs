@@ -3,6 +3,7 @@
 mod arch;
 mod arithmetic;
 mod bitwise;
+mod carry;
 mod execute;
 mod instruction;
 pub mod packet;
@@ -14,6 +15,7 @@ mod units;
 mod usage;
 
 pub use arch::Arch;
+pub use carry::carry;
 pub use execute::{Argument, execute};
 pub use instruction::{Instruction, Type};
 pub use scalar::{Label, Scalar};

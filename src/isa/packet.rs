@@ -100,8 +100,6 @@ pub enum Action {
     StoreWhere(bool),
     /// Reads its own register, another, and the condition on which that is copied.
     CopyIf,
-    /// vlalign by a register.
-    LeftAlign,
     /// The lanes of one predicate that are not in another.
     AndNot,
     Scalar(Scalar),
@@ -183,7 +181,6 @@ impl Inst {
             (Action::Copy | Action::CopyIf, _) => Class::Alu,
             (action, _) if action.loads_a_vector() || action.stores_a_vector() => Class::Alu,
             (Action::Exchange | Action::CopyPair | Action::AndNot, _) => Class::DoubleAlu,
-            (Action::LeftAlign, _) => Class::Permute,
             _ => Class::Free,
         }
     }

@@ -56,6 +56,7 @@ instructions! {
     // Across lanes.
     Align       "valignb"     "Q6_V_valign_VVR"      60 Permute      (V V R8) -> V "$d = valign($0,$1,$2)";
     AlignImm    "valignbi"    "Q6_V_valign_VVI"      60 Permute      (V V I)  -> V "$d = valign($0,$1,$2)";
+    LeftAlign   "vlalignb"    "Q6_V_vlalign_VVR"     60 Permute      (V V R8) -> V "$d = vlalign($0,$1,$2)";
     LeftAlignImm "vlalignbi"  "Q6_V_vlalign_VVI"     60 Permute      (V V I)  -> V "$d = vlalign($0,$1,$2)";
     Rotate      "vror"        "Q6_V_vror_VR"         60 Permute      (V R)    -> V "$d = vror($0,$1)";
     Delta       "vdelta"      "Q6_V_vdelta_VV"       60 Permute      (V V)    -> V "$d = vdelta($0,$1)";
@@ -150,6 +151,7 @@ instructions! {
     Zero        "vd0"          "Q6_V_vzero"          60 Alu          ()    -> V "$d = vxor($d,$d)";
     SplatW      "lvsplatw"     "Q6_V_vsplat_R"       60 MultiplyLate (R)   -> V "$d = vsplat($0)";
     SplatH      "lvsplath"     "Q6_Vh_vsplat_R"      62 MultiplyLate (R)   -> V "$d.h = vsplat($0)";
+    SplatB      "lvsplatb"     "Q6_Vb_vsplat_R"      62 MultiplyLate (R)   -> V "$d.b = vsplat($0)";
     Prefix      "pred.scalar2" "Q6_Q_vsetq_R"        60 Permute      (R)   -> Q "$d = vsetq($0)";
     ToPredicate "vandvrt"      "Q6_Q_vand_VR"        60 MultiplyLate (V R) -> Q "$d = vand($0,$1)";
     Pair        "vcombine"     "Q6_W_vcombine_VV"    60 Free         (V V) -> W "";

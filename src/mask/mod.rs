@@ -1,5 +1,6 @@
 //! What is wanted: a mask, its sizes, and the reference permuter.
 
+mod algebra;
 mod layout;
 
 use std::fmt;

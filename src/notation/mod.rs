@@ -16,6 +16,8 @@ mod token;
 mod tree;
 mod typed;
 
+use itertools::Itertools;
+
 use crate::conversion::Conversion;
 use crate::error::{Error, Result, Warning, invalid};
 use crate::mask::{Lane, Layout, Mask};
@@ -185,6 +187,13 @@ pub fn numbers(text: &str) -> Result<Vec<i64>> {
     read(text, Layout::new(), &mut Slips::default())
         .and_then(numbers)
         .map_err(|Problem { at, message }| Error::at(text, at, message))
+}
+
+/// How many pairs of braces have no others within them.
+pub fn inner_braces(text: &str) -> usize {
+    let tokens = scan::scan(text, &mut Slips::default()).tokens;
+    let braces = tokens.iter().map(|token| token.text).filter(|text| matches!(*text, "{" | "}"));
+    braces.tuple_windows().filter(|&two: &(_, _)| two == ("{", "}")).count()
 }
 
 fn checked(text: &str) -> Result<&str> {

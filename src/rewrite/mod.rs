@@ -2,7 +2,11 @@
 //! byte for byte.
 
 mod body;
-mod fold;
+mod chains;
+mod choose;
+mod estimate;
+mod instruction;
+mod lift;
 mod poison;
 mod replace;
 mod report;
@@ -13,26 +17,26 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use crate::api::select_all;
 use crate::codegen::Convention;
 use crate::emit::llvm::{Declarations, UNDEFINED};
 use crate::error::Result;
 use crate::ir::{self, Name};
-use crate::mask::{Layout, Mask};
+use crate::isa::Arch;
+use crate::mask::Layout;
 use crate::search::Options;
-use fold::Reason;
-use report::FunctionReport;
-pub use report::Rewritten;
-use scan::Function;
+use chains::Fate;
+use report::Reason;
+pub use report::{FunctionReport, Rewritten};
+use scan::{Attributes, Function};
 
 /// Bytes of the module, and the text that takes their place.
 type Edit = (Range<usize>, String);
 
-/// Replaces the `shufflevector` instructions of `module` with sequences of HVX intrinsics.
+/// Replaces the shuffles of `module` with sequences of HVX intrinsics, where that promises a gain.
 ///
-/// Chains of shuffles are folded, and shuffles of the same sources in one block are solved together.
-/// Each function's target comes from its attributes, unless `vector_bytes` or [`Options::arch`]
-/// says otherwise. Rewriting the result changes nothing more.
+/// A shuffle is any chain of instructions that only moves bytes. Those of the same sources in one
+/// block are solved together. Each function's target comes from its attributes or Halide's module
+/// flags, unless `vector_bytes` or [`Options::arch`] says otherwise.
 ///
 /// ```
 /// use hvx_shuffle::{Options, rewrite};
@@ -57,12 +61,45 @@ pub fn rewrite(module: &str, vector_bytes: Option<usize>, options: &Options) -> 
     let outline = scan::outline(module)?;
     let mut rewriter = Rewriter { module, edits: Vec::new(), declarations: Declarations::new() };
     let mut reports = Vec::new();
-    for function in outline.functions.iter().filter(|function| function.shuffles > 0) {
-        let target = target::of(function, options.arch, vector_bytes)
-            .filter(|_| !outline.is_for_another_target);
-        let target = target
-            .map(|(arch, len)| (len, options.clone().arch(arch).convention(Convention::Kernel)));
-        reports.push(rewriter.function(function, target)?);
+    for function in outline.functions.iter().filter(|function| function.has_vectors) {
+        let own = Attributes { cpu: function.cpu, features: function.features };
+        let stated = if own.features.is_some() {
+            own
+        } else {
+            Attributes { cpu: own.cpu.or(outline.flags.cpu), ..outline.flags }
+        };
+        let name = &function.name[1..];
+        let outcome = match target::of(stated, options.arch, vector_bytes) {
+            _ if outline.is_for_another_target => Err(Reason::AnotherTarget),
+            _ if options.skips(name.trim_matches('"')) => Err(Reason::Skipped),
+            None => Err(Reason::NoHvx),
+            Some((arch, len)) => {
+                let report = rewriter.function(
+                    function,
+                    len,
+                    &options.clone().arch(arch).convention(Convention::Kernel),
+                )?;
+                // The intrinsics compile only for HVX, so a function that named no target is given one.
+                let is_known = options.arch.is_some() || stated.features.is_some();
+                if own.features.is_none()
+                    && is_known
+                    && report.as_ref().is_some_and(|report| report.replaced > 0)
+                {
+                    rewriter.name_target(function, arch, len, stated.features);
+                }
+                report.ok_or(Reason::TooLarge)
+            }
+        };
+        let untouched = |reason| FunctionReport {
+            name: name.into(),
+            replaced: 0,
+            ops: 0,
+            left: vec![reason; function.shuffles],
+        };
+        reports.extend(
+            Some(outcome.unwrap_or_else(untouched))
+                .filter(|report| report.replaced + report.left.len() > 0),
+        );
     }
     if !rewriter.edits.is_empty() {
         let orders = outline.use_list_orders.into_iter();
@@ -78,100 +115,91 @@ struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
+    /// `None` if the function is past a limit.
     fn function(
         &mut self,
         function: &Function,
-        target: Option<(usize, Options)>,
-    ) -> Result<FunctionReport> {
-        let untouched = |reason| FunctionReport {
-            name: function.name.into(),
-            replaced: 0,
-            ops: 0,
-            left: vec![reason; function.shuffles],
-        };
-        let Some((len, options)) = target else { return Ok(untouched(Reason::NoHvx)) };
+        len: usize,
+        options: &Options,
+    ) -> Result<Option<FunctionReport>> {
         let tokens = ir::tokens(self.module, function.body.start)
             .take_while(|token| token.at < function.body.end);
         let tokens = tokens.take(body::MAX_TOKENS).collect_vec();
         let Some(body) = body::read(self.module, function.parameters.clone(), &tokens) else {
-            return Ok(untouched(Reason::TooLarge));
+            return Ok(None);
         };
-
-        let mut ops = 0;
-        let folding = fold::fold(&body, len);
-        let mask = |group: &fold::Group| {
-            let inputs = group
-                .sources
-                .iter()
-                .map(|source| source.vector_type.bytes().div_ceil(len))
-                .sum::<usize>();
-            Mask::new(
-                group.lanes.iter().copied(),
-                Layout::new().vector_bytes(len).inputs(inputs.max(1)),
-            )
+        let found = chains::find(&body, len);
+        let mut report = FunctionReport {
+            name: function.name[1..].into(),
+            replaced: 0,
+            ops: 0,
+            left: Vec::new(),
         };
-        let masks: Vec<Mask> = folding.groups.iter().map(mask).try_collect()?;
-        let first_number = first_free_number(&body.parameters, &tokens);
-
-        for ((group, program), number) in
-            folding.groups.iter().zip(select_all(&masks, &options)).zip(first_number..)
-        {
-            let program = program?;
-            ops += program.cost().ops;
-            let texts = replace::replacements(
-                &body,
-                group,
-                &program,
-                format!("%hvx{number}."),
-                &mut self.declarations,
-            );
-            let shuffles = group
-                .members
-                .iter()
-                .filter_map(|&member| body.definitions[member].rearrangement.as_ref());
-            self.edits.extend(shuffles.map(|shuffle| shuffle.span.clone()).zip(texts));
+        let is_shuffle = |&at: &usize| body.definitions[at].opcode == "shufflevector";
+        for at in (0..found.fates.len()).filter(is_shuffle) {
+            if let Fate::Kept(reason) = found.fates[at] {
+                report.left.push(reason);
+            }
         }
-        folding.removed.iter().for_each(|&index| self.remove(&body.definitions[index]));
-        // The intrinsics compile only for HVX, so a function that named no target is given one.
-        if let (None, Some(arch), false) =
-            (function.features, options.arch, folding.groups.is_empty())
+
+        let mut numbers = first_free_number(&body.parameters, &tokens)..;
+        for (chain, programs) in found.chains.iter().zip(choose::programs(&body, &found, options)?)
         {
-            let cpu = if function.cpu.is_none() {
-                format!(" \"target-cpu\"=\"hexagon{arch}\"")
-            } else {
-                String::new()
+            let shuffles = chain.definitions.iter().copied().filter(is_shuffle).count();
+            let Some(programs) = programs else {
+                report.left.extend(vec![Reason::NoGain; shuffles]);
+                continue;
             };
-            let at = function.attributes_at;
-            self.edits.push((
-                at..at,
-                format!("{cpu} \"target-features\"=\"+hvx{arch},+hvx-length{len}b\""),
-            ));
+            report.replaced += shuffles.max(1);
+            for ((group, program), number) in chain.groups.iter().zip(programs).zip(&mut numbers) {
+                report.ops += program.cost().ops;
+                let prefix = format!("%hvx{number}.");
+                let has_spacer = choose::needs_a_spacer(&body, &found, chain, &program);
+                let texts = replace::replacements(
+                    &body,
+                    &found.lifting,
+                    group,
+                    &program,
+                    has_spacer,
+                    prefix,
+                    &mut self.declarations,
+                );
+                let roots = group
+                    .roots
+                    .iter()
+                    .filter_map(|&root| body.definitions[root].instruction.as_ref());
+                self.edits.extend(roots.map(|root| root.span.clone()).zip(texts));
+            }
+            let absorbed =
+                chain.definitions.iter().filter(|&&at| found.fates[at] == Fate::Absorbed);
+            absorbed.for_each(|&at| self.remove(&body.definitions[at]));
         }
-        let shuffles = body
-            .definitions
-            .iter()
-            .filter(|definition| definition.opcode == "shufflevector")
-            .count();
-        Ok(FunctionReport {
-            name: function.name.into(),
-            replaced: shuffles - folding.left.len(),
-            ops,
-            left: folding.left,
-        })
+        Ok(Some(report))
+    }
+
+    /// `others` are the features that the module's flags give.
+    fn name_target(&mut self, function: &Function, arch: Arch, len: usize, others: Option<&str>) {
+        let cpu =
+            function.cpu.map_or(format!(" \"target-cpu\"=\"hexagon{arch}\""), |_| String::new());
+        let others = others
+            .unwrap_or("")
+            .split(',')
+            .filter(|feature| !feature.is_empty() && !feature.contains("hvx"));
+        let (at, others) =
+            (function.attributes_at, others.map(|feature| format!(",{feature}")).join(""));
+        self.edits.push((
+            at..at,
+            format!("{cpu} \"target-features\"=\"+hvx{arch},+hvx-length{len}b{others}\""),
+        ));
     }
 
     fn remove(&mut self, definition: &body::Definition) {
-        let Some(body::Rearrangement { span, end, result, .. }) = &definition.rearrangement else {
-            return;
-        };
-        self.edits.push(if definition.is_numbered {
+        let Some(instruction) = &definition.instruction else { return };
+        let span = instruction.span.start..instruction.end;
+        self.edits.push(match definition.is_numbered {
             // LLVM 16 and earlier allow no gap among numbered values, so a dead one keeps the number.
-            (
-                span.start..*end,
-                format!("{} = bitcast {result} {UNDEFINED} to {result}", definition.spelling),
-            )
-        } else {
-            (whole_line(self.module, span.start..*end), String::new())
+            true => (span, format!("{} = bitcast i8 {UNDEFINED} to i8", definition.spelling)),
+            false => (whole_line(self.module, span), String::new()),
         });
         self.edits
             .extend(definition.debug_uses.iter().map(|debug| (debug.clone(), UNDEFINED.into())));

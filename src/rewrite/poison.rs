@@ -5,7 +5,8 @@
 
 use bitvec::vec::BitVec;
 
-use super::body::{Body, Definition, Rearrangement};
+use super::body::{Body, Definition};
+use super::instruction::{Byte, Kind, Operation, Type};
 use crate::ir::Operand;
 
 /// For each definition of a function, its bytes that may be poison; `None` if any may be.
@@ -24,14 +25,14 @@ impl Poison {
     /// Which of the `bytes` bytes of `value` may be poison.
     pub fn of_operand(&self, body: &Body, value: &Operand, bytes: usize) -> BitVec {
         let definition = match value {
-            Operand::Local(name, _) if !body.parameters.contains(name) => body.by_name.get(name),
+            Operand::Local(name, _) if !body.parameters.contains(name) => body.definition_of(value),
             Operand::Local(..) | Operand::Zeros => return BitVec::repeat(false, bytes),
             Operand::Constant(spelling) => {
                 return BitVec::repeat(spelling.contains("poison"), bytes);
             }
             Operand::Undefined => None,
         };
-        match definition.and_then(|&at| self.0.get(at)?.clone()) {
+        match definition.and_then(|at| self.0.get(at)?.clone()) {
             Some(mut known) => {
                 known.resize(bytes, false);
                 known
@@ -41,27 +42,31 @@ impl Poison {
     }
 
     fn of_definition(&self, body: &Body, definition: &Definition) -> Option<BitVec> {
-        if let Some((vector_type, into, lane)) = &definition.insertion {
-            let mut bytes = self.of_operand(body, into, vector_type.bytes());
-            bytes.chunks_mut(vector_type.element_bytes).nth(*lane)?.fill(false);
-            return Some(bytes);
-        }
-        let Some(Rearrangement { result, operand_type, operands, mask, .. }) =
-            &definition.rearrangement
-        else {
+        let Some(instruction) = &definition.instruction else {
             return (definition.opcode == "load").then(BitVec::new);
         };
-        let joined: BitVec = operands
-            .iter()
-            .flat_map(|operand| self.of_operand(body, operand, operand_type.bytes()))
-            .collect();
-        let size = result.element_bytes;
-        let is_poison = |lane: usize| {
-            let from = mask.as_ref().map_or(Some(lane), |mask| mask[lane]);
-            from.is_none_or(|from| joined[from * size..][..size].any())
+        // A promise such as `nuw` can make poison out of nothing.
+        let (Operation::Move(bytes), Kind::Free | Kind::Shuffle | Kind::Element) =
+            (&instruction.operation, instruction.kind)
+        else {
+            return None;
         };
+        let of_operand = |(own, value): &(Type, Operand)| match value {
+            Operand::Local(..) if !own.is_vector => BitVec::repeat(false, own.bytes()),
+            _ => self.of_operand(body, value, own.bytes()),
+        };
+        let operands: Vec<BitVec> = instruction.operands.iter().map(of_operand).collect();
+        let is_poison = |byte: &Byte| match *byte {
+            Byte::Of(operand, at) => operands[operand as usize][at as usize],
+            other => other == Byte::Any,
+        };
+        let elements = bytes.chunks(instruction.result.lanes.element_bytes);
         Some(
-            (0..result.count).flat_map(|lane| std::iter::repeat_n(is_poison(lane), size)).collect(),
+            elements
+                .flat_map(|element| {
+                    std::iter::repeat_n(element.iter().any(is_poison), element.len())
+                })
+                .collect(),
         )
     }
 }

@@ -1,10 +1,12 @@
 //! The IR that takes a group's place: its sources cut into vectors, the steps, and the results
 //! joined again. The shufflevectors that cut and join only name whole vectors, and cost nothing.
 
+use bitvec::slice::BitSlice;
 use itertools::Itertools;
 
 use super::body::Body;
-use super::fold::{Group, Source};
+use super::chains::Group;
+use super::lift::{Lifting, Source};
 use crate::api::Program;
 use crate::emit::llvm::{self, Declarations, UNDEFINED};
 use crate::emit::put;
@@ -20,18 +22,20 @@ struct Writer<'a> {
     len: usize,
 }
 
-/// For each member, the text that replaces its instruction. New names start with `prefix`.
+/// For each root, the text that replaces its instruction. New names start with `prefix`.
 pub fn replacements(
     body: &Body,
+    lifting: &Lifting,
     group: &Group,
     program: &Program,
+    has_spacer: bool,
     prefix: String,
     declarations: &mut Declarations,
 ) -> Vec<String> {
     let len = program.mask().vector_bytes();
-    let members = group.members.iter().map(|&member| &body.definitions[member]);
+    let members = group.roots.iter().map(|&member| &body.definitions[member]);
     let members = members
-        .filter_map(|member| Some((member.spelling, member.rearrangement.as_ref()?)))
+        .filter_map(|member| Some((member.spelling, member.instruction.as_ref()?)))
         .collect_vec();
     let location = members
         .iter()
@@ -40,18 +44,22 @@ pub fn replacements(
         .unwrap_or("");
     let mut writer = Writer { location, text: String::new(), prefix, values: 0, len };
     let mut read = bitvec::bitvec![0; program.mask().inputs() * len];
-    for lane in &group.lanes {
-        if let &Lane::Index(byte) = lane {
+    for lane in program.mask().lanes() {
+        if let Lane::Index(byte) = lane {
             read.set(byte, true);
         }
     }
     let mut inputs = Vec::new();
-    for source in &group.sources {
-        let mut words = source.poison.chunks(4).zip(read[inputs.len() * len..].chunks(4));
-        let reads_poison = words.any(|(poison, read)| poison.any() && read.any());
-        inputs.extend(writer.cut(source, reads_poison));
+    for &source in &group.sources {
+        inputs.extend(writer.cut(&lifting.sources[source], &read[inputs.len() * len..]));
     }
     inputs.resize(program.mask().inputs(), UNDEFINED.into());
+    if has_spacer {
+        let (vector, suffix) = (writer.native(), if len == 128 { ".128B" } else { "" });
+        let copy = format!("llvm.hexagon.V6.vassign{suffix}");
+        inputs[0] = writer.define(format_args!("call {vector} @{copy}({vector} {})", inputs[0]));
+        declarations.insert(copy.clone(), format!("declare {vector} @{copy}({vector})"));
+    }
     let step_prefix = format!("{}t", writer.prefix);
     let outputs =
         llvm::steps(&mut writer.text, program, &inputs, &step_prefix, location, declarations);
@@ -59,7 +67,7 @@ pub fn replacements(
     let mut outputs = outputs.into_iter();
     let mut texts = Vec::new();
     for (name, shuffle) in members {
-        let result = shuffle.result;
+        let result = shuffle.result.lanes;
         writer.location = shuffle.location;
         let (joined, units) =
             writer.join(outputs.by_ref().take(result.bytes().div_ceil(len)).collect(), result);
@@ -92,20 +100,21 @@ impl Writer<'_> {
         }
     }
 
-    /// `count` elements from `start` on of `a` followed by `b`; those from `end` on are the first of `b`.
+    /// `count` elements from `start` on of `a` followed by `b`. Those that it does not `keep` are the
+    /// first of `b`.
     fn window(
         &mut self,
         [a, b]: [&str; 2],
         operands: VectorType,
         start: usize,
         count: usize,
-        end: usize,
+        keep: impl Fn(usize) -> bool,
     ) -> String {
-        if (start, count, end) == (0, operands.count, operands.count) {
+        if (start, count) == (0, operands.count) {
             return a.into();
         }
         // An undefined lane of the mask would be poison, and so would any word that it shares.
-        let lane = |lane: usize| format!("i32 {}", if lane < end { lane } else { operands.count });
+        let lane = |lane: usize| format!("i32 {}", if keep(lane) { lane } else { operands.count });
         let lanes = (start..start + count).map(lane).join(", ");
         self.define(format_args!(
             "shufflevector {operands} {a}, {operands} {b}, <{count} x i32> <{lanes}>"
@@ -116,7 +125,13 @@ impl Writer<'_> {
         VectorType { count: self.len / 4, element: "i32", element_bytes: 4 }
     }
 
-    fn cut(&mut self, source: &Source, reads_poison: bool) -> Vec<String> {
+    /// `read` says which of its bytes are needed.
+    fn cut(&mut self, source: &Source, read: &BitSlice) -> Vec<String> {
+        let reads_poison = source
+            .poison
+            .chunks(4)
+            .zip(read.chunks(4))
+            .any(|(poison, read)| poison.any() && read.any());
         let whole = source.vector_type;
         let (units, vector) = (in_units(whole.bytes(), whole), in_units(self.len, whole));
         let value = match reads_poison && whole.element_bytes < 4 {
@@ -124,8 +139,15 @@ impl Writer<'_> {
             false => source.spelling.into(),
         };
         let value = self.bitcast(&value, whole, units);
+        // LLVM builds a last, partial vector word by word, so that gets only what is needed.
+        let in_whole_vectors = units.count / vector.count * vector.count;
+        let is_read = |lane: usize| {
+            lane < units.count && read[lane * units.element_bytes..][..units.element_bytes].any()
+        };
         let piece = |start| {
-            let piece = self.window([&value, UNDEFINED], units, start, vector.count, units.count);
+            let piece = self.window([&value, UNDEFINED], units, start, vector.count, |lane| {
+                lane < in_whole_vectors || is_read(lane)
+            });
             self.bitcast(&piece, vector, self.native())
         };
         (0..units.count).step_by(vector.count).map(piece).collect()
@@ -144,12 +166,12 @@ impl Writer<'_> {
                     part,
                     0,
                     count,
-                    count,
+                    |_| true,
                 )
             };
             parts = parts.chunks(2).map(pair).collect();
             part.count = count;
         }
-        (self.window([&parts[0], UNDEFINED], part, 0, units.count, units.count), units)
+        (self.window([&parts[0], UNDEFINED], part, 0, units.count, |_| true), units)
     }
 }

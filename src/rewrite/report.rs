@@ -4,14 +4,72 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::fold::Reason;
+/// Why a shuffle stays as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    NoHvx,
+    AnotherTarget,
+    Skipped,
+    Elements,
+    Short,
+    TooLarge,
+    Splat,
+    Constant,
+    Unused,
+    Free,
+    NoGain,
+}
 
+impl Reason {
+    fn words(self) -> &'static str {
+        match self {
+            Reason::NoHvx => {
+                "the function has no HVX; if it gets that from llc's options, say so with --hvx 128"
+            }
+            Reason::AnotherTarget => "the module's target has no HVX",
+            Reason::Skipped => "the function is skipped",
+            Reason::Elements => "no constant shuffle of 8- to 64-bit numbers",
+            Reason::Short => "shorter than half a vector",
+            Reason::TooLarge => "past the size limit",
+            Reason::Splat => "a splat of a scalar",
+            Reason::Constant => "a shuffle of constants",
+            Reason::Unused => "unused",
+            Reason::Free => "names whole vectors only",
+            Reason::NoGain => "LLVM does it as cheaply",
+        }
+    }
+}
+
+/// What [`rewrite`](crate::rewrite()) did to one function. It displays as a line of the summary.
 #[derive(Clone, Debug)]
 pub struct FunctionReport {
-    pub name: String,
-    pub replaced: usize,
-    pub ops: u32,
-    pub left: Vec<Reason>,
+    pub(super) name: String,
+    pub(super) replaced: usize,
+    pub(super) ops: u32,
+    pub(super) left: Vec<Reason>,
+}
+
+impl FunctionReport {
+    /// As the module spells it, without the `@`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// How many shuffles were replaced, or folded into others that were. A chain of other
+    /// instructions counts as one.
+    pub fn replaced(&self) -> usize {
+        self.replaced
+    }
+
+    /// The ops of the replacements.
+    pub fn ops(&self) -> u32 {
+        self.ops
+    }
+
+    /// For each shuffle that stays as it was, the reason. The words are for people, and may change.
+    pub fn left(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.left.iter().map(|reason| reason.words())
+    }
 }
 
 /// A module after [`rewrite`](crate::rewrite()).
@@ -27,7 +85,12 @@ impl Rewritten {
         &self.module
     }
 
-    /// How many shuffles were replaced, or folded into others that were.
+    /// Each function that has shuffles or was changed, in order.
+    pub fn functions(&self) -> &[FunctionReport] {
+        &self.reports
+    }
+
+    /// How many shuffles were [replaced](FunctionReport::replaced).
     pub fn replaced(&self) -> usize {
         self.reports.iter().map(|report| report.replaced).sum()
     }
@@ -37,7 +100,7 @@ impl Rewritten {
         self.reports.iter().map(|report| report.left.len()).sum()
     }
 
-    /// For people: a line for each function that has shuffles, and one with the totals.
+    /// For people: a line for each of the [`functions`](Self::functions), and one with the totals.
     pub fn summary(&self) -> String {
         let functions = self.reports.iter().map(|report| format!("{report}\n")).join("");
         format!("{functions}shuffles in all: replaced {}, left {}", self.replaced(), self.left())
@@ -46,23 +109,11 @@ impl Rewritten {
 
 impl fmt::Display for FunctionReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: replaced {}", self.name.replace(char::is_control, " "), self.replaced)?;
+        write!(f, "@{}: replaced {}", self.name.replace(char::is_control, " "), self.replaced)?;
         if self.replaced > 0 {
             write!(f, " (ops {})", self.ops)?;
         }
-        for (count, reason) in self.left.iter().sorted().dedup_with_count() {
-            let why = match reason {
-                Reason::NoHvx => "the function has no HVX",
-                Reason::Elements => "no constant shuffle of 8- to 64-bit numbers",
-                Reason::Short => "shorter than half a vector",
-                Reason::TooLarge => "past the size limit",
-                Reason::Splat => "a splat of a scalar",
-                Reason::Constant => "a shuffle of constants",
-                Reason::Unused => "unused",
-                Reason::Free => "names whole vectors only",
-            };
-            write!(f, ", left {count} ({why})")?;
-        }
-        Ok(())
+        let mut reasons = self.left.iter().sorted().dedup_with_count();
+        reasons.try_for_each(|(count, reason)| write!(f, ", left {count} ({})", reason.words()))
     }
 }

@@ -17,6 +17,7 @@ pub struct Function<'a> {
     /// Between its braces.
     pub body: Range<usize>,
     pub shuffles: usize,
+    pub has_vectors: bool,
     groups: Vec<&'a str>,
     pub cpu: Option<&'a str>,
     pub features: Option<&'a str>,
@@ -25,14 +26,16 @@ pub struct Function<'a> {
 pub struct Outline<'a> {
     pub is_for_another_target: bool,
     pub functions: Vec<Function<'a>>,
+    /// What Halide's module flags say, for functions that name no target.
+    pub flags: Attributes<'a>,
     /// The `uselistorder` directives, which any change to the uses of a value makes invalid.
     pub use_list_orders: Vec<Range<usize>>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Attributes<'a> {
-    cpu: Option<&'a str>,
-    features: Option<&'a str>,
+pub struct Attributes<'a> {
+    pub cpu: Option<&'a str>,
+    pub features: Option<&'a str>,
 }
 
 impl<'a> Attributes<'a> {
@@ -51,6 +54,7 @@ pub fn outline(module: &str) -> Result<Outline<'_>> {
     let mut outline = Outline {
         is_for_another_target: false,
         functions: Vec::new(),
+        flags: Attributes::default(),
         use_list_orders: use_list_orders(module),
     };
     let mut groups = FxHashMap::default();
@@ -68,6 +72,7 @@ pub fn outline(module: &str) -> Result<Outline<'_>> {
             "this is not textual LLVM IR; clang -S -emit-llvm and llvm-dis write it".into(),
         ));
     }
+    let flag = |value: Token| module[value.at..value.end()].trim_matches(['!', '"']);
     while let Some(token) = tokens.next() {
         match token.text {
             "define" => match function(&mut tokens) {
@@ -88,6 +93,10 @@ pub fn outline(module: &str) -> Result<Outline<'_>> {
                     .collect();
                 groups.extend(group.first().map(|number| (number.text, Attributes::of(&group))));
             }
+            "!\"halide_mcpu\"" | "!\"halide_mcpu_target\"" => {
+                outline.flags.cpu = tokens.nth(1).map(flag)
+            }
+            "!\"halide_mattrs\"" => outline.flags.features = tokens.nth(1).map(flag),
             "triple" => {
                 let triple = tokens.nth(1).map_or("", |triple| triple.text.trim_matches('"'));
                 outline.is_for_another_target = !triple.is_empty()
@@ -126,10 +135,12 @@ fn function<'a>(tokens: &mut impl Iterator<Item = Token<'a>>) -> Option<Function
         }
     };
     closes(&open);
-    let mut shuffles = 0;
-    let close = tokens
-        .inspect(|token| shuffles += usize::from(token.text == "shufflevector"))
-        .find(closes)?;
+    let (mut shuffles, mut has_vectors) = (0, false);
+    let count = |token: &Token| {
+        shuffles += usize::from(token.text == "shufflevector");
+        has_vectors |= token.text == "<";
+    };
+    let close = tokens.inspect(count).find(closes)?;
 
     let Attributes { cpu, features } = Attributes::of(&header);
     // Attributes come after `unnamed_addr` and `addrspace(0)`.
@@ -144,6 +155,7 @@ fn function<'a>(tokens: &mut impl Iterator<Item = Token<'a>>) -> Option<Function
         attributes_at: last_before.map_or(parameters_end, Token::end),
         body: open.end()..close.at,
         shuffles,
+        has_vectors,
         groups: header
             .iter()
             .map(|token| token.text)

@@ -1,6 +1,6 @@
 //! What a function is compiled for, as LLVM reads its attributes.
 
-use super::scan::Function;
+use super::scan::Attributes;
 use crate::isa::Arch;
 
 /// The HVX features that are on. Each version implies those before it, and everything implies `hvx`.
@@ -41,10 +41,10 @@ impl Features {
     }
 }
 
-/// The architecture and vector length of `function`, after the caller's choices; `None` if it has
+/// The architecture and vector length of a function, after the caller's choices; `None` if it has
 /// no HVX.
 pub fn of(
-    function: &Function,
+    function: Attributes,
     chosen_arch: Option<Arch>,
     chosen_len: Option<usize>,
 ) -> Option<(Arch, usize)> {
@@ -70,7 +70,7 @@ pub fn of(
     Some((within(chosen_arch.or(features.version).or(unnamed)?, len), len))
 }
 
-fn cpu(function: &Function) -> Option<Arch> {
+fn cpu(function: Attributes) -> Option<Arch> {
     function.cpu?.trim_end_matches('t').parse().ok()
 }
 

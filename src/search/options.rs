@@ -30,6 +30,7 @@ pub struct Options {
     pub(crate) convention: Convention,
     pub(crate) parallel: bool,
     pub(crate) aligned: bool,
+    skipped: Vec<String>,
     instructions: Option<OpSet>,
     vector_registers: usize,
     predicate_registers: usize,
@@ -44,6 +45,7 @@ impl Default for Options {
             convention: Convention::default(),
             parallel: true,
             aligned: false,
+            skipped: Vec::new(),
             instructions: None,
             vector_registers: Machine::VECTOR_REGISTERS,
             predicate_registers: Machine::PREDICATE_REGISTERS,
@@ -87,6 +89,19 @@ impl Options {
     /// vector length, which leaves out the loop for those that are not.
     pub fn aligned(self, aligned: bool) -> Self {
         Options { aligned, ..self }
+    }
+
+    /// Has [`rewrite`](crate::rewrite()) leave the function with this name alone. A `*` at the end
+    /// stands for any rest of a name.
+    pub fn skip_function(mut self, name: &str) -> Self {
+        self.skipped.push(name.trim_start_matches('@').into());
+        self
+    }
+
+    pub(crate) fn skips(&self, function: &str) -> bool {
+        self.skipped.iter().any(|name| {
+            name.strip_suffix('*').map_or(name == function, |start| function.starts_with(start))
+        })
     }
 
     /// Allows only these instructions in the steps, set-up and `lo` and `hi` included.

@@ -170,7 +170,10 @@ impl<'a> Part<'a> {
             {
                 if let Some((high, low)) = high.zip(low) {
                     let amount = self.amount(output.array);
-                    let aligned = self.data(Action::LeftAlign, &[high, low, amount]);
+                    let aligned = self.data(
+                        Action::Hvx { op: Op::LeftAlign, immediate: None },
+                        &[high, low, amount],
+                    );
                     self.store(output, at, aligned);
                 }
             }

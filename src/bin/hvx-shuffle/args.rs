@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use hvx_shuffle::{Arch, Convention, Layout, Options};
 
 const EXAMPLES: &str = "\
@@ -15,6 +15,7 @@ Examples:
   hvx-shuffle '(p c) -> (c p), p=128, c=4' --emit c       a reshape, as a C header
   hvx-shuffle batch masks.jsonl --kernel -o shuffles.s    many masks
   hvx-shuffle rewrite in.ll -o out.ll                     the shuffles of an LLVM module
+  make CC='hvx-shuffle cc clang'                          the shuffles of a whole build
   hvx-shuffle explain @rgb_split --svg split.svg          what was tried, and what each step does
   hvx-shuffle decode vdeal -4                             the mask that an instruction performs";
 
@@ -49,10 +50,31 @@ pub enum Command {
         /// The file, or - for standard input
         file: PathBuf,
     },
-    /// Replaces the shufflevector instructions of a textual LLVM module
+    /// Replaces the shuffles of a textual LLVM module
     Rewrite {
         /// The .ll file, or - for standard input
         file: PathBuf,
+        /// Do not report what was replaced
+        #[arg(long, short)]
+        quiet: bool,
+        #[command(flatten)]
+        rewriting: Rewriting,
+    },
+    /// Runs clang, and replaces the shuffles of what it compiles for HVX: CC='hvx-shuffle cc clang'
+    Cc {
+        /// Report what was replaced
+        #[arg(long, short)]
+        verbose: bool,
+        #[command(flatten)]
+        rewriting: Rewriting,
+        /// The compiler, and its arguments
+        #[arg(
+            value_name = "COMPILER",
+            required = true,
+            trailing_var_arg = true,
+            allow_hyphen_values = true
+        )]
+        command: Vec<OsString>,
     },
     /// Shows what each strategy found, and the lanes after each step
     Explain {
@@ -62,10 +84,10 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         svg: Option<PathBuf>,
     },
-    /// Prints the mask that vdelta, vrdelta, or a pair vshuff or vdeal performs
+    /// Prints the mask that a chain of instructions performs
     Decode {
-        /// An instruction and its control, or several, applied in turn. A control is text, the name
-        /// of a file, or - for standard input
+        /// Instructions, applied in turn, each with its control if it has one. A control is text, the
+        /// name of a file, or - for standard input; [N] after it picks one table of several
         #[arg(value_name = "INSTRUCTION CONTROL", required = true)]
         steps: Vec<String>,
     },
@@ -84,6 +106,19 @@ pub struct MaskSource {
     /// Read the mask from a file; - is standard input
     #[arg(long, value_name = "PATH")]
     pub file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Rewriting {
+    /// Leave this function alone; NAME* stands for all that start so. May be repeated
+    #[arg(long, value_name = "NAME")]
+    skip: Vec<String>,
+}
+
+impl Rewriting {
+    pub fn options(&self, flags: &Flags) -> Options {
+        self.skip.iter().fold(flags.options(), |options, name| options.skip_function(name))
+    }
 }
 
 #[derive(Args)]
@@ -157,6 +192,12 @@ pub enum Effort {
     Max,
 }
 
+/// Shared options that a command accepts, but has no use for and so does not show.
+const IDLE_OPTIONS: [(&str, &[&str]); 2] = [
+    ("rewrite", &["elem", "inputs", "zero", "emit", "kernel", "name"]),
+    ("cc", &["elem", "inputs", "zero", "emit", "kernel", "name", "hvx", "arch", "output"]),
+];
+
 impl Cli {
     pub fn from_process() -> Cli {
         // A mask or control may start with -1, and no option does: a space keeps it a value.
@@ -164,7 +205,26 @@ impl Cli {
             [b'-', b'0'..=b'9' | b'(', ..] => [" ".into(), argument].into_iter().collect(),
             _ => argument,
         };
-        Cli::parse_from(std::env::args_os().map(protect))
+        let arguments: Vec<OsString> = std::env::args_os().collect();
+        let mut command = Cli::command();
+        for (name, options) in
+            IDLE_OPTIONS.into_iter().filter(|(name, _)| arguments.iter().any(|word| word == name))
+        {
+            // This hands the shared options down, which is too slow to do for every run.
+            command.build();
+            let hide = |option: clap::Arg| {
+                let is_hidden = option.is_hide_set() || options.contains(&option.get_id().as_str());
+                option.hide(is_hidden)
+            };
+            command = command.mut_subcommand(name, |own| own.mut_args(hide));
+        }
+        let matches = command.get_matches_from(arguments.iter().cloned().map(protect));
+        let mut cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        // A compiler's arguments come last, and go to it as they were.
+        if let Some(Command::Cc { command, .. }) = &mut cli.command {
+            *command = arguments[arguments.len() - command.len()..].to_vec();
+        }
+        cli
     }
 }
 

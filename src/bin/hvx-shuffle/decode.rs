@@ -2,65 +2,89 @@
 
 use std::path::Path;
 
-use hvx_shuffle::{Instruction, Lane, Mask};
+use hvx_shuffle::internals::{self, has_a_control, split_row};
+use hvx_shuffle::{Instruction, Lane, Layout, Mask};
 use itertools::Itertools;
 
 use crate::args::Flags;
+use crate::explain::elements;
 use crate::output::Output;
 use crate::{Outcome, files};
 
-pub fn run(words: &[String], flags: &Flags, output: &Output) -> Outcome {
-    let len = flags.hvx.unwrap_or(128);
-    let (steps, []) = words.as_chunks() else {
-        return Err("give each instruction one control, in quotes if it has spaces: decode vdelta '{1, 1, ...}'".into());
-    };
-    let mut bytes: Option<Vec<usize>> = None;
-    for [name, control] in steps {
-        let text = if control == "-" || Path::new(control).is_file() {
-            output.must_spare(Path::new(control))?;
-            files::read_text(Path::new(control), files::MASK_LIMIT_MIB)?
-        } else {
-            control.clone()
-        };
-        let mask = hvx_shuffle::decode(instruction(name)?, &text, len)
-            .map_err(|error| format!("{name}: {error}"))?;
-        let step = mask
-            .lanes()
-            .filter_map(|lane| if let Lane::Index(index) = lane { Some(index) } else { None })
-            .collect_vec();
-        bytes = Some(match bytes {
-            Some(before) if before.len() != step.len() => {
-                return Err("delta passes and pair shuffles cannot be mixed".into());
-            }
-            Some(before) => step.into_iter().map(|index| before[index]).collect(),
-            None => step,
-        });
-    }
+/// Names in assembly that stand for one instruction here.
+const MNEMONICS: [(&str, &str); 4] = [
+    ("vshuff", "vshuffvdd"),
+    ("vdeal", "vdealvdd"),
+    ("valign", "valignb"),
+    ("vlalign", "vlalignb"),
+];
 
+pub fn run(words: &[String], flags: &Flags, output: &Output) -> Outcome {
+    let (len, mut words) = (flags.hvx.unwrap_or(128), words.iter());
+    let mut chain = Mask::new(0..len, Layout::new().vector_bytes(len))?;
+    while let Some(name) = words.next() {
+        let instruction = instruction(name)?;
+        let control = match has_a_control(instruction) {
+            true => control(words.next().ok_or(LACKS_A_CONTROL)?, output)?,
+            false => String::new(),
+        };
+        let step = hvx_shuffle::decode(instruction, &control, len)
+            .map_err(|error| format!("{name}: {error}"))?;
+        chain = followed_by(&chain, &step)?;
+    }
     let size = flags.elem.unwrap_or(1);
-    let element = |(lane, bytes): (usize, &[usize])| {
-        let whole =
-            bytes[0].is_multiple_of(size) && bytes.iter().copied().eq(bytes[0]..bytes[0] + size);
-        whole.then_some(bytes[0] / size).ok_or_else(|| {
+    let element = |(lane, bytes): (usize, &[Lane])| {
+        elements(bytes, size).ok_or_else(|| {
             format!("lane {lane} is not a whole element of {size} bytes; use a smaller --elem")
         })
     };
-    let lanes: Vec<usize> =
-        bytes.unwrap_or_default().chunks(size).enumerate().map(element).try_collect()?;
-    let mask = Mask::new(lanes, crate::args::layout(Some(len), Some(size), None))?;
+    let lanes: Vec<Vec<Lane>> =
+        chain.lanes().collect_vec().chunks(size).enumerate().map(element).try_collect()?;
+    let mask = Mask::new(lanes.concat(), crate::args::layout(Some(len), Some(size), None))?;
     output.write(format_args!("{mask}\n"))
 }
 
+const LACKS_A_CONTROL: &str =
+    "give each instruction one control, in quotes if it has spaces: decode vdelta '{1, 1, ...}'";
+
 fn instruction(name: &str) -> Outcome<Instruction> {
-    let own = match name.to_ascii_lowercase().as_str() {
-        "vdelta" | "q6_v_vdelta_vv" => "vdelta",
-        "vrdelta" | "q6_v_vrdelta_vv" => "vrdelta",
-        "vshuff" | "vshuffvdd" | "q6_w_vshuff_vvr" => "vshuffvdd",
-        "vdeal" | "vdealvdd" | "q6_w_vdeal_vvr" => "vdealvdd",
-        _ => "",
-    };
-    Instruction::from_name(own).ok_or_else(|| {
-        format!("{name:.40?} cannot be decoded; allowed are vdelta, vrdelta, vshuff and vdeal")
-            .into()
+    let mnemonic = MNEMONICS.into_iter().find(|(mnemonic, _)| mnemonic.eq_ignore_ascii_case(name));
+    internals::instruction(mnemonic.map_or(name, |(_, own)| own)).ok_or_else(|| {
+        format!("{name:.40?} is no instruction; name one as in C or LLVM, such as Q6_V_vror_VR or vpackeb").into()
     })
+}
+
+fn control(word: &str, output: &Output) -> Outcome<String> {
+    let (file, row) = if Path::new(word).is_file() { (word, None) } else { split_row(word) };
+    if file != "-" && !Path::new(file).is_file() {
+        return Ok(word.into());
+    }
+    output.must_spare(Path::new(file))?;
+    let text = files::read_text(Path::new(file), files::MASK_LIMIT_MIB)?;
+    Ok(row.map_or(text.clone(), |row| format!("{text}\n[{row}]")))
+}
+
+/// Each is repeated on further vectors until the first gives as many as the second takes.
+fn followed_by(first: &Mask, second: &Mask) -> Outcome<Mask> {
+    let (given, taken) = (first.outputs(), second.inputs());
+    let between = given.max(taken);
+    let (first, second) = (repeated(first, between / given)?, repeated(second, between / taken)?);
+    Ok(first.then(&second)?)
+}
+
+fn repeated(mask: &Mask, times: usize) -> Outcome<Mask> {
+    let (len, inputs) = (mask.vector_bytes(), mask.inputs());
+    let moved = |copy: usize| {
+        mask.lanes().map(move |lane| {
+            if let Lane::Index(index) = lane {
+                Lane::Index(index + copy * inputs * len)
+            } else {
+                lane
+            }
+        })
+    };
+    Ok(Mask::new(
+        (0..times).flat_map(moved),
+        Layout::new().vector_bytes(len).inputs(times * inputs),
+    )?)
 }

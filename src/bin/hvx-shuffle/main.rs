@@ -3,6 +3,7 @@
 mod args;
 mod batch;
 mod catalogue;
+mod cc;
 mod decode;
 mod explain;
 mod files;
@@ -23,7 +24,10 @@ use output::Output;
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 fn main() -> ExitCode {
-    let Err(error) = run(&Cli::from_process()) else { return ExitCode::SUCCESS };
+    let error = match run(&Cli::from_process()) {
+        Ok(status) => return status,
+        Err(error) => error,
+    };
     let red = anstyle::AnsiColor::Red.on_default().bold();
     // With standard error closed there is nobody to tell.
     let _ = writeln!(anstream::stderr(), "{red}error:{red:#} {error}");
@@ -31,13 +35,13 @@ fn main() -> ExitCode {
     ExitCode::from(if is_bug { 1 } else { 2 })
 }
 
-fn run(Cli { command, mask, flags }: &Cli) -> Outcome {
+fn run(Cli { command, mask, flags }: &Cli) -> Outcome<ExitCode> {
     if let Some(jobs @ 2..) = flags.jobs {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build_global();
         pool.map_err(|error| format!("cannot start {jobs} threads: {error}"))?;
     }
     let output = &Output::to(flags.output.as_deref())?;
-    match command {
+    let done = match command {
         None => solve::one(mask, flags, output),
         Some(_) if mask.file.is_some() => {
             Err("--file goes with a mask, or after `explain` or `stream`".into())
@@ -46,7 +50,12 @@ fn run(Cli { command, mask, flags }: &Cli) -> Outcome {
             stream::run(mask, *aligned, header.as_deref(), flags, output)
         }
         Some(Command::Batch { file }) => solve::batch(file, flags, output),
-        Some(Command::Rewrite { file }) => rewrite::run(file, flags, output),
+        Some(Command::Rewrite { file, quiet, rewriting }) => {
+            rewrite::run(file, *quiet, rewriting, flags, output)
+        }
+        Some(Command::Cc { verbose, rewriting, command }) => {
+            return cc::run(command, *verbose, rewriting, flags);
+        }
         Some(Command::Explain { mask, svg }) => explain::run(mask, svg.as_deref(), flags, output),
         Some(Command::Decode { steps }) => decode::run(steps, flags, output),
         Some(Command::List) => output.write_styled(&catalogue::list()),
@@ -55,7 +64,8 @@ fn run(Cli { command, mask, flags }: &Cli) -> Outcome {
             clap_complete::generate(*shell, &mut Cli::command(), "hvx-shuffle", &mut script);
             output.write(String::from_utf8_lossy(&script))
         }
-    }
+    };
+    done.map(|()| ExitCode::SUCCESS)
 }
 
 /// Prints the first few of `warnings`, each after `place`.

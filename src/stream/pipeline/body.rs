@@ -278,7 +278,12 @@ impl Builder<'_> {
         let store = |at: usize| {
             let vector = match self.access {
                 Access::Aligned => vectors[at],
-                Access::Unaligned => self.joined(Action::LeftAlign, array, &vectors, at),
+                Access::Unaligned => self.joined(
+                    Action::Hvx { op: Op::LeftAlign, immediate: None },
+                    array,
+                    &vectors,
+                    at,
+                ),
             };
             let (task, _) =
                 self.push(Action::StoreNext, Bank::Vector, 0, &[Source::Data(pointer), vector]);

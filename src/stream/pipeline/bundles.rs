@@ -155,8 +155,7 @@ fn gaps_between_tasks(body: &Body, interval: i32, longest_life: i32) -> Vec<(Gap
 
 /// A load or a store, the task in whose packet it could be, and its form there.
 fn possible_ties(body: &Body) -> Vec<(usize, usize, Forward)> {
-    let computes =
-        |task: usize| matches!(body.tasks[task].action, Action::Hvx { .. } | Action::LeftAlign);
+    let computes = |task: usize| matches!(body.tasks[task].action, Action::Hvx { .. });
     let mut ties = Vec::new();
     // A task that reads two loads takes the later.
     for (id, value) in

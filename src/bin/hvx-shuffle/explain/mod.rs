@@ -17,6 +17,7 @@ use crate::args::{Flags, MaskSource};
 use crate::output::Output;
 use crate::{Outcome, solve};
 use values::Values;
+pub use values::elements;
 
 const BOLD: Style = Style::new().bold();
 

@@ -114,7 +114,7 @@ impl Values {
 }
 
 /// Byte lanes as lanes of `size` bytes, if every element is whole.
-fn elements(bytes: &[Lane], size: usize) -> Option<Vec<Lane>> {
+pub fn elements(bytes: &[Lane], size: usize) -> Option<Vec<Lane>> {
     let element = |bytes: &[Lane]| match bytes[0] {
         Lane::Index(first) => (first % size == 0
             && bytes.iter().copied().eq((first..first + size).map(Lane::Index)))

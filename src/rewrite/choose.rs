@@ -99,13 +99,19 @@ pub fn programs(
         let second = if is_crowded { without_predicates(&first, options)? } else { None };
         let best = second.filter(|second| ours(second) < ours(&first)).unwrap_or(first);
         let left = Predicates { others: held.others + works[at].predicates, ..held.clone() };
-        if is_needed(chain) || ours(&best) < weight(works[at], &left) {
+        if is_needed(chain) || is_clear_gain(ours(&best), weight(works[at], &left))
+        {
             (*held, chosen[at]) = (held.with(&best), Some(best));
         } else {
             *held = left;
         }
     }
     Ok(chosen)
+}
+
+/// LLVM's schedule of a loop varies by a cycle or two with any change, which would undo a small gain.
+fn is_clear_gain(ours: u32, theirs: u32) -> bool {
+    3 * ours < 2 * theirs
 }
 
 fn without_predicates(programs: &[Program], options: &Options) -> Result<Option<Vec<Program>>> {

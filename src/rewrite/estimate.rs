@@ -4,16 +4,16 @@
 //! as we do; anything else takes it two passes and a select for each source, or scalar code.
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
 
 use super::instruction::{Byte, Instruction, Kind, Operation, constant_bytes};
 use crate::api::Program;
 use crate::bytes;
 use crate::ir::Operand;
 use crate::isa::{self, Class, Op, Units};
-use crate::matching::Moves;
+use crate::matching::{Move, Moves};
 
 /// What LLVM's selector finds, provided that no lane is undefined and the operands differ.
+/// It finds a pair only as the whole of a shuffle.
 const IDIOMS: [Op; 18] = {
     use Op::*;
     [
@@ -113,78 +113,88 @@ impl Work {
     }
 
     fn shuffle(&mut self, instruction: &Instruction, bytes: &[Byte], len: usize) {
-        let is_undefined = instruction
-            .operands
-            .iter()
-            .map(|operand| operand.1 == Operand::Undefined)
-            .collect_vec();
-        let is_constant = instruction
-            .operands
-            .iter()
-            .map(|operand| constant_bytes(operand).is_some())
-            .collect_vec();
-        // Two halves of one pair instruction count once.
-        let mut idioms = FxHashSet::default();
-        for vector in bytes.chunks(len) {
-            let place = |(lane, byte): (usize, &Byte)| match *byte {
-                Byte::Of(operand, _) if is_undefined[operand as usize] => None,
-                Byte::Of(operand, _) if is_constant[operand as usize] => {
-                    Some((lane, (operand, 0), lane))
-                }
-                Byte::Of(operand, at) => {
-                    Some((lane, (operand, at as usize / len), at as usize % len))
-                }
-                _ => None,
-            };
-            let places = vector.iter().enumerate().filter_map(place).collect_vec();
-            let sources = places.iter().map(|place| place.1).dedup().sorted().dedup().collect_vec();
-            let selects = sources.len().saturating_sub(1);
-            let turns = places
-                .iter()
-                .map(|&(lane, source, from)| (source, (len + from - lane) % len))
-                .dedup()
-                .sorted()
-                .dedup()
-                .collect_vec();
+        let vectors =
+            bytes.chunks(len).map(|bytes| Vector::of(instruction, bytes, len)).collect_vec();
+        let idioms = vectors.iter().map(|vector| vector.idiom(len)).collect_vec();
+        if let ([low, high], [Some(first), Some(second)]) = (&vectors[..], &idioms[..])
+            && first.half.is_some()
+            && (first.op, first.control, &low.sources) == (second.op, second.control, &high.sources)
+        {
+            return self.idiom(first);
+        }
+        let has_short_operands = instruction.operands[0].0.bytes() < len;
+        for (vector, idiom) in vectors.iter().zip(idioms) {
+            let (turns, selects) = (vector.turns(len), vector.sources.len().saturating_sub(1));
             if turns.iter().all(|turn| turn.1 == 0) {
                 self.add(Class::Alu, selects);
-            } else if let Some((op, control)) = idiom(&places, &sources, len) {
-                if idioms.insert((op, control, sources)) {
-                    self.add(op.class(), 1);
-                    self.setup += u32::from(control.is_some());
-                }
+            } else if let Some(idiom) = idiom.filter(|idiom| idiom.half.is_none()) {
+                self.idiom(idiom);
                 continue;
-            } else if turns.len() == 1
-                || turns.len() == 2 && instruction.operands[0].0.bytes() < len && selects == 1
-            {
+            } else if turns.len() == 1 || turns.len() == 2 && has_short_operands && selects == 1 {
                 // A rotation, or two short operands end to end.
                 self.add(Class::Permute, 1);
                 self.setup += 1;
                 continue;
             } else {
-                self.add(Class::Permute, GENERAL_PERMUTES * sources.len());
+                self.add(Class::Permute, GENERAL_PERMUTES * vector.sources.len());
                 self.add(Class::Alu, selects);
-                self.setup += 4 * sources.len() as u32;
+                self.setup += 4 * vector.sources.len() as u32;
             }
             self.setup += 3 * selects as u32;
             self.predicates += selects;
         }
     }
+
+    fn idiom(&mut self, idiom: &Move) {
+        self.add(idiom.op.class(), 1);
+        self.setup += u32::from(idiom.control.is_some());
+    }
 }
 
-/// `places` has each lane that is defined, with its source and its lane in that.
-fn idiom<S: PartialEq>(
-    places: &[(usize, S, usize)],
-    sources: &[S],
-    len: usize,
-) -> Option<(Op, Option<i32>)> {
-    (sources.len() <= 2 && places.len() == len).then_some(())?;
-    let want = bytes::vector(len, |lane| {
-        bytes::Byte::of(usize::from(places[lane].1 != sources[0]), places[lane].2)
-    });
-    let swapped = bytes::relocated(&want, |source, lane| bytes::Byte::of(1 - source, lane));
-    let mut moves = IDIOMS.iter().flat_map(|&op| Moves::of(len).of_op(op));
-    moves.find(|one| one.result == want || one.result == swapped).map(|one| (one.op, one.control))
+/// An operand of an instruction, and one of its vectors.
+type Source = (u32, usize);
+
+/// One vector of a shuffle's result.
+struct Vector {
+    /// Each lane that is defined, with its source and its lane in that.
+    places: Vec<(usize, Source, usize)>,
+    sources: Vec<Source>,
+}
+
+impl Vector {
+    fn of(instruction: &Instruction, bytes: &[Byte], len: usize) -> Vector {
+        let operands = &instruction.operands;
+        let is_constant = operands.iter().map(|one| constant_bytes(one).is_some()).collect_vec();
+        let place = |(lane, byte): (usize, &Byte)| match *byte {
+            Byte::Of(operand, _) if operands[operand as usize].1 == Operand::Undefined => None,
+            Byte::Of(operand, _) if is_constant[operand as usize] => {
+                Some((lane, (operand, 0), lane))
+            }
+            Byte::Of(operand, at) => Some((lane, (operand, at as usize / len), at as usize % len)),
+            _ => None,
+        };
+        let places = bytes.iter().enumerate().filter_map(place).collect_vec();
+        let sources = places.iter().map(|place| place.1).dedup().sorted().dedup().collect();
+        Vector { places, sources }
+    }
+
+    /// Each source, with each distance by which its lanes move.
+    fn turns(&self, len: usize) -> Vec<(Source, usize)> {
+        let turn =
+            |&(lane, source, from): &(usize, Source, usize)| (source, (len + from - lane) % len);
+        self.places.iter().map(turn).dedup().sorted().dedup().collect()
+    }
+
+    fn idiom(&self, len: usize) -> Option<&'static Move> {
+        let Vector { places, sources } = self;
+        (sources.len() <= 2 && places.len() == len).then_some(())?;
+        let want = bytes::vector(len, |lane| {
+            bytes::Byte::of(usize::from(places[lane].1 != sources[0]), places[lane].2)
+        });
+        let swapped = bytes::relocated(&want, |source, lane| bytes::Byte::of(1 - source, lane));
+        let mut moves = IDIOMS.iter().flat_map(|&op| Moves::of(len).of_op(op));
+        moves.find(|one| one.result == want || one.result == swapped)
+    }
 }
 
 /// Whether it only gives new names to whole vectors and constants.

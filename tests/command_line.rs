@@ -152,7 +152,7 @@ fn bad_arguments_are_refused_by_name() {
         (&["0", "--name", "R7"], "register"),
         (&["0", "--name", "class"], "keyword"),
         (&["decode", "vdelta"], "one control"),
-        (&["decode", "vror", "3"], "allowed are vdelta"),
+        (&["decode", "vaddh", "3"], "is no instruction"),
     ];
     for (arguments, named) in cases {
         let message = refusal(arguments, "");
@@ -307,6 +307,42 @@ fn decode_applies_two_passes_in_turn() {
         mask
     );
     assert!(output(&["decode", "vshuff", "-4", "--elem", "4"], "").starts_with("0,32,1,33,"));
+}
+
+#[test]
+fn decode_takes_any_chain_a_splat_and_a_row() {
+    let agree = |steps: &[&str], formula: &str| {
+        let decoded = output(&[&["decode"], steps].concat(), "");
+        assert_eq!(decoded.trim(), common::parse(formula).to_string(), "{steps:?}");
+    };
+    agree(&["vror", "3"], "(i + 3) % 128 for i in 0..128");
+    agree(&["valign", "5", "Q6_V_vror_VR", "1"], "(i + 1) % 128 + 5 for i in 0..128");
+    agree(&["vdelta", "0x04040404"], "i ^ 4 for i in 0..128");
+    agree(
+        &["vdelta", "0x01010101", "vshuff", "-1"],
+        "128 * h + (i ^ 1) for i in 0..128 for h in 0..2",
+    );
+    agree(&["vpackeb", "vpackob"], "4 * i + 2 for i in 0..128");
+    let tables =
+        format!("uint8_t t[2][128] = {{{{{}}}, {{{}}}}};", "1,".repeat(128), "8,".repeat(128));
+    agree(&["vrdelta", &format!("{tables}[1]")], "i ^ 8 for i in 0..128");
+    assert!(refusal(&["decode", "vrdelta", &tables], "").contains("pick one with [0]"));
+    assert!(refusal(&["decode", "vrdelta", &format!("{tables}[2]")], "").contains("no [2]"));
+    assert!(refusal(&["decode", "vdelta", "4"], "").contains("0x04040404"));
+    assert!(refusal(&["decode", "vaslh", "3"], "").contains("more than move bytes"));
+}
+
+#[test]
+fn rewrite_can_be_quiet_and_shows_only_its_own_options() {
+    let module = "define <32 x i32> @f(<32 x i32> %a) {\n\
+        %r = shufflevector <32 x i32> %a, <32 x i32> poison, <32 x i32> splat (i32 7)\n\
+        ret <32 x i32> %r\n}\n";
+    assert!(run(&["rewrite", "-"], module).err.contains("--hvx 128"));
+    let quiet = run(&["rewrite", "-", "-q", "--hvx", "128", "--elem", "2"], module);
+    assert!(quiet.err.is_empty() && !quiet.out.contains("shufflevector"), "{}", quiet.err);
+    assert_eq!(output(&["rewrite", "-", "--hvx", "128", "--skip", "f"], module), module);
+    let help = output(&["rewrite", "--help"], "");
+    assert!(help.contains("--arch") && !help.contains("--elem"), "{help}");
 }
 
 #[test]

@@ -412,5 +412,9 @@ fn controls_may_be_words_and_must_fit() {
     assert!(refusal(vdelta, "1, 2, 3").contains("has 3 values"));
     assert!(refusal(vdelta, &"256 ".repeat(128)).contains("does not fit"));
     assert!(refusal(vdeal, "1, 2").contains("one 32-bit number"));
-    assert!(refusal(vmux, "1").contains("cannot be decoded"));
+    assert!(refusal(vmux, "1").contains("one for each of 128 lanes"));
+    assert_eq!(
+        decode(vmux, &"0 1 ".repeat(64), 128).unwrap(),
+        parse("i + 128 * (i % 2) for i in 0..128")
+    );
 }

@@ -122,6 +122,42 @@ fn constant_operands_become_fills() {
     assert!(rewritten(&grey).summary().starts_with("@f: replaced 1 (ops 4)"));
 }
 
+#[test]
+fn halide_names_its_target_in_module_flags() {
+    let flags = "!0 = !{i32 2, !\"halide_mcpu_target\", !\"hexagonv65\"}\n\
+        !1 = !{i32 2, !\"halide_mattrs\", !\"+hvx-length128b,+long-calls,+hvxv65\"}\n";
+    let result = rewritten(&(reversal("i8", 128, "") + flags));
+    assert_eq!(result.replaced(), 1);
+    assert!(result.module().contains("\"+hvxv65,+hvx-length128b,+long-calls\""));
+}
+
+#[test]
+fn each_function_is_reported_and_may_be_skipped() {
+    let named = |name| reversal("i8", 128, HVX).replace("@f", name);
+    let module = ["@keep", "@keep_too", "@other"].map(named).concat();
+    let outcomes = |skipped: &str| {
+        let result = rewrite(&module, None, &Options::new().skip_function(skipped)).unwrap();
+        let functions = result.functions().iter();
+        functions
+            .map(|one| format!("{} {} {}", one.name(), one.ops(), one.left().join("")))
+            .join(",")
+    };
+    let skipped = "0 the function is skipped";
+    assert_eq!(outcomes("keep"), format!("keep {skipped},keep_too 1 ,other 1 "));
+    assert_eq!(outcomes("@keep*"), format!("keep {skipped},keep_too {skipped},other 1 "));
+}
+
+#[test]
+fn what_llvm_does_as_cheaply_is_left() {
+    let evens = reversal("i8", 128, HVX)
+        .replace("(<128 x i8> %a)", "(<128 x i8> %a, <128 x i8> %b)")
+        .replace("poison", "%b")
+        .replace(&lanes((0..128).rev()), &lanes((0..128).map(|lane| 2 * lane)));
+    let result = rewritten(&evens);
+    assert_eq!(result.module(), evens);
+    assert!(result.summary().contains("LLVM does it as cheaply"), "{}", result.summary());
+}
+
 /// A kernel that shuffles two operands of `count` elements; and the bytes that it must give.
 fn random_kernel(name: &str, random: &mut Rng) -> (String, Call, Vec<Option<u8>>) {
     let (kind, size) = random
@@ -201,7 +237,7 @@ fn any_element_type_width_and_operand_gives_the_right_bytes() {
         "target triple = \"hexagon\"\n{}attributes #0 = {{ {HVX} }}\n",
         functions.join("")
     ));
-    assert!(result.replaced() > 130, "{}", result.summary());
+    assert!(result.replaced() > 110, "{}", result.summary());
     let workshop = Workshop::new(66, 128);
     workshop.write("kernels.ll", result.module());
     // LLVM would put the constants of the shuffles that are left in small data, which lld cannot link.

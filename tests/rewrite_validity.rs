@@ -122,7 +122,7 @@ fn use_list_orders_and_address_spaces_stay_valid() {
 fn no_defined_byte_becomes_poison() {
     let optimised = |body: &str| {
         let function = format!(
-            "define i8 @f(V %a, i8 %b) #0 {{\n{body}\n%e = extractelement <256 x i8> %r, i32 AT\n%bit = and i8 %e, 1\nret i8 %bit\n}}"
+            "define i8 @f(V %a, i8 %b) #0 {{\n{body}\n%x = xor <256 x i8> %r, splat (i8 2)\n%e = extractelement <256 x i8> %x, i32 AT\n%bit = and i8 %e, 1\nret i8 %bit\n}}"
         );
         let lanes = |lanes: &mut dyn Iterator<Item = usize>| {
             lanes.map(|lane| format!("i32 {lane}")).join(", ")
@@ -145,7 +145,8 @@ fn no_defined_byte_becomes_poison() {
     for count in [128, 129] {
         let lanes = (0..128).map(|lane| format!("i32 {}", [count - 1, 1][lane % 2])).join(", ");
         let function = format!(
-            "define V @f(i8 %b) #0 {{\n%v = insertelement <{count} x i8> poison, i8 7, i32 {}\n\
+            "define V @f(i8 %b) #0 {{\n%i = insertelement <{count} x i8> poison, i8 7, i32 {}\n\
+             %v = xor <{count} x i8> %i, zeroinitializer\n\
              %r = shufflevector <{count} x i8> %v, <{count} x i8> poison, <128 x i32> <{lanes}>\nret V %r\n}}",
             count - 1
         );

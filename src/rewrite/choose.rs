@@ -99,8 +99,7 @@ pub fn programs(
         let second = if is_crowded { without_predicates(&first, options)? } else { None };
         let best = second.filter(|second| ours(second) < ours(&first)).unwrap_or(first);
         let left = Predicates { others: held.others + works[at].predicates, ..held.clone() };
-        if is_needed(chain) || is_clear_gain(ours(&best), weight(works[at], &left))
-        {
+        if is_needed(chain) || is_clear_gain(ours(&best), weight(works[at], &left)) {
             (*held, chosen[at]) = (held.with(&best), Some(best));
         } else {
             *held = left;

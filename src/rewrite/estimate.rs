@@ -115,19 +115,18 @@ impl Work {
     fn shuffle(&mut self, instruction: &Instruction, bytes: &[Byte], len: usize) {
         let vectors =
             bytes.chunks(len).map(|bytes| Vector::of(instruction, bytes, len)).collect_vec();
-        let idioms = vectors.iter().map(|vector| vector.idiom(len)).collect_vec();
-        if let ([low, high], [Some(first), Some(second)]) = (&vectors[..], &idioms[..])
-            && first.half.is_some()
+        if let [low, high] = &vectors[..]
+            && let [Some(first), Some(second)] = [low, high].map(|half| half.idiom(true, len))
             && (first.op, first.control, &low.sources) == (second.op, second.control, &high.sources)
         {
             return self.idiom(first);
         }
         let has_short_operands = instruction.operands[0].0.bytes() < len;
-        for (vector, idiom) in vectors.iter().zip(idioms) {
+        for vector in &vectors {
             let (turns, selects) = (vector.turns(len), vector.sources.len().saturating_sub(1));
             if turns.iter().all(|turn| turn.1 == 0) {
                 self.add(Class::Alu, selects);
-            } else if let Some(idiom) = idiom.filter(|idiom| idiom.half.is_none()) {
+            } else if let Some(idiom) = vector.idiom(false, len) {
                 self.idiom(idiom);
                 continue;
             } else if turns.len() == 1 || turns.len() == 2 && has_short_operands && selects == 1 {
@@ -185,7 +184,7 @@ impl Vector {
         self.places.iter().map(turn).dedup().sorted().dedup().collect()
     }
 
-    fn idiom(&self, len: usize) -> Option<&'static Move> {
+    fn idiom(&self, of_a_pair: bool, len: usize) -> Option<&'static Move> {
         let Vector { places, sources } = self;
         (sources.len() <= 2 && places.len() == len).then_some(())?;
         let want = bytes::vector(len, |lane| {
@@ -193,7 +192,9 @@ impl Vector {
         });
         let swapped = bytes::relocated(&want, |source, lane| bytes::Byte::of(1 - source, lane));
         let mut moves = IDIOMS.iter().flat_map(|&op| Moves::of(len).of_op(op));
-        moves.find(|one| one.result == want || one.result == swapped)
+        moves.find(|one| {
+            one.half.is_some() == of_a_pair && (one.result == want || one.result == swapped)
+        })
     }
 }
 

@@ -22,6 +22,7 @@ pub fn try_run(program: &str, arguments: &[&str], folder: &Path) -> Result<Vec<u
 }
 
 /// A call of `void name(const void *in, void *out)`, or of a function in the register convention.
+#[derive(Clone)]
 pub struct Call {
     pub name: String,
     pub input: Vec<u8>,

@@ -32,6 +32,7 @@ mod goal;
 mod id;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
+#[allow(missing_docs)]
 pub mod internals;
 mod ir;
 mod isa;
@@ -56,14 +57,14 @@ mod tool_tests;
 struct Manual;
 
 pub use api::{
-    Operand, Program, Step, Stream, candidates, decode, select, select_all, select_block, stream,
+    Operand, Program, Step, Stream, candidates, decode, decode_bytes, select, select_all,
+    select_block, stream,
 };
-pub use codegen::Convention;
 pub use conversion::Conversion;
 pub use cost::{Cost, Objective};
 pub use emit::{Module, Printer};
 pub use error::{Error, Warning};
-pub use isa::{Arch, Instruction, Type};
+pub use isa::{Arch, Convention, Instruction, Type};
 pub use mask::{Lane, Layout, Mask};
 pub use rewrite::{FunctionReport, Rewritten, rewrite};
 pub use search::Options;

@@ -5,7 +5,7 @@ mod common;
 use common::masks::{Shape, planted, punched, renumbered};
 use common::{models, ops, parse, solved};
 use fastrand::Rng;
-use hvx_shuffle::{Convention, Effort, Instruction, Lane, Mask, Options};
+use hvx_shuffle::{Convention, Effort, Instruction, Lane, Layout, Mask, Options};
 use itertools::{Itertools, iproduct};
 use rayon::prelude::*;
 
@@ -239,4 +239,15 @@ fn predicates_beyond_four_are_not_resident() {
         solved(&parse("(p c) -> (c p), p=128, c=3"), &Options::new()).cost().nonresident_constants,
         0
     );
+}
+
+#[test]
+fn a_strided_transpose_takes_within_a_tenth_of_a_kernels_packets() {
+    for (rows, size) in [(16, 8), (32, 4), (64, 2), (128, 1)] {
+        let text = format!("(r c) -> (c r), r={rows}, c={rows}");
+        let mask = Mask::parse(&text, Layout::new().element_bytes(size)).unwrap();
+        let [plain, strided] = [Convention::Kernel, Convention::Strided]
+            .map(|convention| solved(&mask, &Options::new().convention(convention)).cost().packets);
+        assert!(10 * strided <= 11 * plain, "{text}: {strided} against {plain}");
+    }
 }

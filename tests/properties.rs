@@ -8,8 +8,8 @@ use common::masks::{self, Shape};
 use common::{assert_correct, parse, solved};
 use fastrand::Rng;
 use hvx_shuffle::{
-    Arch, Convention, Effort, Error, Instruction, Mask, Objective, Options, Program, candidates,
-    select,
+    Arch, Convention, Effort, Error, Instruction, Layout, Mask, Objective, Options, Program,
+    candidates, select,
 };
 use itertools::Itertools;
 use proptest::prelude::*;
@@ -27,7 +27,7 @@ prop_compose! {
         arch in 0..12usize,
         objective in one_of(&OBJECTIVES[..]),
         effort in one_of(&[Effort::Fast, Effort::Default][..]),
-        convention in one_of(&[Convention::Kernel, Convention::Registers][..]),
+        convention in one_of(&[Convention::Kernel, Convention::Registers, Convention::Strided][..]),
         seed: u64,
     ) -> (Mask, Options) {
         let arch = Arch::all().nth(if len == 64 { arch % 3 } else { arch }).unwrap();
@@ -221,4 +221,28 @@ fn a_table_can_be_both_an_operand_and_an_output() {
     let options = Options::new().instructions(allowed).convention(Convention::Registers);
     solved(&parse("i if i == 130 else z for i in 0..256 if i < 132"), &options);
     solved(&parse("z if i < 130 else i for i in 0..132"), &options);
+}
+
+#[test]
+fn a_permutation_and_its_inverse_come_to_nothing() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for (vectors, size) in itertools::iproduct!(1..5, [1, 2, 4, 8]) {
+        let (layout, count) = (Layout::new().element_bytes(size), vectors * 128 / size);
+        let mut indices: Vec<i32> = (0..count as i32).collect();
+        random.shuffle(&mut indices);
+        let mask = Mask::from_indices(indices, layout).unwrap();
+        let (inverse, identity) = (mask.inverse().unwrap(), Mask::new(0..count, layout).unwrap());
+        assert_eq!(
+            [mask.then(&inverse), inverse.then(&mask)],
+            [Ok(identity.clone()), Ok(identity)]
+        );
+    }
+}
+
+#[test]
+fn a_request_is_a_key_for_a_cache() {
+    let mask = Mask::from_indices([1, -1], Layout::new()).unwrap();
+    let options = [Options::new(), Options::new().predicate_registers(2), Options::new()];
+    let keys: std::collections::HashSet<_> = options.map(|options| (mask.clone(), options)).into();
+    assert_eq!(keys.len(), 2);
 }

@@ -139,6 +139,44 @@ fn c_and_llvm_kernels_compile_without_warnings_and_run() {
 
 #[test]
 #[ignore = "needs llvm-22, clang-22, lld-22 and qemu-user"]
+fn strided_kernels_touch_only_their_rows() {
+    for (file, count, largest) in [("tiles.s", 128, 100), ("tiles.c", 32, 12), ("tiles.ll", 32, 12)]
+    {
+        let module =
+            random_module("v66".parse().unwrap(), 128, Convention::Strided, count, largest);
+        let text = match file {
+            "tiles.s" => module.assembly().unwrap(),
+            "tiles.c" => module.c_header("").unwrap(),
+            _ => module.llvm_ir(),
+        };
+        // Every other vector is an input. Every third is an output, and those run backwards.
+        let (mut callers, mut calls) = (String::new(), Vec::new());
+        for (seed, (name, mask)) in (0..).zip(functions(&module)) {
+            let last_row = 384 * (mask.outputs() - 1);
+            callers += &format!(
+                ".globl call_{name}\ncall_{name}:\nr2 = add(r1,##{last_row})\nr1 = #256\nr3 = #-384\njump {name}\n"
+            );
+            calls.push(Call {
+                name: format!("call_{name}"),
+                input: random_bytes(seed, 256 * mask.inputs()),
+                output_bytes: 384 * mask.outputs(),
+                in_registers: false,
+            });
+        }
+        let workshop = Workshop::new(66, 128);
+        let objects = [workshop.build(file, &text), workshop.build("callers.s", &callers)];
+        let outputs = workshop.call(&[&objects[0], &objects[1]], &calls);
+        for ((name, mask), call, output) in itertools::izip!(functions(&module), calls, outputs) {
+            let input = call.input.chunks(128).step_by(2).collect_vec().concat();
+            let rows = output.chunks(128).step_by(3).rev().collect_vec().concat();
+            assert_permutes(mask, &input, &rows, name);
+            assert!(output.chunks(384).all(|three| three[128..] == [0xa5; 256]), "{name}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs llvm-22, clang-22, lld-22 and qemu-user"]
 fn small_functions_are_called_from_c_and_link_into_a_shared_object() {
     let mut module = Module::new();
     let (mut random, mut caller) =
@@ -191,6 +229,11 @@ fn inline_c_and_llvm_functions_work_without_a_kernel() {
          split_constants k;\nsplit_setup(&k);\nsplit_apply(&k, in[0], in[1], in[2], out, out + 1, out + 2);\n}}\n",
         module.c_header("").unwrap()
     );
+    let in_place = c.replace(
+        "split_apply(&k, in[0], in[1], in[2], out, out + 1, out + 2);",
+        "for (int i = 0; i < 3; i++) out[i] = in[i];\nsplit_apply_array(&k, out, out);",
+    );
+    assert_ne!(in_place, c);
     let (vector, three) = ("<32 x i32>", "{ <32 x i32>, <32 x i32>, <32 x i32> }");
     let take = |n| format!("%in{n} = extractvalue {three} %all, {n}\n");
     let ir = format!(
@@ -201,6 +244,7 @@ fn inline_c_and_llvm_functions_work_without_a_kernel() {
     );
     for (file, text) in [
         ("user.c", &c),
+        ("arrays.c", &in_place),
         ("user.cpp", &c.replace("void user", "extern \"C\" void user")),
         ("user.ll", &ir),
     ] {
@@ -217,7 +261,7 @@ fn inline_c_and_llvm_functions_work_without_a_kernel() {
 fn every_name_that_is_accepted_builds() {
     let words = "jump jumpr call callr nop loop0 endloop0 vmem vdelta add sub memw trap0 immext allocframe dealloc_return barrier \
         text data rodata word globl size type pause new tmp cur nt t b h w uh sat rnd lo hi in out k t0 in0 out0 from to bytes vector none \
-        define ptr i32 poison _ _a A a r v q p0x v32x zero vzero if_ R_0 defined PCREL p010 v210 q8 iad gevb";
+        define ptr i32 poison _ _a A a r v q p0x v32x zero vzero if_ R_0 defined PCREL p010 v210 q8 iad gevb a_apply_array in_apply_array";
     let numbered = ('a'..='z')
         .cartesian_product([0, 1, 4, 31, 32, 99])
         .map(|(letter, number)| format!("{letter}{number}"));

@@ -66,6 +66,37 @@ pub fn decode(instruction: Instruction, control: &str, vector_bytes: usize) -> R
     Mask::new(lanes, layout.inputs(data))
 }
 
+/// [`decode`] for a control as it lies in memory: the bytes of a vector, a 0 or 1 for each lane of a
+/// predicate, or the four bytes of a scalar, lowest first.
+///
+/// ```
+/// use hvx_shuffle::{Instruction, decode_bytes};
+///
+/// let [vdelta, vror] = ["vdelta", "vror"].map(|name| Instruction::from_name(name).unwrap());
+/// assert!(decode_bytes(vdelta, &[1; 128], 128)?.to_string().starts_with("1,0,3,2,"));
+/// assert!(decode_bytes(vror, &5_i32.to_le_bytes(), 128)?.to_string().starts_with("5,6,7,"));
+/// assert!(decode_bytes(vdelta, &[1; 64], 128).is_err());
+/// # Ok::<(), hvx_shuffle::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`decode`].
+pub fn decode_bytes(instruction: Instruction, control: &[u8], vector_bytes: usize) -> Result<Mask> {
+    let size = match control_place(instruction.0).map(|at| instruction.0.spec().operands[at]) {
+        Some(Kind::Vector | Kind::Predicate) => vector_bytes,
+        Some(_) => 4,
+        None => 0,
+    };
+    if control.len() != size {
+        invalid!("the control has {} bytes; {instruction:?} takes {size}", control.len());
+    }
+    let text = match control.try_into() {
+        Ok(word) => i32::from_le_bytes(word).to_string(),
+        Err(_) => control.iter().join(","),
+    };
+    decode(instruction, &text, vector_bytes)
+}
+
 /// Which operand is the control, if any is.
 pub fn control_place(op: Op) -> Option<usize> {
     use Op::*;

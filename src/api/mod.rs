@@ -15,7 +15,7 @@ use crate::fields;
 use crate::mask::Mask;
 use crate::search::{self, Findings, Options};
 use crate::strategy::{Effort, Report};
-pub use decode::decode;
+pub use decode::{decode, decode_bytes};
 pub use program::Program;
 pub use step::{Operand, Step};
 pub use stream::{Stream, stream};

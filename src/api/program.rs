@@ -6,11 +6,10 @@ use super::{Operand, Step};
 use crate::bits::{Octet, Octets};
 use crate::bytes::Byte;
 use crate::check;
-use crate::codegen::Convention;
 use crate::conversion::Conversion;
 use crate::cost::Cost;
 use crate::error::Result;
-use crate::isa::{Arch, Kind, Lanes, Symbol};
+use crate::isa::{Arch, Convention, Kind, Lanes, Symbol};
 use crate::mask::{Lane, Mask};
 use crate::search::Selection;
 

@@ -44,13 +44,12 @@ impl<'a> Step<'a> {
 
     /// The macro of `hvx_hexagon_protos.h`, such as `Q6_V_vdelta_VV`.
     pub fn c_intrinsic(self) -> &'static str {
-        self.instruction().0.spec().c_name
+        self.instruction().c_intrinsic()
     }
 
     /// The LLVM intrinsic for the program's vector length, such as `llvm.hexagon.V6.vdelta.128B`.
     pub fn llvm_intrinsic(self) -> String {
-        let suffix = if self.sequence.len == 128 { ".128B" } else { "" };
-        format!("llvm.hexagon.V6.{}{suffix}", self.instruction().name())
+        self.instruction().llvm_intrinsic(self.sequence.len)
     }
 
     /// The type of its result.

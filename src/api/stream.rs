@@ -1,9 +1,9 @@
 //! A selected and checked loop.
 
 use super::Program;
-use crate::codegen::Convention;
 use crate::conversion::Conversion;
 use crate::error::Result;
+use crate::isa::Convention;
 use crate::search::Options;
 use crate::stream::{self as loops, Loops};
 

@@ -40,8 +40,14 @@ impl Case {
     fn packet_fault(&self, damage: impl FnOnce(&mut Vec<Packet>)) -> Fault {
         let mut packets = self.selection.function.packets.clone();
         damage(&mut packets);
-        check_packets(&packets, false, &self.selection.sequence, &self.wants, &self.machine)
-            .unwrap_err()
+        check_packets(
+            &packets,
+            self.selection.function.convention,
+            &self.selection.sequence,
+            &self.wants,
+            &self.machine,
+        )
+        .unwrap_err()
     }
 }
 

@@ -5,14 +5,11 @@
 use arrayvec::ArrayVec;
 use rustc_hash::FxHashMap;
 
-use super::Convention;
-use super::lower::{
-    Bank, Code, INPUT_POINTER, OUTPUT_POINTER, VirtualId, VirtualInst, base_and_offset,
-};
+use super::lower::{Bank, Code, VirtualId, VirtualInst, base_and_offset};
 use super::moves::{self, Move};
 use super::registers::{Peak, Registers};
 use crate::isa::packet::{Action, Area, Inst, Reg};
-use crate::isa::{Machine, Op};
+use crate::isa::{Convention, Machine, Op};
 
 pub struct Allocation {
     pub insts: Vec<Inst>,
@@ -48,7 +45,7 @@ struct Allocator<'a> {
 pub fn allocate(code: &Code, convention: Convention, machine: &Machine) -> Option<Allocation> {
     let in_place = allocate_with(Style::InPlace, code, convention, machine);
     let has_copies = |allocation: &Allocation| allocation.insts.len() > code.insts.len();
-    if convention == Convention::Kernel || !in_place.as_ref().is_none_or(has_copies) {
+    if convention != Convention::Registers || !in_place.as_ref().is_none_or(has_copies) {
         return in_place;
     }
     let apart = allocate_with(Style::Apart, code, convention, machine);
@@ -69,7 +66,7 @@ fn allocate_with(
         code,
         len: machine.len,
         in_registers,
-        registers: Registers::new(code, machine, in_registers),
+        registers: Registers::new(code, machine, convention),
         insts: Vec::with_capacity(code.insts.len() + 1),
         style,
         homes: if style == Style::InPlace { homes_with_chains(code) } else { homes(code) },
@@ -77,9 +74,8 @@ fn allocate_with(
         slot_of: vec![None; code.values.len()],
         free_slots: Vec::new(),
     };
-    if !in_registers {
-        allocator.registers.assign(INPUT_POINTER, Reg::INPUT);
-        allocator.registers.assign(OUTPUT_POINTER, Reg::OUTPUT);
+    for (&value, &register) in code.scalar_arguments.iter().zip(convention.scalar_arguments()) {
+        allocator.registers.assign(value, register);
     }
     for &(register, value) in &code.arguments {
         allocator.registers.assign(value, Reg::V(register as u8));

@@ -4,20 +4,15 @@
 use arrayvec::ArrayVec;
 use rustc_hash::FxHashMap;
 
-use super::Convention;
 use crate::id::id;
 use crate::isa::packet::{Action, Area};
-use crate::isa::{Class, Kind, Op};
+use crate::isa::{Class, Convention, Kind, Op, Scalar};
 use crate::sequence::{Arg, Sequence};
 
 id! {
     /// A virtual register: a place in [`Code::values`].
     VirtualId
 }
-
-/// The pointers that a kernel is given.
-pub const INPUT_POINTER: VirtualId = VirtualId::new(0);
-pub const OUTPUT_POINTER: VirtualId = VirtualId::new(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bank {
@@ -49,6 +44,8 @@ pub struct VirtualInst {
 pub struct Code {
     pub values: Vec<Virtual>,
     pub insts: Vec<VirtualInst>,
+    /// The values that are in the convention's scalar arguments on entry.
+    pub scalar_arguments: Vec<VirtualId>,
     /// In the register convention: `(register, value)` on entry, and on return.
     pub arguments: Vec<(usize, VirtualId)>,
     pub results: Vec<(usize, VirtualId)>,
@@ -59,10 +56,17 @@ pub struct Lowering<'a> {
     pub code: Code,
     values: FxHashMap<Arg, ArrayVec<VirtualId, 2>>,
     bases: FxHashMap<(Area, usize), VirtualId>,
+    strides: FxHashMap<Area, VirtualId>,
 }
 
 pub fn lower(sequence: &Sequence, convention: Convention) -> Code {
     let mut lowering = Lowering::new(sequence);
+    if convention == Convention::Strided {
+        for area in [Area::Input, Area::Output] {
+            let stride = lowering.scalar_argument();
+            lowering.strides.insert(area, stride);
+        }
+    }
     if convention == Convention::Registers {
         for input in 0..sequence.inputs {
             let value = lowering.fresh(Bank::Vector, true, None);
@@ -108,13 +112,19 @@ pub fn base_and_offset(index: usize) -> (usize, i32) {
 
 impl<'a> Lowering<'a> {
     pub fn new(sequence: &'a Sequence) -> Self {
-        let (code, values, bases) = Default::default();
-        let mut lowering = Lowering { sequence, code, values, bases };
+        let (code, values, bases, strides) = Default::default();
+        let mut lowering = Lowering { sequence, code, values, bases, strides };
         for area in [Area::Input, Area::Output] {
-            let pointer = lowering.fresh(Bank::Scalar, false, None);
+            let pointer = lowering.scalar_argument();
             lowering.bases.insert((area, 0), pointer);
         }
         lowering
+    }
+
+    fn scalar_argument(&mut self) -> VirtualId {
+        let value = self.fresh(Bank::Scalar, false, None);
+        self.code.scalar_arguments.push(value);
+        value
     }
 
     /// An input that is not defined by its first use is loaded as a kernel's is.
@@ -150,21 +160,20 @@ impl<'a> Lowering<'a> {
     }
 
     fn address(&mut self, area: Area, index: usize) -> (VirtualId, i32) {
-        let (base, offset) = base_and_offset(index);
+        let stride = self.strides.get(&area).copied();
+        let (base, offset) = if stride.is_some() { (index, 0) } else { base_and_offset(index) };
         if let Some(&value) = self.bases.get(&(area, base)) {
             return (value, offset);
         }
-        let value = if area == Area::Tables {
-            self.remakeable(Bank::Scalar, false, Action::TableAddress(base), &[])
-        } else {
-            let start = self.bases[&(area, 0)];
-            self.remakeable(
-                Bank::Scalar,
-                false,
-                Action::Add((base * self.sequence.len) as i32),
-                &[start],
-            )
+        let (action, reads) = match stride {
+            _ if area == Area::Tables => (Action::TableAddress(base), vec![]),
+            None => (Action::Add((base * self.sequence.len) as i32), vec![self.bases[&(area, 0)]]),
+            Some(stride) => {
+                let row = if base == 1 { Scalar::Sum } else { Scalar::PlusTimes(base as u32) };
+                (Action::Scalar(row), vec![self.bases[&(area, 0)], stride])
+            }
         };
+        let value = self.remakeable(Bank::Scalar, false, action, &reads);
         self.bases.insert((area, base), value);
         (value, offset)
     }

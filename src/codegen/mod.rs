@@ -10,23 +10,11 @@ mod tests;
 
 use crate::cost::Cost;
 use crate::isa::packet::{self, Action, Area, Inst, Packet};
-use crate::isa::{Kind, Machine, Units};
+use crate::isa::{Convention, Kind, Machine, Units};
 use crate::sequence::{Arg, Sequence};
 pub use allocate::allocate;
 pub use lower::{Bank, Lowering, VirtualId, base_and_offset};
 pub use schedule::{ending_with, pack};
-
-/// Where a function finds its inputs and leaves its outputs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Convention {
-    /// `void f(const void *in, void *out)`: aligned vectors in memory, which must not overlap.
-    /// It works at any size.
-    #[default]
-    Kernel,
-    /// Inputs in v0, v1, ... and outputs in v0, v1, ...
-    Registers,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Function {

@@ -1,8 +1,8 @@
 //! The register file during allocation: which value each register holds, and which to give up.
 
 use super::lower::{Bank, Code, VirtualId};
-use crate::isa::Machine;
 use crate::isa::packet::Reg;
+use crate::isa::{Convention, Machine};
 
 /// The most values that were live at once.
 #[derive(Clone, Copy, Default)]
@@ -33,14 +33,14 @@ pub struct Registers<'a> {
 }
 
 impl<'a> Registers<'a> {
-    pub fn new(code: &'a Code, machine: &Machine, in_registers: bool) -> Self {
+    pub fn new(code: &'a Code, machine: &Machine, convention: Convention) -> Self {
         let mut uses = vec![Vec::new(); code.values.len()];
         code.results.iter().for_each(|&(_, value)| uses[value.index()].push(code.insts.len()));
         for (at, inst) in code.insts.iter().enumerate().rev() {
             inst.reads.iter().for_each(|&value| uses[value.index()].push(at));
         }
-        // A kernel keeps its pointers in r0 and r1.
-        let low = (if in_registers { 0 } else { 2 }..8).map(Reg::R);
+        // A kernel keeps its arguments where they are.
+        let low = (convention.scalar_arguments().len() as u8..8).map(Reg::R);
         let banks = [
             (0..machine.vector_registers as u8).map(Reg::V).collect(),
             (0..machine.predicate_registers as u8).map(Reg::Q).collect(),

@@ -62,11 +62,16 @@ fn packets_give_the_bytes_of_their_sequence_with_few_registers_too() {
         for function in generate(&sequence, Convention::Registers, &machine)
             .inspect(|_| in_registers += 1)
             .into_iter()
-            .chain([kernel])
+            .chain([kernel, generate(&sequence, Convention::Strided, &machine).unwrap()])
         {
-            let in_registers = function.convention == Convention::Registers;
             assert_eq!(
-                check_packets(&function.packets, in_registers, &sequence, &run(&graph), &machine),
+                check_packets(
+                    &function.packets,
+                    function.convention,
+                    &sequence,
+                    &run(&graph),
+                    &machine
+                ),
                 Ok(())
             );
         }

@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 
 use super::packets::{Symbols, packet};
 use super::printer::Language;
-use super::{is_work, put, summary, words};
+use super::{is_work, prototype, put, summary, words};
 use crate::api::Program;
-use crate::codegen::Convention;
 use crate::error::{Error, Result};
+use crate::isa::Convention;
 
 /// The tables of a module. A function reaches its own from one address, so they must lie in a row;
 /// it shares them if they already do.
@@ -111,10 +111,11 @@ pub fn table_text(table: &[u8]) -> String {
 fn header(out: &mut String, name: &str, program: &Program) {
     let (cost, mask) = (program.cost(), program.mask());
     put!(out, "\n// {name}: {}\n", summary(program));
-    if program.convention() == Convention::Kernel {
+    if program.convention() != Convention::Registers {
         put!(
             out,
-            "// void {name}(const void *in, void *out): aligned vectors that do not overlap\n"
+            "// {}: aligned vectors that do not overlap\n",
+            prototype(name, program.convention(), "")
         );
     } else {
         let range = |count| if count == 1 { "v0".into() } else { format!("v0..v{}", count - 1) };

@@ -2,16 +2,15 @@
 
 use std::fmt;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
 use super::printer::Language;
-use super::{put, summary_of_steps};
+use super::{prototype, put, summary_of_steps};
 use crate::api::{Operand, Program, Step};
-use crate::codegen::Convention;
 use crate::error::{Result, invalid};
-use crate::isa::Type;
+use crate::isa::{Convention, Type};
 
 /// `HVX_Vector` is not defined for v60 and v62, so the header spells the same types itself.
 const TYPES: &str = "\
@@ -32,6 +31,8 @@ pub struct Header {
     /// The latest architecture of any function.
     version: u32,
     tables: IndexSet<Box<[u8]>, FxBuildHasher>,
+    /// Each function's inputs and outputs.
+    sizes: IndexMap<Box<str>, [usize; 2], FxBuildHasher>,
 }
 
 impl Header {
@@ -55,6 +56,7 @@ impl Language for Header {
         let table = |table: &[u8]| {
             format!("{first}_tables[{}].vector", self.tables.get_index_of(table).unwrap_or(0))
         };
+        self.sizes.insert(name.into(), [program.mask().inputs(), program.mask().outputs()]);
         let mut text = String::new();
         functions(&mut text, name, program, &table);
         Ok(text)
@@ -92,6 +94,12 @@ impl Language for Header {
     }
 
     fn closing(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // These come last, so that one can give way to a function that has its name.
+        let has_room =
+            |name: &str| !self.sizes.contains_key(format!("{name}_apply_array").as_str());
+        for (name, &sizes) in self.sizes.iter().filter(|(name, _)| has_room(name)) {
+            out.write_str(&apply_array(name, sizes))?;
+        }
         out.write_str(if self.first.is_some() { "\n#endif\n" } else { "" })
     }
 }
@@ -142,7 +150,7 @@ fn functions(out: &mut String, name: &str, program: &Program, table: &dyn Fn(&[u
     let (inputs, outputs) = (0..program.mask().inputs(), 0..program.mask().outputs());
     let parameters = inputs.clone().map(|input| format!("hvx_shuffle_vector in{input}"));
     let parameters = parameters
-        .chain(outputs.clone().map(|output| format!("hvx_shuffle_vector *out{output}")))
+        .chain(outputs.map(|output| format!("hvx_shuffle_vector *out{output}")))
         .collect_vec();
     put!(
         out,
@@ -151,7 +159,6 @@ fn functions(out: &mut String, name: &str, program: &Program, table: &dyn Fn(&[u
     );
     let read: IndexSet<Operand, FxBuildHasher> = used().collect();
     inputs
-        .clone()
         .filter(|&input| !read.contains(&Operand::Input(input)))
         .for_each(|input| put!(out, "  (void)in{input};\n"));
     if fields.is_empty() {
@@ -169,21 +176,48 @@ fn functions(out: &mut String, name: &str, program: &Program, table: &dyn Fn(&[u
     }
     out.push_str("}\n");
 
-    if program.requested == Convention::Kernel {
-        let signature = format!("void {name}(const void *__restrict in, void *__restrict out)");
-        let arguments = inputs
-            .map(|input| format!("from[{input}]"))
-            .chain(outputs.map(|output| format!("&to[{output}]")))
-            .collect_vec();
-        put!(out, "\n#ifdef __cplusplus\nextern \"C\"\n#endif\n{signature};\n{signature} {{\n");
+    if program.requested != Convention::Registers {
+        kernel(out, name, program);
+    }
+}
+
+fn kernel(out: &mut String, name: &str, program: &Program) {
+    let (mask, is_strided) = (program.mask(), program.requested == Convention::Strided);
+    let signature = prototype(name, program.requested, "__restrict ");
+    out.push_str(if is_strided { "\n#include <stddef.h>\n" } else { "" });
+    put!(out, "\n#ifdef __cplusplus\nextern \"C\"\n#endif\n{signature};\n{signature} {{\n");
+    let arguments = if is_strided {
+        put!(out, "  const char *from = (const char *)in;\n  char *to = (char *)out;\n");
+        let inputs = (0..mask.inputs())
+            .map(|row| format!("*(const hvx_shuffle_vector *)(from + {row} * in_stride)"));
+        let outputs = (0..mask.outputs())
+            .map(|row| format!("(hvx_shuffle_vector *)(to + {row} * out_stride)"));
+        wrapped(&inputs.chain(outputs).collect_vec(), 1)
+    } else {
         put!(out, "  const hvx_shuffle_vector *from = (const hvx_shuffle_vector *)in;\n");
         put!(out, "  hvx_shuffle_vector *to = (hvx_shuffle_vector *)out;\n");
-        put!(
-            out,
-            "  {name}_constants k;\n  {name}_setup(&k);\n  {name}_apply(&k,\n    {});\n}}\n",
-            wrapped(&arguments, 8)
-        );
-    }
+        elements("from", "to", [mask.inputs(), mask.outputs()])
+    };
+    put!(
+        out,
+        "  {name}_constants k;\n  {name}_setup(&k);\n  {name}_apply(&k,\n    {arguments});\n}}\n"
+    );
+}
+
+/// Every input is read before any output is written, so the two arrays may be one.
+fn apply_array(name: &str, sizes @ [inputs, outputs]: [usize; 2]) -> String {
+    format!(
+        "\n{INLINE}\n{name}_apply_array(const {name}_constants *k,\n    \
+         const hvx_shuffle_vector in[{inputs}], hvx_shuffle_vector out[{outputs}]) {{\n  \
+         {name}_apply(k,\n    {});\n}}\n",
+        elements("in", "out", sizes)
+    )
+}
+
+/// Two arrays as the arguments of `_apply`.
+fn elements(from: &str, to: &str, [inputs, outputs]: [usize; 2]) -> String {
+    let inputs = (0..inputs).map(|input| format!("{from}[{input}]"));
+    wrapped(&inputs.chain((0..outputs).map(|output| format!("&{to}[{output}]"))).collect_vec(), 8)
 }
 
 fn wrapped(items: &[String], per_line: usize) -> String {

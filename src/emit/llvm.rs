@@ -8,9 +8,8 @@ use itertools::Itertools;
 use super::printer::Language;
 use super::{put, summary_of_steps, words};
 use crate::api::{Operand, Program};
-use crate::codegen::Convention;
 use crate::error::Result;
-use crate::isa::Type;
+use crate::isa::{Convention, Type};
 
 /// The declaration of each intrinsic that is called, by its name.
 pub type Declarations = BTreeMap<String, String>;
@@ -53,10 +52,29 @@ fn function(out: &mut String, name: &str, program: &Program, declarations: &mut 
     let vector = Type::Vector.llvm(len);
     let inputs = (0..mask.inputs()).map(|input| format!("%in{input}")).collect_vec();
 
-    if program.requested == Convention::Kernel {
-        put!(out, "define void @{name}(ptr noalias %in, ptr noalias %out) {attributes} {{\n");
+    if program.requested != Convention::Registers {
+        let is_strided = program.requested == Convention::Strided;
+        let [from, to] = ["in", "out"].map(|array| match is_strided {
+            true => format!("ptr noalias %{array}, i32 %{array}_stride"),
+            false => format!("ptr noalias %{array}"),
+        });
+        put!(out, "define void @{name}({from}, {to}) {attributes} {{\n");
+        let address = |out: &mut String, stem: &str, array: &str, at: usize| {
+            if is_strided {
+                put!(out, "  %{stem}{at}.offset = mul i32 %{array}_stride, {at}\n");
+                put!(
+                    out,
+                    "  %{stem}{at} = getelementptr i8, ptr %{array}, i32 %{stem}{at}.offset\n"
+                );
+            } else {
+                put!(
+                    out,
+                    "  %{stem}{at} = getelementptr inbounds {vector}, ptr %{array}, i32 {at}\n"
+                );
+            }
+        };
         for (at, input) in inputs.iter().enumerate() {
-            put!(out, "  %from{at} = getelementptr inbounds {vector}, ptr %in, i32 {at}\n");
+            address(out, "from", "in", at);
             put!(out, "  {input} = load {vector}, ptr %from{at}, align {len}\n");
         }
         for (at, value) in steps(out, program, &inputs, "%t", "", declarations)
@@ -64,7 +82,7 @@ fn function(out: &mut String, name: &str, program: &Program, declarations: &mut 
             .enumerate()
             .filter(|(_, value)| *value != UNDEFINED)
         {
-            put!(out, "  %to{at} = getelementptr inbounds {vector}, ptr %out, i32 {at}\n");
+            address(out, "to", "out", at);
             put!(out, "  store {vector} {value}, ptr %to{at}, align {len}\n");
         }
         return out.push_str("  ret void\n}\n");

@@ -13,7 +13,7 @@ use rustc_hash::FxBuildHasher;
 
 use crate::api::{Program, Step};
 use crate::error::Result;
-use crate::isa::Class;
+use crate::isa::{Class, Convention};
 pub use printer::Printer;
 
 /// Appends formatted text to a `String`, which cannot fail.
@@ -98,7 +98,7 @@ impl Module {
     }
 
     /// A C and C++ header. For each program it has a struct `NAME_constants`, a function
-    /// `NAME_setup` that fills it and an inline function `NAME_apply`; and, if it was selected as a
+    /// `NAME_setup` that fills it and inline functions `NAME_apply` and `NAME_apply_array`; and, if it was selected as a
     /// [kernel](crate::Convention::Kernel), the function `NAME`. `command`, unless it is empty, is
     /// quoted as the way to regenerate the header.
     ///
@@ -108,7 +108,7 @@ impl Module {
         self.print(Printer::c_header(command))
     }
 
-    /// An LLVM module with a function for each program. A kernel takes two pointers; any other
+    /// An LLVM module with a function for each program. A kernel takes pointers; any other
     /// takes vectors, and returns a vector or a struct of them.
     pub fn llvm_ir(&self) -> String {
         // The names are checked already, and IR can hold any program.
@@ -122,10 +122,38 @@ impl Program {
     /// # Errors
     /// As for [`Module::push`] and [`Module::assembly`].
     pub fn assembly(&self, name: &str) -> Result<String> {
-        let mut printer = Printer::assembly();
+        self.print(name, Printer::assembly())
+    }
+
+    /// The [C header](Module::c_header) of a module that holds only this program.
+    ///
+    /// # Errors
+    /// As for [`Module::push`].
+    pub fn c_header(&self, name: &str) -> Result<String> {
+        self.print(name, Printer::c_header(""))
+    }
+
+    /// The [LLVM IR](Module::llvm_ir) of a module that holds only this program.
+    ///
+    /// # Errors
+    /// As for [`Module::push`].
+    pub fn llvm_ir(&self, name: &str) -> Result<String> {
+        self.print(name, Printer::llvm_ir())
+    }
+
+    fn print(&self, name: &str, mut printer: Printer) -> Result<String> {
         printer.push(name, self)?;
         Ok(printer.to_string())
     }
+}
+
+/// A kernel's prototype in C, with `qualifier` on its pointers.
+fn prototype(name: &str, convention: Convention, qualifier: &str) -> String {
+    let [in_stride, out_stride] = match convention {
+        Convention::Strided => [", ptrdiff_t in_stride", ", ptrdiff_t out_stride"],
+        _ => ["", ""],
+    };
+    format!("void {name}(const void *{qualifier}in{in_stride}, void *{qualifier}out{out_stride})")
 }
 
 /// What a program does and how it was found, for a comment.

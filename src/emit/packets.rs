@@ -132,10 +132,7 @@ fn instruction(out: &mut String, inst: &Inst, symbols: &Symbols) {
         Action::CopyIf => put!(out, "if ({}) {} = {}", reads[2], writes[0], reads[1]),
         Action::AndNot => put!(out, "{} = and({},!{})", writes[0], reads[0], reads[1]),
         Action::Scalar(function) => {
-            let (name, number) = spelling(function);
-            put!(out, "{} = {name}({}", writes[0], reads.iter().format(","));
-            number.inspect(|number| put!(out, ",#{extender}{number}"));
-            out.push(')');
+            put!(out, "{} = {}", writes[0], spelling(function, reads, extender))
         }
         Action::LoadWord(offset) => put!(out, "{} = memw(r30+#{offset})", writes[0]),
         Action::StoreWord(offset) => put!(out, "memw(r30+#{offset}) = {}", reads[0]),
@@ -150,18 +147,22 @@ fn instruction(out: &mut String, inst: &Inst, symbols: &Symbols) {
     }
 }
 
-/// The mnemonic, and any number after the registers.
-fn spelling(function: Scalar) -> (&'static str, Option<u32>) {
+fn spelling(function: Scalar, reads: &[Reg], extender: &str) -> String {
+    let of_registers = |name| format!("{name}({})", reads.iter().format(","));
+    let with_number = |name, reg: Reg, number| format!("{name}({reg},#{extender}{number})");
     match function {
-        Scalar::Sum => ("add", None),
-        Scalar::Difference => ("sub", None),
-        Scalar::Or => ("or", None),
-        Scalar::Min => ("minu", None),
-        Scalar::Times(factor) => ("+mpyi", Some(factor)),
-        Scalar::ShiftDown(bits) => ("lsr", Some(bits)),
-        Scalar::Modulo(divisor) => ("and", Some(divisor - 1)),
-        Scalar::IsAbove(number) => ("cmp.gtu", Some(number)),
-        Scalar::IsEqual(number) => ("cmp.eq", Some(number)),
-        Scalar::Choose => ("mux", None),
+        Scalar::Sum => of_registers("add"),
+        Scalar::Difference => of_registers("sub"),
+        Scalar::Or => of_registers("or"),
+        Scalar::Min => of_registers("minu"),
+        Scalar::Choose => of_registers("mux"),
+        Scalar::Times(factor) => with_number("+mpyi", reads[0], factor),
+        Scalar::PlusTimes(factor) => {
+            format!("add({},{})", reads[0], with_number("mpyi", reads[1], factor))
+        }
+        Scalar::ShiftDown(bits) => with_number("lsr", reads[0], bits),
+        Scalar::Modulo(divisor) => with_number("and", reads[0], divisor - 1),
+        Scalar::IsAbove(number) => with_number("cmp.gtu", reads[0], number),
+        Scalar::IsEqual(number) => with_number("cmp.eq", reads[0], number),
     }
 }

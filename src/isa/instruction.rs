@@ -26,6 +26,17 @@ impl Instruction {
     pub fn name(self) -> &'static str {
         self.0.spec().name
     }
+
+    /// Its macro in `hvx_hexagon_protos.h`, such as `Q6_V_vdelta_VV`.
+    pub fn c_intrinsic(self) -> &'static str {
+        self.0.spec().c_name
+    }
+
+    /// Its LLVM intrinsic for this vector length, such as `llvm.hexagon.V6.vdelta.128B`.
+    pub fn llvm_intrinsic(self, vector_bytes: usize) -> String {
+        let suffix = if vector_bytes == 128 { ".128B" } else { "" };
+        format!("llvm.hexagon.V6.{}{suffix}", self.name())
+    }
 }
 
 impl fmt::Debug for Instruction {

@@ -4,6 +4,7 @@ mod arch;
 mod arithmetic;
 mod bitwise;
 mod carry;
+mod convention;
 mod execute;
 mod instruction;
 pub mod packet;
@@ -16,6 +17,7 @@ mod usage;
 
 pub use arch::Arch;
 pub use carry::carry;
+pub use convention::Convention;
 pub use execute::{Argument, execute};
 pub use instruction::{Instruction, Type};
 pub use scalar::{Label, Scalar};

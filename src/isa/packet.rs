@@ -15,8 +15,6 @@ pub enum Reg {
 
 impl Reg {
     pub const COUNT: usize = 72;
-    pub const INPUT: Reg = Reg::R(0);
-    pub const OUTPUT: Reg = Reg::R(1);
     /// Points just above the spill slots, and is vector-aligned.
     pub const FRAME: Reg = Reg::R(28);
     pub const STACK: Reg = Reg::R(29);
@@ -87,6 +85,7 @@ pub enum Action {
     AlignDown,
     /// The address of this one of the function's tables.
     TableAddress(usize),
+    Scalar(Scalar),
     Return,
 
     // Only in functions that convert whole arrays.
@@ -102,7 +101,6 @@ pub enum Action {
     CopyIf,
     /// The lanes of one predicate that are not in another.
     AndNot,
-    Scalar(Scalar),
     /// These three count bytes from the frame pointer.
     LoadWord(i32),
     StoreWord(i32),
@@ -188,8 +186,10 @@ impl Inst {
     /// Whether it stalls if `writer`, in the previous packet, wrote `reg`.
     pub fn waits_for(&self, writer: &Inst, reg: Reg) -> bool {
         let accesses_memory = matches!(self.action, Action::Load { .. } | Action::Store { .. });
-        // The sum with the program counter comes too late for the address stage.
-        self.reads_early(reg) || accesses_memory && matches!(writer.action, Action::TableAddress(_))
+        // A product, or a sum with the program counter, comes too late for the address stage.
+        let is_late =
+            matches!(writer.action, Action::TableAddress(_) | Action::Scalar(Scalar::PlusTimes(_)));
+        self.reads_early(reg) || accesses_memory && is_late
     }
 
     /// Accumulators are read late.

@@ -1,4 +1,4 @@
-//! The scalar instructions that loops need: for addresses, counts and jumps.
+//! The scalar instructions that loops and tiles need: for addresses, counts and jumps.
 
 /// A function of up to three scalar or condition registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,6 +9,8 @@ pub enum Scalar {
     /// Unsigned, as are the shift and the comparison.
     Min,
     Times(u32),
+    /// The first operand, plus so many times the second.
+    PlusTimes(u32),
     ShiftDown(u32),
     /// The remainder by this power of two.
     Modulo(u32),
@@ -27,6 +29,7 @@ impl Scalar {
             Scalar::Or => a | b,
             Scalar::Min => a.min(b),
             Scalar::Times(factor) => a.wrapping_mul(factor),
+            Scalar::PlusTimes(factor) => a.wrapping_add(b.wrapping_mul(factor)),
             Scalar::ShiftDown(bits) => a >> bits,
             Scalar::Modulo(divisor) => a & (divisor - 1),
             Scalar::IsAbove(number) => (a > number).into(),
@@ -38,11 +41,17 @@ impl Scalar {
 
     /// Whether its number is too long for the instruction word.
     pub fn is_extended(self) -> bool {
-        matches!(self, Scalar::Times(256..) | Scalar::IsAbove(512..) | Scalar::IsEqual(512..))
+        matches!(
+            self,
+            Scalar::Times(256..)
+                | Scalar::PlusTimes(64..)
+                | Scalar::IsAbove(512..)
+                | Scalar::IsEqual(512..)
+        )
     }
 
     pub fn needs_slot_2_or_3(self) -> bool {
-        matches!(self, Scalar::Min | Scalar::Times(_) | Scalar::ShiftDown(_))
+        matches!(self, Scalar::Min | Scalar::Times(_) | Scalar::PlusTimes(_) | Scalar::ShiftDown(_))
     }
 
     pub fn gives_a_condition(self) -> bool {

@@ -2,7 +2,7 @@
 
 use super::{Arch, Kind, Op};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct OpSet(u128);
 
 impl OpSet {

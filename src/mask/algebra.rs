@@ -43,6 +43,38 @@ impl Mask {
         Mask::new(next.lanes_of_size(size).map(lane), self.layout().element_bytes(size))
     }
 
+    /// The mask that undoes this one. An input element that this one drops is a don't-care in it.
+    ///
+    /// ```
+    /// use hvx_shuffle::{Layout, Mask};
+    ///
+    /// let split = Mask::parse("(p c) -> (c p), p=128, c=3", Layout::new())?;
+    /// assert_eq!(split.inverse()?, Mask::parse("(c p) -> (p c), p=128, c=3", Layout::new())?);
+    /// assert_eq!(Mask::parse("3 z 0", Layout::new())?.inverse()?.to_string(), "2,u,u,0");
+    /// assert!(Mask::parse("1 1", Layout::new())?.inverse().is_err());
+    /// # Ok::<(), hvx_shuffle::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If an element is taken twice, or none is taken.
+    pub fn inverse(&self) -> Result<Mask> {
+        let mut lanes = Vec::new();
+        for (at, lane) in self.lanes().enumerate() {
+            let Lane::Index(index) = lane else { continue };
+            lanes.resize(lanes.len().max(index + 1), Lane::Any);
+            if let Lane::Index(earlier) = std::mem::replace(&mut lanes[index], Lane::Index(at)) {
+                invalid!("lanes {earlier} and {at} are both {index}, so the mask has no inverse");
+            }
+        }
+        if lanes.is_empty() {
+            invalid!("the mask takes nothing from its inputs, so it has no inverse");
+        }
+        // Each input vector must come back as an output, so that the two can be chained.
+        let last_vector = (self.inputs - 1) * self.layout().lanes_per_vector();
+        lanes.resize(lanes.len().max(last_vector + 1), Lane::Any);
+        Mask::new(lanes, self.layout().inputs(self.outputs()))
+    }
+
     fn layout(&self) -> Layout {
         Layout::new()
             .vector_bytes(self.vector_bytes)

@@ -1,10 +1,10 @@
 //! The sizes that give a list of lanes its meaning, and their limits.
 
-use super::MAX_VECTORS;
+use super::{Lane, MAX_VECTORS};
 use crate::error::{Result, invalid};
 
 /// How the lanes of a [`Mask`](crate::Mask) are to be read. Sizes are checked when it is used.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Layout {
     pub(crate) vector_bytes: usize,
@@ -48,6 +48,18 @@ impl Layout {
     /// For lanes in which the zeros are already marked.
     pub(crate) fn without_zero_index(self) -> Self {
         Layout { zero_index: None, ..self }
+    }
+
+    /// What `index` means as lane `at`.
+    pub(crate) fn lane(self, at: usize, index: i64) -> Result<Lane> {
+        match usize::try_from(index) {
+            _ if Some(index) == self.zero_index => Ok(Lane::Zero),
+            Ok(index) => Ok(Lane::Index(index)),
+            Err(_) if index == -1 => Ok(Lane::Any),
+            Err(_) => {
+                invalid!("lane {at} is {index}; an index is 0 or more, or -1 for a don't-care")
+            }
+        }
     }
 
     pub(crate) fn validate(self) -> Result<()> {

@@ -134,6 +134,28 @@ impl Mask {
         })
     }
 
+    /// A mask from indices as LLVM has them, in which -1 is a don't-care.
+    ///
+    /// ```
+    /// use hvx_shuffle::{Layout, Mask};
+    ///
+    /// assert_eq!(Mask::from_indices([5, -1, -2], Layout::new().zero_index(-2))?.to_string(), "5,u,z");
+    /// assert!(Mask::from_indices([5, -1, -2], Layout::new()).is_err());
+    /// # Ok::<(), hvx_shuffle::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// For any other negative index that does not [stand for zero](Layout::zero_index), and as for
+    /// [`new`](Self::new).
+    pub fn from_indices(
+        indices: impl IntoIterator<Item = impl Into<i64>>,
+        layout: Layout,
+    ) -> Result<Mask> {
+        let lanes =
+            indices.into_iter().enumerate().map(|(at, index)| layout.lane(at, index.into()));
+        lanes.process_results(|lanes| Mask::new(lanes, layout))?
+    }
+
     /// Bytes in a vector: 128 or 64.
     pub fn vector_bytes(&self) -> usize {
         self.vector_bytes

@@ -142,6 +142,14 @@ impl Shuffle {
         }
     }
 
+    /// A mask converts records that are all its input vectors.
+    pub fn into_conversion(self) -> Conversion {
+        match self {
+            Shuffle::Mask(mask) => Conversion::from(&mask),
+            Shuffle::Conversion(conversion) => *conversion,
+        }
+    }
+
     /// The conversion, if no mask can stand for it.
     pub fn bit_fields(&self) -> Option<&Conversion> {
         match self {

@@ -138,7 +138,7 @@ fn obstacle(
                 && lifted.bytes.iter().all(is_first),
         )
     };
-    let is_whole_words = || lifted.bytes.chunks(4).all(|word| names_one_word(word));
+    let is_whole_words = || lifted.bytes.chunks(4).all(names_one_word);
     [
         (!instruction.result.is_vector || has_short_source, Reason::Short),
         (

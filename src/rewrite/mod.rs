@@ -17,11 +17,10 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use crate::codegen::Convention;
 use crate::emit::llvm::{Declarations, UNDEFINED};
 use crate::error::Result;
 use crate::ir::{self, Name};
-use crate::isa::Arch;
+use crate::isa::{Arch, Convention};
 use crate::mask::Layout;
 use crate::search::Options;
 use chains::Fate;

@@ -7,7 +7,7 @@ use super::judge::Judge;
 use super::memo::Memo;
 use super::{Contenders, Options};
 use crate::check;
-use crate::codegen::{Convention, Function};
+use crate::codegen::Function;
 use crate::cost::Objective;
 use crate::error::{Error, Result};
 use crate::isa::{Lanes, Machine, Symbol};
@@ -122,10 +122,10 @@ pub fn verify<S: Symbol>(
     machine: &Machine,
 ) -> Result<()> {
     let Selection { strategy, sequence, function, .. } = selection;
-    let in_registers = function.convention == Convention::Registers;
+
     check::check_sequence(sequence, wants, machine)
         .and_then(|()| {
-            check::check_packets(&function.packets, in_registers, sequence, wants, machine)
+            check::check_packets(&function.packets, function.convention, sequence, wants, machine)
         })
         .map_err(|fault| Error::Internal(format!("{strategy}: {fault}")))
 }

@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::contest::Candidate;
 use super::{Options, Selection};
-use crate::codegen::{self, Convention};
+use crate::codegen;
 use crate::cost::{Objective, Rank};
 use crate::goal::Numbering;
-use crate::isa::Machine;
+use crate::isa::{Convention, Machine};
 use crate::plan::Plan;
 use crate::sequence::{self, Forms, Order};
 

@@ -1,10 +1,9 @@
 //! What the caller asks of the selector.
 
-use crate::codegen::Convention;
 use crate::error::{Result, invalid};
 
 use crate::cost::Objective;
-use crate::isa::{Arch, Instruction, Machine, Op, OpSet};
+use crate::isa::{Arch, Convention, Instruction, Machine, Op, OpSet};
 use crate::mask::Mask;
 use crate::strategy::Effort;
 
@@ -21,7 +20,7 @@ use crate::strategy::Effort;
 ///     .predicate_registers(2);
 /// # Ok::<(), hvx_shuffle::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Options {
     pub(crate) arch: Option<Arch>,

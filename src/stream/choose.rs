@@ -4,13 +4,13 @@ use itertools::Itertools;
 
 use super::Access;
 use super::pipeline::{self, Pipeline};
-use crate::codegen::{self, Convention};
+use crate::codegen;
 use crate::conversion::Conversion;
 use crate::cost::Objective;
 use crate::error::{Error, Result};
 use crate::fields;
 use crate::goal::Numbering;
-use crate::isa::{Class, Machine};
+use crate::isa::{Class, Convention, Machine};
 use crate::plan::Plan;
 use crate::search::{self, Candidate, Contenders, Options, Selection, Shuffler};
 use crate::sequence::{self, Forms, Order, Sequence};

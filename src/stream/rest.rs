@@ -12,10 +12,10 @@ use rustc_hash::FxHashMap;
 
 use super::frame::Frame;
 use super::{Access, inst, jumping, scalar, straight};
-use crate::codegen::{self, Bank, Convention, Lowering, VirtualId, base_and_offset, pack};
+use crate::codegen::{self, Bank, Lowering, VirtualId, base_and_offset, pack};
 use crate::conversion::Conversion;
 use crate::isa::packet::{Action, Area, Reg, Section};
-use crate::isa::{Label, Machine, Op, Scalar};
+use crate::isa::{Convention, Label, Machine, Op, Scalar};
 use crate::sequence::{Arg, Sequence};
 
 /// From the label [`Label::Rest`] to the return.

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use hvx_shuffle::internals::spellings::{element_bytes, integer, number_up_to, vector_bytes};
 use hvx_shuffle::{Arch, Convention, Layout, Options};
 
 const EXAMPLES: &str = "\
@@ -150,6 +151,9 @@ pub struct Flags {
     /// Give void NAME(const void *in, void *out), which works at any size
     #[arg(long, global = true)]
     pub kernel: bool,
+    /// Give a kernel for a tile, a vector to a row: NAME(in, in_stride, out, out_stride)
+    #[arg(long, global = true)]
+    pub strided: bool,
     /// The function's name [default: shuffle, or the catalogue's name]
     #[arg(long, global = true)]
     pub name: Option<String>,
@@ -194,8 +198,11 @@ pub enum Effort {
 
 /// Shared options that a command accepts, but has no use for and so does not show.
 const IDLE_OPTIONS: [(&str, &[&str]); 2] = [
-    ("rewrite", &["elem", "inputs", "zero", "emit", "kernel", "name"]),
-    ("cc", &["elem", "inputs", "zero", "emit", "kernel", "name", "hvx", "arch", "output"]),
+    ("rewrite", &["elem", "inputs", "zero", "emit", "kernel", "strided", "name"]),
+    (
+        "cc",
+        &["elem", "inputs", "zero", "emit", "kernel", "strided", "name", "hvx", "arch", "output"],
+    ),
 ];
 
 impl Cli {
@@ -252,10 +259,15 @@ impl Flags {
             Effort::Default => hvx_shuffle::Effort::Default,
             Effort::Max => hvx_shuffle::Effort::Max,
         };
+        let convention = match (self.strided, self.kernel) {
+            (true, _) => Convention::Strided,
+            (_, true) => Convention::Kernel,
+            _ => Convention::Registers,
+        };
         let options = Options::new()
             .objective(self.objective())
             .effort(effort)
-            .convention(if self.kernel { Convention::Kernel } else { Convention::Registers })
+            .convention(convention)
             .parallel(self.jobs != Some(1));
         self.arch.into_iter().fold(options, Options::arch)
     }
@@ -265,65 +277,4 @@ pub fn layout(hvx: Option<usize>, elem: Option<usize>, inputs: Option<usize>) ->
     let layout = hvx.into_iter().fold(Layout::new(), Layout::vector_bytes);
     let layout = elem.into_iter().fold(layout, Layout::element_bytes);
     inputs.into_iter().fold(layout, Layout::inputs)
-}
-
-/// The names that C and HVX give to types of each size.
-const TYPE_NAMES: [(&[&str], usize); 4] = [
-    (&["char", "uchar", "byte", "b", "ub"], 1),
-    (
-        &[
-            "short", "ushort", "half", "halfword", "bfloat", "__fp16", "_float16", "h", "uh", "hf",
-            "bf",
-        ],
-        2,
-    ),
-    (&["int", "uint", "float", "word", "w", "uw", "sf"], 4),
-    (&["long long", "double"], 8),
-];
-
-fn integer(text: &str) -> Result<i64, String> {
-    let text = text.trim().to_ascii_lowercase();
-    let parsed = text
-        .strip_prefix("0x")
-        .map_or_else(|| text.parse(), |digits| i64::from_str_radix(digits, 16));
-    parsed.map_err(|_| "it must be a whole number, such as 128, 0x80 or -1".into())
-}
-
-pub fn element_bytes(text: &str) -> Result<usize, String> {
-    let name = text.trim().to_ascii_lowercase();
-    let name = name.trim_end_matches("_t");
-    let bare = name
-        .trim_start_matches("unsigned")
-        .trim_start_matches("signed")
-        .trim_start_matches([' ', '.']);
-    if let Some((_, bytes)) = TYPE_NAMES.iter().find(|(names, _)| names.contains(&bare)) {
-        return Ok(*bytes);
-    }
-    let (kind, width) =
-        name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
-    let is_type =
-        ["u", "i", "s", "f", "bf", "fp", "int", "uint", "float", "bfloat", "qf"].contains(&kind);
-    match (kind, width.parse()) {
-        ("", Ok(bytes @ (1 | 2 | 4 | 8))) => Ok(bytes),
-        (_, Ok(bits @ (8 | 16 | 32 | 64))) if is_type => Ok(bits / 8),
-        _ => {
-            Err("allowed are 1, 2, 4 and 8 bytes, or a type such as u8, i16, f32, float or uh"
-                .into())
-        }
-    }
-}
-
-pub fn vector_bytes(text: &str) -> Result<usize, String> {
-    match text.trim().trim_end_matches(['b', 'B']).parse() {
-        Ok(bytes @ (64 | 128)) => Ok(bytes),
-        _ => Err("allowed are 128 and 64".into()),
-    }
-}
-
-pub fn number_up_to<const MOST: usize>(text: &str) -> Result<usize, String> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|number| (1..=MOST).contains(number))
-        .ok_or_else(|| format!("the limit is 1 to {MOST}"))
 }

@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
-use hvx_shuffle::internals::{self, has_a_control, split_row};
+use hvx_shuffle::internals::{self, elements, has_a_control, split_row};
 use hvx_shuffle::{Instruction, Lane, Layout, Mask};
 use itertools::Itertools;
 
 use crate::args::Flags;
-use crate::explain::elements;
 use crate::output::Output;
 use crate::{Outcome, files};
 

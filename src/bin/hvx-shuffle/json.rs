@@ -45,7 +45,11 @@ pub fn result(name: &str, program: &Program) -> Value {
             None => mask.lanes().map(lane).collect::<Value>(),
         },
         "arch": program.arch().to_string(),
-        "convention": if program.convention() == Convention::Kernel { "kernel" } else { "registers" },
+        "convention": match program.convention() {
+            Convention::Registers => "registers",
+            Convention::Strided => "strided",
+            _ => "kernel",
+        },
         "strategy": program.strategy(),
         "cost": {
             "ops": cost.ops,

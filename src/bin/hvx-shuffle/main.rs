@@ -2,12 +2,12 @@
 
 mod args;
 mod batch;
-mod catalogue;
 mod cc;
 mod decode;
 mod explain;
 mod files;
 mod json;
+mod list;
 mod output;
 mod rewrite;
 mod solve;
@@ -58,7 +58,7 @@ fn run(Cli { command, mask, flags }: &Cli) -> Outcome<ExitCode> {
         }
         Some(Command::Explain { mask, svg }) => explain::run(mask, svg.as_deref(), flags, output),
         Some(Command::Decode { steps }) => decode::run(steps, flags, output),
-        Some(Command::List) => output.write_styled(&catalogue::list()),
+        Some(Command::List) => output.write_styled(&list::text()),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Cli::command(), "hvx-shuffle", &mut script);

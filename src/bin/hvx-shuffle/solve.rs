@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::path::Path;
 
-use hvx_shuffle::internals::{Shuffle, parse};
+use hvx_shuffle::internals::{Shuffle, catalogue, parse};
 use hvx_shuffle::{Error, Module, Options, Program, select_all, select_block};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
@@ -12,7 +12,7 @@ use crate::args::{Flags, MaskSource};
 use crate::batch::{self, Request};
 use crate::output::Output;
 use crate::text::Text;
-use crate::{Outcome, catalogue, files, warn};
+use crate::{Outcome, files, warn};
 
 pub struct Given {
     pub name: String,
@@ -34,7 +34,7 @@ pub fn read_mask(source: &MaskSource, flags: &Flags, output: &Output) -> Outcome
     let place =
         source.file.as_ref().map_or(String::new(), |path| format!("{}: ", files::shown(path)));
     let (name, shuffle) = if let Some(name) = catalogue::name_in(&text) {
-        catalogue::shuffle(name, flags.hvx, flags.elem, flags.inputs)?
+        catalogue::shuffle(name, flags.layout())?
     } else if is_json_object(&text) {
         let request =
             batch::request(text.trim(), 1, flags).map_err(|error| format!("{place}{error}"))?;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use hvx_shuffle::internals::Shuffle;
-use hvx_shuffle::{Conversion, Module, stream};
+use hvx_shuffle::{Module, stream};
 
 use crate::args::{Emit, Flags, MaskSource};
 use crate::output::Output;
@@ -17,6 +17,12 @@ pub fn run(
     flags: &Flags,
     output: &Output,
 ) -> Outcome {
+    if flags.strided {
+        return Err(
+            "--strided gives a kernel for one tile; a stream has no rows, so call it for each"
+                .into(),
+        );
+    }
     let header = header.map(|path| Output::to(Some(path))).transpose()?;
     if let Some(header) = &header {
         header.must_differ(output)?;
@@ -24,12 +30,8 @@ pub fn run(
     }
     let Given { name, shuffle, piped } = read_mask(source, flags, output)?;
     Module::check_names([name.as_str()]).into_iter().try_for_each(|verdict| verdict)?;
-    let (conversion, is_written) = match shuffle {
-        Shuffle::Conversion(conversion) => (*conversion, true),
-        Shuffle::Mask(mask) => (Conversion::from(&mask), false),
-    };
-
-    let stream = stream(&conversion, &flags.options().aligned(aligned))?;
+    let is_written = matches!(shuffle, Shuffle::Conversion(_));
+    let stream = stream(&shuffle.into_conversion(), &flags.options().aligned(aligned))?;
     let code = match flags.emit {
         Emit::Asm => stream.assembly(&name)?,
         Emit::C => stream.c_source(&name, &text::command_line(piped.as_deref()))?,

@@ -109,10 +109,10 @@ impl Bench {
     ) -> Option<Value> {
         self.stack.machine.has(op).then_some(())?;
         let mut operands =
-            vectors.iter().map(|value| (value.at, Argument::Vector(&*value.bits))).collect_vec();
+            vectors.iter().map(|value| (value.at, Argument::Vector(&value.bits))).collect_vec();
         operands.extend(control.map(|control| match control {
             Control::Scalar(value) => (OpRef::Scalar(*value), Argument::Scalar(*value)),
-            Control::Vector(bits) => (self.constant(bits.clone()).at, Argument::Vector(&**bits)),
+            Control::Vector(bits) => (self.constant(bits.clone()).at, Argument::Vector(bits)),
         }));
         let (operands, arguments): (Vec<_>, Vec<_>) = operands.into_iter().unzip();
         // Others may read an operand, so an instruction that overwrites one needs a copy.

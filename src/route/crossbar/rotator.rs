@@ -88,7 +88,7 @@ fn fitted(
             outputs
                 .iter()
                 .zip(pattern)
-                .all(|(&wire, takes)| takes.is_none_or(|takes| takes == holds[wire].into()))
+                .all(|(&wire, takes)| takes.is_none_or(|takes| takes == u16::from(holds[wire])))
         };
         let crossed = settings.iter().position(gives)?;
         network.record(pattern, lanes, |switch| crossed >> switch & 1 == 1);

@@ -1,16 +1,16 @@
 //! One line of a batch.
 
 use hvx_shuffle::Arch;
-use hvx_shuffle::internals::{Shuffle, parse};
+use hvx_shuffle::internals::{Shuffle, catalogue, parse, spellings};
 use itertools::Itertools;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::keys::Fields;
 use super::lanes;
+use crate::Outcome;
 use crate::args::{self, Flags};
 use crate::files::MASK_LIMIT_MIB;
-use crate::{Outcome, catalogue};
 
 pub struct Request {
     pub line: usize,
@@ -48,9 +48,9 @@ pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
             };
             Ok(value(key, text)?.map(parse).transpose()?)
         };
-    let hvx = size("hvx", hvx, args::vector_bytes)?.or(flags.hvx);
-    let elem = size("elem", elem, args::element_bytes)?.or(flags.elem);
-    let inputs = size("inputs", inputs, args::number_up_to::<256>)?.or(flags.inputs);
+    let hvx = size("hvx", hvx, spellings::vector_bytes)?.or(flags.hvx);
+    let elem = size("elem", elem, spellings::element_bytes)?.or(flags.elem);
+    let inputs = size("inputs", inputs, spellings::number_up_to::<256>)?.or(flags.inputs);
     let layout = flags.with_zero(args::layout(hvx, elem, inputs));
 
     let is_list = mask.is_some_and(|mask| mask.get().starts_with('['));
@@ -59,7 +59,7 @@ pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
             Shuffle::Mask(lanes::mask(within_limit("mask", mask)?, layout, flags.zero)?)
         }
         Some(Value::String(text)) => match catalogue::name_in(text) {
-            Some(name) => catalogue::shuffle(name, hvx, elem, inputs)?.1,
+            Some(name) => catalogue::shuffle(name, layout)?.1,
             None => {
                 let (shuffle, slips) =
                     parse(text, layout).map_err(|error| format!("in \"mask\": {error}"))?;

@@ -1,23 +1,19 @@
 //! `explain`: what each strategy found, why the winner won, and the lanes after each step.
 
 mod fields;
-mod picture;
 mod runs;
-mod values;
 
 use std::fmt::Write;
 use std::path::Path;
 
 use anstyle::Style;
-use hvx_shuffle::internals::{Shuffle, Verdict, survey};
+use hvx_shuffle::internals::{Shuffle, Values, Verdict, picture, survey, title};
 use hvx_shuffle::{Objective, Program};
 use itertools::Itertools;
 
 use crate::args::{Flags, MaskSource};
 use crate::output::Output;
 use crate::{Outcome, solve};
-use values::Values;
-pub use values::elements;
 
 const BOLD: Style = Style::new().bold();
 
@@ -31,17 +27,9 @@ pub fn run(source: &MaskSource, svg: Option<&Path>, flags: &Flags, output: &Outp
     // The vectors' places do not matter here, so the costs are a kernel's, which needs no copies.
     let (programs, verdicts) =
         survey(&given.shuffle, &flags.options().convention(hvx_shuffle::Convention::Kernel))?;
-    let (winner, mask) = (&programs[0], given.shuffle.whole_bytes());
+    let winner = &programs[0];
     let values = Values::of(winner);
-    let title = format!(
-        "{}: {} -> {} vectors of {} bytes, {}-byte elements, {}",
-        given.name.replace(char::is_control, " "),
-        mask.inputs(),
-        mask.outputs(),
-        mask.vector_bytes(),
-        mask.element_bytes(),
-        winner.arch()
-    );
+    let title = title(&given.name, winner);
 
     let mut text = format!("{BOLD}{title}{BOLD:#}\n\n");
     let best_of_each = programs.iter().unique_by(|program| program.strategy()).collect_vec();
@@ -99,7 +87,9 @@ pub fn run(source: &MaskSource, svg: Option<&Path>, flags: &Flags, output: &Outp
     values.unmoved_outputs.iter().try_for_each(|line| writeln!(text, "{line}"))?;
 
     if let Some(svg) = svg {
-        svg.write(picture::draw(&format!("{title}; ops {}", winner.cost().ops), &values)?)?;
+        svg.write(
+            picture(&given.name, winner).map_err(|error| format!("{error}; leave out --svg"))?,
+        )?;
     }
     output.write_styled(&text)
 }

@@ -1,11 +1,12 @@
 //! The steps as an SVG picture: a row of lanes for each value. The hue of a lane says which input
 //! it comes from, and it darkens towards that input's last lane.
 
-use hvx_shuffle::Lane;
 use itertools::Itertools;
 
 use super::values::{Row, Values};
-use crate::Outcome;
+use crate::api::Program;
+use crate::error::{Result, invalid};
+use crate::mask::Lane;
 
 const LABELS: usize = 290;
 const LANES: usize = 768;
@@ -23,13 +24,32 @@ struct Canvas {
     inputs: usize,
 }
 
-pub fn draw(title: &str, values: &Values) -> Outcome<String> {
+/// A program's name and sizes, on one line.
+pub fn title(name: &str, program: &Program) -> String {
+    let mask = program.mask();
+    format!(
+        "{}: {} -> {} vectors of {} bytes, {}-byte elements, {}",
+        name.replace(char::is_control, " "),
+        mask.inputs(),
+        mask.outputs(),
+        mask.vector_bytes(),
+        mask.element_bytes(),
+        program.arch()
+    )
+}
+
+pub fn picture(name: &str, program: &Program) -> Result<String> {
+    let values = Values::of(program);
     let rows = values.inputs.len() + values.steps.iter().map(|step| step.rows.len()).sum::<usize>();
     if rows > MAX_ROWS {
-        return Err(format!("the picture would have {rows} rows of lanes, and the limit is {MAX_ROWS}; leave out --svg").into());
+        invalid!("the picture would have {rows} rows of lanes, and the limit is {MAX_ROWS}");
     }
     let mut canvas = Canvas { svg: String::new(), y: MARGIN, inputs: values.inputs.len() };
-    canvas.text(MARGIN, "font-weight=\"bold\"", title);
+    canvas.text(
+        MARGIN,
+        "font-weight=\"bold\"",
+        &format!("{}; ops {}", title(name, program), program.cost().ops),
+    );
     canvas.y += 28;
     let inputs = values.inputs.iter().collect_vec();
     if rows <= ROOMY_ROWS {

@@ -1,8 +1,12 @@
 //! A program as rows of lanes: one for each input, and for each vector that a step computes.
 
-use hvx_shuffle::internals::trace_of_bits;
-use hvx_shuffle::{Lane, Operand, Program, Type};
 use itertools::Itertools;
+
+use crate::api::{Operand, Program};
+use crate::bits::Octet;
+use crate::bytes::Byte;
+use crate::isa::Type;
+use crate::mask::Lane;
 
 pub struct Row {
     pub name: String,
@@ -111,6 +115,13 @@ impl Values {
         }
         values
     }
+}
+
+/// [`Program::trace`], in which a byte that is made of bits stands for the one that gives its highest.
+fn trace_of_bits(program: &Program) -> Vec<Vec<Lane>> {
+    program.traced(|octet: Octet| {
+        octet.sources().last().map_or(octet, Octet::of).as_byte().unwrap_or(Byte::ANY)
+    })
 }
 
 /// Byte lanes as lanes of `size` bytes, if every element is whole.

@@ -1,18 +1,24 @@
-//! What the package's own command, benchmarks and tests need beyond the API.
+//! What the package's own command, bindings, benchmarks and tests need beyond the API.
+
+pub mod catalogue;
+mod picture;
+mod settings;
+pub mod spellings;
+mod values;
 
 use std::ops::Range;
 
 use crate::api::Program;
 pub use crate::api::decode::split_row;
-use crate::bits::Octet;
-use crate::bytes::Byte;
 use crate::conversion::Conversion;
 use crate::error::Result;
 use crate::isa::Instruction;
-use crate::mask::Lane;
 pub use crate::notation::{Shuffle, parse};
 use crate::search::{self, Options};
 use crate::strategy::Stop;
+pub use picture::{picture, title};
+pub use settings::Settings;
+pub use values::{Values, elements};
 
 /// Both symbolic checks.
 pub fn check(program: &Program, options: &Options) -> Result<()> {
@@ -77,17 +83,10 @@ pub fn bit_origins(conversion: &Conversion) -> Vec<Option<usize>> {
         .collect()
 }
 
-/// [`Program::trace`], in which a byte that is made of bits stands for the one that gives its highest.
-pub fn trace_of_bits(program: &Program) -> Vec<Vec<Lane>> {
-    program.traced(|octet: Octet| {
-        octet.sources().last().map_or(octet, Octet::of).as_byte().unwrap_or(Byte::ANY)
-    })
-}
-
 /// The instruction with this name in LLVM or C, in any letter case.
 pub fn instruction(name: &str) -> Option<Instruction> {
     let has_it = |op: &Instruction| {
-        [op.name(), op.0.spec().c_name].iter().any(|own| own.eq_ignore_ascii_case(name))
+        [op.name(), op.c_intrinsic()].iter().any(|own| own.eq_ignore_ascii_case(name))
     };
     Instruction::all().find(has_it)
 }

@@ -1,0 +1,79 @@
+//! Functions that convert whole arrays.
+
+use std::ffi::c_char;
+use std::ptr::null;
+
+use hvx_shuffle::{Stream, stream};
+
+use crate::boundary::{free, new_handle, new_text, required, text};
+use crate::options::{HvxShuffleOptions, settings};
+use crate::program::HvxShuffleProgram;
+
+/// A checked function `void NAME(const void *in..., void *out..., size_t records)`.
+pub struct HvxShuffleStream {
+    stream: Stream,
+    block: HvxShuffleProgram,
+}
+
+/// The quickest loop found for a conversion such as "r g b -> b g r 255", or for any mask.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hvx_shuffle_stream(
+    conversion: *const c_char,
+    options: *const HvxShuffleOptions,
+    error: *mut *mut c_char,
+) -> *mut HvxShuffleStream {
+    unsafe {
+        new_handle(error, || {
+            let settings = settings(options);
+            let (shuffle, warnings) = settings.read(text(conversion, "conversion")?)?;
+            let stream = stream(&shuffle.into_conversion(), &settings.options)?;
+            let block = HvxShuffleProgram::new(stream.block().clone(), &warnings)?;
+            Ok(HvxShuffleStream { stream, block })
+        })
+    }
+}
+
+/// The steps for one block, with any warnings about the text.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hvx_shuffle_stream_block(
+    stream: *const HvxShuffleStream,
+) -> *const HvxShuffleProgram {
+    unsafe { stream.as_ref() }.map_or(null(), |stream| &stream.block)
+}
+
+/// The cycles that one more aligned block adds, in a model.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hvx_shuffle_stream_cycles(stream: *const HvxShuffleStream) -> u32 {
+    unsafe { stream.as_ref() }.map_or(0, |stream| stream.stream.cycles())
+}
+
+/// The function `name`, in the language "asm", "c" or "llvm"; or, for "header", its prototype.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hvx_shuffle_stream_print(
+    stream: *const HvxShuffleStream,
+    language: *const c_char,
+    name: *const c_char,
+    error: *mut *mut c_char,
+) -> *mut c_char {
+    unsafe {
+        new_text(error, || {
+            let (stream, name) = (&required(stream, "stream")?.stream, text(name, "name")?);
+            Ok(match text(language, "language")? {
+                "asm" => stream.assembly(name)?,
+                "c" => stream.c_source(name, "")?,
+                "llvm" => stream.llvm_ir(name)?,
+                "header" => stream.c_header(name)?,
+                _ => {
+                    return Err(
+                        "the language is not known; allowed are asm, c, llvm and header".into()
+                    );
+                }
+            })
+        })
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hvx_shuffle_stream_free(stream: *mut HvxShuffleStream) {
+    unsafe { free(stream) }
+}

@@ -1,0 +1,94 @@
+// Every function, with good and bad input. Run it under a leak checker.
+
+#undef NDEBUG
+#include <assert.h>
+#include <string.h>
+
+#include <hvx_shuffle.h>
+
+static char *error;
+
+// Whether `text` has `part`. It frees the text.
+static bool has(char *text, const char *part) {
+  bool found = text && strstr(text, part);
+  hvx_shuffle_text_free(text);
+  return found;
+}
+
+static void programs(void) {
+  HvxShuffleOptions *options = hvx_shuffle_options_new();
+  assert(hvx_shuffle_options_set(options, "elem", "u16", &error) && !error);
+  assert(hvx_shuffle_options_set(options, "zero", "-2", NULL));
+  assert(!hvx_shuffle_options_set(options, "elem", "3", &error) && has(error, "allowed are 1, 2, 4"));
+  assert(!hvx_shuffle_options_set(options, "colour", "red", &error) && has(error, "no such option"));
+
+  const int32_t mask[] = {65, -1, -2, 0};
+  HvxShuffleProgram *program = hvx_shuffle_select(mask, 4, options, &error);
+  hvx_shuffle_options_free(options);
+  assert(program && !error && hvx_shuffle_program_inputs(program) == 2);
+  uint8_t bytes[256];
+  for (int at = 0; at < 256; at++) bytes[at] = (uint8_t)at;
+  assert(!hvx_shuffle_program_run(program, bytes, 256, bytes, 127, &error) && has(error, "128 bytes"));
+  assert(hvx_shuffle_program_run(program, bytes, 256, bytes, 128, &error));
+  assert(!memcmp(bytes, "\x82\x83", 2) && !memcmp(bytes + 4, "\0\0\0\1", 4));
+  assert(has(hvx_shuffle_program_print(program, "asm", "pick", &error), "pick:"));
+  assert(has(hvx_shuffle_program_print(program, "c", "pick", &error), "pick_apply"));
+  assert(has(hvx_shuffle_program_print(program, "llvm", "pick", &error), "@pick"));
+  assert(!hvx_shuffle_program_print(program, "asm", "r7", &error) && has(error, "register"));
+  assert(!hvx_shuffle_program_print(program, "cobol", "f", &error) && has(error, "allowed are"));
+  hvx_shuffle_program_free(program);
+
+  assert(!hvx_shuffle_select(mask, 4, NULL, &error) && has(error, "lane 2 is -2"));
+  assert(!hvx_shuffle_select_text("0, 1O", NULL, &error) && has(error, "line 1, column 4"));
+  program = hvx_shuffle_select_text("i - 1 for i in 0..128", NULL, &error);
+  assert(strstr(hvx_shuffle_program_warnings(program), "lane 0 comes to -1"));
+  assert(hvx_shuffle_program_cost(program)->ops == 1 && !hvx_shuffle_program_output(program, 1));
+  hvx_shuffle_program_free(program);
+}
+
+static void streams(void) {
+  HvxShuffleStream *stream = hvx_shuffle_stream("r g b -> r, g, b", NULL, &error);
+  assert(hvx_shuffle_stream_cycles(stream) == 3);
+  assert(hvx_shuffle_program_inputs(hvx_shuffle_stream_block(stream)) == 3);
+  assert(has(hvx_shuffle_stream_print(stream, "asm", "split", &error), "endloop0"));
+  assert(has(hvx_shuffle_stream_print(stream, "c", "split", &error), "split_apply"));
+  assert(has(hvx_shuffle_stream_print(stream, "llvm", "split", &error), "@split"));
+  assert(has(hvx_shuffle_stream_print(stream, "header", "split", &error), "size_t records);"));
+  hvx_shuffle_stream_free(stream);
+  assert(!hvx_shuffle_stream("r g -> x", NULL, &error) && has(error, "`x`"));
+}
+
+static void modules(void) {
+  const char *module =
+      "define <32 x float> @f(<32 x float> %a) \"target-features\"=\"+hvxv66,+hvx-length128b\" {\n"
+      "  %r = shufflevector <32 x float> %a, <32 x float> poison, <32 x i32> splat (i32 7)\n"
+      "  ret <32 x float> %r\n}\n";
+  char *summary;
+  assert(has(hvx_shuffle_rewrite(module, NULL, &summary, &error), "llvm.hexagon.V6"));
+  assert(has(summary, "@f: replaced 1"));
+  HvxShuffleOptions *options = hvx_shuffle_options_new();
+  assert(hvx_shuffle_options_set(options, "skip", "f", &error));
+  assert(has(hvx_shuffle_rewrite(module, options, NULL, &error), module));
+  hvx_shuffle_options_free(options);
+  assert(!hvx_shuffle_rewrite("define void @f() {", NULL, &summary, &error) && !summary && has(error, "line 1"));
+}
+
+static void nulls_and_bad_text(void) {
+  assert(!hvx_shuffle_select(NULL, 0, NULL, &error) && has(error, "empty"));
+  assert(!hvx_shuffle_select(NULL, 4, NULL, &error) && has(error, "`indices` is null"));
+  assert(!hvx_shuffle_select_text("\xff", NULL, &error) && has(error, "not UTF-8"));
+  assert(!hvx_shuffle_options_set(NULL, "elem", "2", NULL) && !hvx_shuffle_stream(NULL, NULL, NULL));
+  assert(!hvx_shuffle_program_print(NULL, "asm", "f", NULL) && !hvx_shuffle_rewrite(NULL, NULL, NULL, NULL));
+  assert(!hvx_shuffle_program_step(NULL, 0) && !hvx_shuffle_program_cost(NULL) && !hvx_shuffle_stream_block(NULL));
+  hvx_shuffle_options_free(NULL);
+  hvx_shuffle_program_free(NULL);
+  hvx_shuffle_stream_free(NULL);
+  hvx_shuffle_text_free(NULL);
+}
+
+int main(void) {
+  programs();
+  streams();
+  modules();
+  nulls_and_bad_text();
+}

@@ -1,0 +1,108 @@
+//! Options by name and as text, which is how both bindings take them.
+
+use itertools::Itertools;
+
+use super::spellings::{element_bytes, integer, number_up_to, vector_bytes};
+use super::{catalogue, instruction};
+use crate::api::{Program, select, select_block};
+use crate::cost::Objective;
+use crate::error::{Error, Result, Warning, quoted};
+use crate::isa::Convention;
+use crate::mask::{Lane, Layout};
+use crate::notation::{Shuffle, parse};
+use crate::search::Options;
+use crate::strategy::Effort;
+
+const OBJECTIVES: [(&str, Objective); 4] = [
+    ("loop", Objective::Loop),
+    ("throughput", Objective::Throughput),
+    ("once", Objective::Once),
+    ("size", Objective::Size),
+];
+const EFFORTS: [(&str, Effort); 3] =
+    [("fast", Effort::Fast), ("default", Effort::Default), ("max", Effort::Max)];
+const CONVENTIONS: [(&str, Convention); 3] = [
+    ("kernel", Convention::Kernel),
+    ("registers", Convention::Registers),
+    ("strided", Convention::Strided),
+];
+const TRUTHS: [(&str, bool); 4] = [("true", true), ("false", false), ("1", true), ("0", false)];
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub layout: Layout,
+    pub options: Options,
+    /// If it was set: `rewrite` otherwise takes it from the module.
+    pub vector_bytes: Option<usize>,
+}
+
+impl Settings {
+    /// A value that is refused changes nothing.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<()> {
+        let refused = |why| Error::Invalid(format!("{} is {}: {why}", quoted(name), quoted(value)));
+        *self = self.clone().with(name, value).map_err(refused)?;
+        Ok(())
+    }
+
+    fn with(self, name: &str, value: &str) -> Result<Settings, String> {
+        let Settings { mut layout, mut options, vector_bytes: mut len } = self;
+        let count =
+            || usize::try_from(integer(value)?).map_err(|_| "it cannot be negative".to_owned());
+        match name {
+            "elem" => layout = layout.element_bytes(element_bytes(value)?),
+            "inputs" => layout = layout.inputs(number_up_to::<256>(value)?),
+            "zero" => layout = layout.zero_index(integer(value)?),
+            "hvx" => layout = layout.vector_bytes(*len.insert(vector_bytes(value)?)),
+            "arch" => {
+                options = options.arch(value.parse().map_err(|error: Error| error.to_string())?)
+            }
+            "objective" => options = options.objective(one_of(&OBJECTIVES, value)?),
+            "effort" => options = options.effort(one_of(&EFFORTS, value)?),
+            "convention" => options = options.convention(one_of(&CONVENTIONS, value)?),
+            "aligned" => options = options.aligned(one_of(&TRUTHS, value)?),
+            "parallel" => options = options.parallel(one_of(&TRUTHS, value)?),
+            "vector_registers" => options = options.vector_registers(count()?),
+            "predicate_registers" => options = options.predicate_registers(count()?),
+            "skip" => options = words(value).fold(options, Options::skip_function),
+            "instructions" => {
+                let known = |word| {
+                    instruction(word).ok_or_else(|| format!("{} is no instruction", quoted(word)))
+                };
+                options =
+                    options.instructions(words(value).map(known).collect::<Result<Vec<_>, _>>()?);
+            }
+            _ => return Err("there is no such option".into()),
+        }
+        Ok(Settings { layout, options, vector_bytes: len })
+    }
+
+    /// Any text that the command takes as a mask, `@name` included.
+    pub fn read(&self, text: &str) -> Result<(Shuffle, Vec<Warning>)> {
+        match catalogue::name_in(text) {
+            Some(name) => Ok((catalogue::shuffle(name, self.layout)?.1, Vec::new())),
+            None => parse(text, self.layout),
+        }
+    }
+
+    /// What an index means as lane `at` of a list.
+    pub fn lane(&self, at: usize, index: i64) -> Result<Lane> {
+        self.layout.lane(at, index)
+    }
+
+    pub fn select(&self, shuffle: &Shuffle) -> Result<Program> {
+        match shuffle {
+            Shuffle::Mask(mask) => select(mask, &self.options),
+            Shuffle::Conversion(conversion) => select_block(conversion, &self.options),
+        }
+    }
+}
+
+fn one_of<T: Copy>(choices: &[(&str, T)], value: &str) -> Result<T, String> {
+    let chosen = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(value.trim()));
+    let allowed = || format!("allowed are {}", choices.iter().map(|(word, _)| word).join(", "));
+    chosen.map(|&(_, choice)| choice).ok_or_else(allowed)
+}
+
+fn words(list: &str) -> impl Iterator<Item = &str> {
+    list.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty())
+}

@@ -26,6 +26,17 @@ fn agrees(printed: &[&str], shown: &[&str]) -> bool {
 
 #[test]
 fn each_console_example_prints_what_it_shows() {
+    assert!(run_the_examples("```console") >= 8);
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn so_does_each_that_needs_a_compiler() {
+    assert!(run_the_examples("```shell-session") >= 1);
+}
+
+/// Runs the commands of the blocks that open with `fence`, and counts them.
+fn run_the_examples(fence: &str) -> usize {
     let docs = Path::new(ROOT).join("docs").read_dir().unwrap().map(|file| file.unwrap().path());
     let pages = docs
         .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
@@ -39,8 +50,9 @@ fn each_console_example_prints_what_it_shows() {
     let mut count = 0;
     for text in pages {
         let folder = tempfile::tempdir().unwrap();
+        std::os::unix::fs::symlink(Path::new(ROOT).join("examples"), folder.path().join("examples")).unwrap();
         let blocks =
-            text.split("```console").skip(1).map(|rest| rest.split("\n```").next().unwrap());
+            text.split(fence).skip(1).map(|rest| rest.split("\n```").next().unwrap());
         for example in blocks.flat_map(|block| block.split("\n$ ").skip(1)) {
             let (command, shown) = example.split_once('\n').unwrap_or((example, ""));
             let ran = Command::new("bash")
@@ -56,7 +68,7 @@ fn each_console_example_prints_what_it_shows() {
             count += 1;
         }
     }
-    assert!(count >= 8);
+    count
 }
 
 #[test]

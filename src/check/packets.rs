@@ -91,6 +91,7 @@ impl<S: Symbol> Surroundings<S> for Memory<'_> {
             (Action::Scalar(function), &[Held::Address(area, at), Held::Number(bytes)]) => {
                 Held::Address(area, function.execute([at as u32, bytes as u32, 0]) as i32)
             }
+            (Action::Add(more), &[Held::Number(number)]) => Held::Number(number + more),
             (Action::Add(bytes), &[Held::Stack(at)]) => Held::Stack(at + bytes),
             (Action::AlignDown, [Held::Stack(0)]) => Held::Address(Area::Spills, 0),
             (Action::TableAddress(table), []) => Held::Address(Area::Tables, (table * len) as i32),

@@ -39,6 +39,8 @@ struct Allocator<'a> {
     spill_slots: usize,
     slot_of: Vec<Option<usize>>,
     free_slots: Vec<usize>,
+    /// Scalar registers that still point at a far slot.
+    slot_bases: Vec<(Reg, usize)>,
 }
 
 /// `None` if the registers do not suffice.
@@ -62,20 +64,27 @@ fn allocate_with(
     machine: &Machine,
 ) -> Option<Allocation> {
     let in_registers = convention == Convention::Registers;
+    let kept = kept_arguments(code, convention);
     let mut allocator = Allocator {
         code,
         len: machine.len,
         in_registers,
-        registers: Registers::new(code, machine, convention),
+        registers: Registers::new(code, machine, kept),
         insts: Vec::with_capacity(code.insts.len() + 1),
         style,
         homes: if style == Style::InPlace { homes_with_chains(code) } else { homes(code) },
         spill_slots: 0,
         slot_of: vec![None; code.values.len()],
         free_slots: Vec::new(),
+        slot_bases: Vec::new(),
     };
-    for (&value, &register) in code.scalar_arguments.iter().zip(convention.scalar_arguments()) {
-        allocator.registers.assign(value, register);
+    // Backwards, so that a register is left before another argument moves into it.
+    let arguments = code.scalar_arguments.iter().zip(convention.scalar_arguments()).zip(kept);
+    for ((&value, &given), &kept) in arguments.rev() {
+        if given != kept {
+            allocator.emit(Inst::new(Action::Add(0), &[kept], &[given], false));
+        }
+        allocator.registers.assign(value, kept);
     }
     for &(register, value) in &code.arguments {
         allocator.registers.assign(value, Reg::V(register as u8));
@@ -96,6 +105,15 @@ fn allocate_with(
         insts.push(move_stack(frame));
     }
     Some(Allocation { insts, peak: registers.peak })
+}
+
+/// Where the scalar arguments stay. Controls must be in r0 to r7, so strides make way for many.
+fn kept_arguments(code: &Code, convention: Convention) -> &'static [Reg] {
+    let controls = || code.values.iter().filter(|value| value.bank == Bank::LowScalar).count();
+    match convention {
+        Convention::Strided if controls() > 5 => &[Reg::R(0), Reg::R(1), Reg::R(14), Reg::R(15)],
+        _ => convention.scalar_arguments(),
+    }
 }
 
 /// Those of the results.
@@ -126,6 +144,7 @@ fn homes_with_chains(code: &Code) -> Homes {
 impl Allocator<'_> {
     fn emit(&mut self, inst: Inst) {
         inst.reads.iter().chain(&inst.writes).for_each(|&reg| self.registers.touch(reg));
+        self.slot_bases.retain(|(reg, _)| !inst.writes.contains(reg));
         self.insts.push(inst);
     }
 
@@ -285,6 +304,9 @@ impl Allocator<'_> {
         if base == 0 {
             return Some((Reg::FRAME, -1 - offset));
         }
+        if let Some(&(reg, _)) = self.slot_bases.iter().find(|known| known.1 == base) {
+            return Some((reg, -1 - offset));
+        }
         let reg = self.registers.cheapest(Bank::Scalar)?;
         self.registers.vacate(reg);
         self.emit(Inst::new(
@@ -293,6 +315,7 @@ impl Allocator<'_> {
             &[Reg::FRAME],
             false,
         ));
+        self.slot_bases.push((reg, base));
         Some((reg, -1 - offset))
     }
 

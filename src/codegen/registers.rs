@@ -1,8 +1,10 @@
 //! The register file during allocation: which value each register holds, and which to give up.
 
+use std::ops::Range;
+
 use super::lower::{Bank, Code, VirtualId};
+use crate::isa::Machine;
 use crate::isa::packet::Reg;
-use crate::isa::{Convention, Machine};
 
 /// The most values that were live at once.
 #[derive(Clone, Copy, Default)]
@@ -33,19 +35,18 @@ pub struct Registers<'a> {
 }
 
 impl<'a> Registers<'a> {
-    pub fn new(code: &'a Code, machine: &Machine, convention: Convention) -> Self {
+    pub fn new(code: &'a Code, machine: &Machine, arguments: &[Reg]) -> Self {
         let mut uses = vec![Vec::new(); code.values.len()];
         code.results.iter().for_each(|&(_, value)| uses[value.index()].push(code.insts.len()));
         for (at, inst) in code.insts.iter().enumerate().rev() {
             inst.reads.iter().for_each(|&value| uses[value.index()].push(at));
         }
-        // A kernel keeps its arguments where they are.
-        let low = (convention.scalar_arguments().len() as u8..8).map(Reg::R);
+        let spare = |numbers: Range<u8>| numbers.map(Reg::R).filter(|reg| !arguments.contains(reg));
         let banks = [
             (0..machine.vector_registers as u8).map(Reg::V).collect(),
             (0..machine.predicate_registers as u8).map(Reg::Q).collect(),
-            (8..16).map(Reg::R).chain(low.clone()).collect(),
-            low.collect(),
+            spare(8..16).chain(spare(0..8)).collect(),
+            spare(0..8).collect(),
             (0..4).map(Reg::P).collect(),
         ];
         let mut touched = [0; Reg::COUNT];

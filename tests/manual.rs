@@ -50,9 +50,12 @@ fn run_the_examples(fence: &str) -> usize {
     let mut count = 0;
     for text in pages {
         let folder = tempfile::tempdir().unwrap();
-        std::os::unix::fs::symlink(Path::new(ROOT).join("examples"), folder.path().join("examples")).unwrap();
-        let blocks =
-            text.split(fence).skip(1).map(|rest| rest.split("\n```").next().unwrap());
+        std::os::unix::fs::symlink(
+            Path::new(ROOT).join("examples"),
+            folder.path().join("examples"),
+        )
+        .unwrap();
+        let blocks = text.split(fence).skip(1).map(|rest| rest.split("\n```").next().unwrap());
         for example in blocks.flat_map(|block| block.split("\n$ ").skip(1)) {
             let (command, shown) = example.split_once('\n').unwrap_or((example, ""));
             let ran = Command::new("bash")

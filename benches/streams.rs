@@ -12,7 +12,7 @@ mod common;
 use std::path::Path;
 use std::time::Instant;
 
-use common::arrays::Sample;
+use common::conversions::Sample;
 use common::tools::{Workshop, run};
 use hvx_shuffle::{Conversion, Lane, Layout, Options, stream};
 use itertools::Itertools;

@@ -99,7 +99,7 @@ fn random_programs_assemble_and_run_on_every_architecture() {
             arch,
             len,
             convention,
-            128,
+            64,
             if convention == Convention::Kernel { 70 } else { 32 },
         );
         let workshop = Workshop::new(arch.version(), len);

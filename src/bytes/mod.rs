@@ -78,9 +78,9 @@ impl Byte {
         ((self.0 | other.0) < Self::KNOWN) & ((self.0 ^ other.0) & (MAX_LANES as u16 - 1) == 0)
     }
 
-    /// Its place in sources 0 and 1, end to end; for any other byte, the place after them.
+    /// The place of a byte of source 0 or 1 in the two, end to end.
     pub fn place_in_pair(self) -> usize {
-        usize::from(self.0.min(2 * MAX_LANES as u16))
+        usize::from(self.0) % (2 * MAX_LANES)
     }
 
     /// Whether it is zero or a fill.

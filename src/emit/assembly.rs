@@ -60,7 +60,7 @@ impl Language for Assembly {
         }
         let label = &*self.label.get_or_insert_with(|| format!(".L{name}_tables"));
         let start = self.pool.place(&program.tables().collect_vec());
-        let mut text = String::new();
+        let mut text = String::with_capacity(1024);
         let out = &mut text;
         header(out, name, program);
         put!(out, "\t.globl {name}\n\t.type {name},@function\n\t.p2align 4\n{name}:\n");

@@ -97,9 +97,11 @@ impl Mask {
     pub fn new(lanes: impl IntoIterator<Item = impl Into<Lane>>, layout: Layout) -> Result<Mask> {
         layout.validate()?;
         let (per_vector, most) = (layout.lanes_per_vector(), layout.max_lanes());
-        let (mut packed, mut greatest, indices) = (Vec::new(), 0, layout.indices());
+        let lanes = lanes.into_iter();
+        let (mut packed, mut greatest, indices) =
+            (Vec::with_capacity(most.min(lanes.size_hint().0)), 0, layout.indices());
         let mut fills = IndexSet::<u64, FxBuildHasher>::default();
-        for (at, lane) in lanes.into_iter().enumerate() {
+        for (at, lane) in lanes.enumerate() {
             packed.push(match lane.into() {
                 _ if at == most => invalid!("{}", layout.too_many_lanes()),
                 Lane::Index(index)

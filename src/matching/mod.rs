@@ -13,7 +13,7 @@ mod tests;
 
 use itertools::Itertools;
 
-use crate::bytes::{ANY_VECTOR, Byte, LaneSet, Predicate, Table, Vector};
+use crate::bytes::{self, ANY_VECTOR, Byte, LaneSet, Predicate, Table, Vector};
 use crate::isa::{Op, OpSet};
 use crate::stack::{OpRef, ResultStack};
 pub use moves::{Move, Moves};
@@ -143,11 +143,15 @@ pub fn probes(want: &Vector, len: usize) -> impl Iterator<Item = (usize, usize, 
 
 /// What satisfies `want` with no instruction: a source, a constant, or anything.
 pub fn plain(want: &Vector, len: usize) -> Option<Holder> {
-    let mut found = Holder::Nothing;
-    let mut cares = scattered_lanes(len).filter(|&lane| want[lane] != Byte::ANY);
-    cares
-        .all(|lane| Holder::of(want[lane], lane).is_some_and(|value| found.bind(value)))
-        .then_some(found)
+    // Bytes of sources are less than constants, and those less than a don't-care.
+    let least = want.iter().fold(Byte::ANY, |least, &byte| least.min(byte));
+    match least.origin() {
+        Some((source, from)) => (want[from] == least
+            && bytes::satisfies(&bytes::identity(source, len), want))
+        .then_some(Holder::Source(source as u16)),
+        None if least == Byte::ANY => Some(Holder::Nothing),
+        None => Some(Holder::Constant),
+    }
 }
 
 /// A lane-wise choice between two sources, or a source and a constant. For two wants, the second

@@ -137,9 +137,15 @@ impl Moves {
                 }
             }
         }
-        let either =
-            |at: usize| (hopeful[0].data[at / 64] | hopeful[1].data[at / 64]) >> (at % 64) & 1 == 1;
-        self.all.iter().enumerate().filter(|&(at, _)| either(at)).map(|(_, one)| one).collect()
+        let mut moves = Vec::with_capacity(64);
+        for (at, some) in self.all.chunks(64).enumerate() {
+            let mut either = hopeful[0].data[at] | hopeful[1].data[at];
+            while let Some(one) = some.get(either.trailing_zeros() as usize) {
+                moves.push(one);
+                either &= either - 1;
+            }
+        }
+        moves
     }
 
     fn bindings(&'static self, want: &Vector) -> impl Iterator<Item = (usize, [Holder; 2])> {
@@ -228,18 +234,24 @@ impl Move {
 
     /// What the operands must hold for this half to satisfy the first want, and the other any second.
     pub fn operands_for(&self, wants: &[&Vector]) -> [Vector; 2] {
-        // The third vector takes what belongs to neither, so that the loop needs no branch.
-        let mut operands = [ANY_VECTOR; 3];
-        for (half, want) in [Some(self), self.other_half().filter(|_| wants.len() > 1)]
-            .into_iter()
-            .flatten()
-            .zip(wants)
-        {
-            for (origin, &wanted) in half.result.iter().zip(*want) {
-                operands.as_flattened_mut()[origin.place_in_pair()] = wanted;
-            }
+        let mut operands = [ANY_VECTOR; 2];
+        self.ask(wants[0], &mut operands);
+        if let Some((other, want)) = self.other_half().zip(wants.get(1)) {
+            other.ask(want, &mut operands);
         }
-        [operands[0], operands[1]]
+        operands
+    }
+
+    /// Puts each byte of `want` where this move would take it from.
+    fn ask(&self, want: &Vector, operands: &mut [Vector; 2]) {
+        if (self.supplies[0] | self.supplies[1]).count() < MAX_LANES {
+            return bytes::demands(&self.result)
+                .for_each(|(to, operand, from)| operands[operand][from] = want[to]);
+        }
+        // Most moves supply every lane, which takes no branch.
+        for (origin, &wanted) in self.result.iter().zip(want) {
+            operands.as_flattened_mut()[origin.place_in_pair()] = wanted;
+        }
     }
 
     /// Pushes the instruction, and returns this half of it, then the other.

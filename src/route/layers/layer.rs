@@ -1,6 +1,8 @@
 //! One layer of pair shuffles, whose control is fixed a bit at a time.
 
 #[derive(Clone, Copy, Debug, Default)]
+// As one word, it is quick to save and restore.
+#[repr(align(8))]
 pub struct Layer {
     pub control: u8,
     pub descends: Option<bool>,

@@ -12,9 +12,10 @@ type Spans = [i8; 32];
 /// 1 for each span that `counts`, given as a set of places.
 fn spans(lane_bits: usize, counts: impl Fn(u8) -> bool) -> Spans {
     let mut spans = [0; 32];
-    for (first, last) in (0..lane_bits).flat_map(|last| (0..=last).map(move |first| (first, last)))
-    {
-        spans[last * (last + 1) / 2 + first] = counts((2 << last) - (1 << first)).into();
+    for last in 0..lane_bits {
+        for first in 0..last + 1 {
+            spans[last * (last + 1) / 2 + first] = counts((2 << last) - (1 << first)).into();
+        }
     }
     spans
 }

@@ -130,6 +130,19 @@ fn measure((name, text): (String, String)) -> Measured {
     Measured { name, cycles, milliseconds }
 }
 
+/// Our cycles over the floor for a conversion of bit fields, which has no loop for clang here.
+fn over_the_floor((name, text): (String, String)) -> f64 {
+    let (conversion, workshop) =
+        (Conversion::parse(&text, Layout::new()).unwrap(), Workshop::new(66, 128));
+    let start = Instant::now();
+    let found = stream(&conversion, &Options::new().parallel(false)).unwrap();
+    let milliseconds = start.elapsed().as_millis();
+    let object = workshop.build("ours.s", &found.assembly("f").unwrap());
+    let (cycles, floor) = (packets_a_block(&workshop, &object, &conversion), found.floor());
+    println!("{name:24} cycles {cycles}, floor {floor}, milliseconds {milliseconds}");
+    cycles / f64::from(floor)
+}
+
 fn summarise(title: &str, all: &[Measured]) {
     let mean = |ratio: fn(&Measured) -> f64| {
         (all.iter().map(|one| ratio(one).ln()).sum::<f64>() / all.len() as f64).exp()
@@ -155,6 +168,14 @@ fn main() {
     let mut random = fastrand::Rng::with_seed(1);
     let sample = |number| (format!("random_{number}"), Sample::random(&mut random).text);
     let samples = (0..RANDOM_CONVERSIONS).map(sample).map(measure).collect_vec();
+    let lines = std::fs::read_to_string(root.join("shuffles/fields.jsonl")).unwrap();
+    let ratios = lines.lines().map(entry).map(over_the_floor).collect_vec();
+    println!(
+        "bit fields: {} of {} at the floor; ours over the floor {:.2}",
+        ratios.iter().filter(|&&ratio| ratio == 1.0).count(),
+        ratios.len(),
+        ratios.iter().product::<f64>().powf(1.0 / ratios.len() as f64)
+    );
     summarise("the catalogue", &catalogue);
     summarise("random conversions", &samples);
 

@@ -328,6 +328,7 @@ fn decode_takes_any_chain_a_splat_and_a_row() {
     agree(&["vrdelta", &format!("{tables}[1]")], "i ^ 8 for i in 0..128");
     assert!(refusal(&["decode", "vrdelta", &tables], "").contains("pick one with [0]"));
     assert!(refusal(&["decode", "vrdelta", &format!("{tables}[2]")], "").contains("no [2]"));
+    assert!(refusal(&["decode", "vdelta", "-", "vror", "1"], " \n").contains("is empty"));
     assert!(refusal(&["decode", "vdelta", "4"], "").contains("0x04040404"));
     assert!(refusal(&["decode", "vaslh", "3"], "").contains("more than move bytes"));
 }

@@ -60,6 +60,11 @@ fn control(word: &str, output: &Output) -> Outcome<String> {
     }
     output.must_spare(Path::new(file))?;
     let text = files::read_text(Path::new(file), files::MASK_LIMIT_MIB)?;
+    if text.trim().is_empty() {
+        return Err(
+            format!("{} is empty; it must hold a control", files::shown(Path::new(file))).into()
+        );
+    }
     Ok(row.map_or(text.clone(), |row| format!("{text}\n[{row}]")))
 }
 

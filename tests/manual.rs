@@ -32,7 +32,7 @@ fn each_console_example_prints_what_it_shows() {
 #[test]
 #[ignore = "needs clang-22"]
 fn so_does_each_that_needs_a_compiler() {
-    assert!(run_the_examples("```shell-session") >= 1);
+    assert!(run_the_examples("```terminal") >= 1);
 }
 
 /// Runs the commands of the blocks that open with `fence`, and counts them.

@@ -78,7 +78,8 @@ impl Settings {
 
     /// Any text that the command takes as a mask, `@name` included.
     pub fn read(&self, text: &str) -> Result<(Shuffle, Vec<Warning>)> {
-        match catalogue::name_in(text) {
+        // A file that was read as plain UTF-8 keeps its byte-order mark.
+        match catalogue::name_in(text.trim_start_matches('\u{feff}')) {
             Some(name) => Ok((catalogue::shuffle(name, self.layout)?.1, Vec::new())),
             None => parse(text, self.layout),
         }

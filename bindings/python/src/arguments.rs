@@ -6,7 +6,7 @@ use hvx_shuffle::internals::{Settings, Shuffle};
 use hvx_shuffle::{Lane, Mask};
 use pyo3::exceptions::{PyUserWarning, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFrozenSet, PyMapping, PySet, PyString};
+use pyo3::types::{PyBool, PyDict, PyFrozenSet, PyMapping, PySet, PyString, PyType};
 
 use crate::raised;
 
@@ -23,11 +23,18 @@ pub fn settings(options: Option<&Bound<PyDict>>) -> PyResult<Settings> {
             Ok(items) if !value.is_instance_of::<PyString>() => {
                 items.map(|item| Ok(item?.to_string())).collect::<PyResult<_>>()?
             }
-            _ => vec![value.to_string()],
+            _ => vec![word(&value)?],
         };
         settings.set(&name.to_string(), &words.join(",")).map_err(raised)?;
     }
     Ok(settings)
+}
+
+/// A class such as `numpy.uint16` counts as its name, if that says its width.
+fn word(value: &Bound<PyAny>) -> PyResult<String> {
+    let name = value.cast::<PyType>().ok().map(|class| class.name()).transpose()?;
+    let sized = name.map(|name| name.to_string()).filter(|name| name.ends_with(char::is_numeric));
+    Ok(sized.unwrap_or_else(|| value.to_string()))
 }
 
 pub fn shuffle(mask: &Bound<PyAny>, settings: &Settings) -> PyResult<Shuffle> {

@@ -36,6 +36,8 @@ def test_a_window_is_one_instruction():
         "(p c) -> (c p), p=128, c=3",
         "r g b -> r, g, b",
         "@rgb_split",
+        "\ufeff@RGB_split\r\n",
+        "\ufeffr g b -> r, g, b\r\n",
     ],
 )
 def test_every_spelling_of_a_mask_is_the_same(mask):
@@ -46,6 +48,7 @@ def test_a_program_runs_as_numpy_indexes():
     random = np.random.default_rng(1)
     mask, data = random.integers(0, 192, 128), random.integers(0, 2**16, (3, 64), dtype="<u2")
     program = select(mask, elem=data.dtype, inputs=3)
+    assert program == select(mask, elem=np.uint16, inputs=3)
     assert program.run(data) == data.ravel()[mask].tobytes()
     assert program.run(data[::-1]) == data[::-1].ravel()[mask].tobytes()
     with pytest.raises(ValueError, match="the input has 2 bytes; the mask takes 384"):
@@ -127,6 +130,7 @@ def holds_itself():
         (lambda: select(itertools.repeat(0)), "past the limit of 256 output vectors"),
         (lambda: select("@rgb_spilt"), "did you mean @rgb_split"),
         (lambda: select([0], elem=3), "allowed are 1, 2, 4 and 8"),
+        (lambda: select([0], elem=float), "allowed are 1, 2, 4 and 8"),
         (lambda: select([0], efort="max"), "no such option"),
         (lambda: select([0]).assembly("r7"), "is a Hexagon register"),
         (lambda: stream("r g -> x"), "`x`"),

@@ -65,6 +65,9 @@ impl<S: Symbol> Processor<S> {
         if !packet::fits(packet) {
             return Err("too few slots or units".into());
         }
+        if let Some(rule) = packet::hazard(packet, self.machine.arch) {
+            return Err(rule.into());
+        }
         let phase = |inst: &Inst| match inst.forward {
             Forward::Cur | Forward::Tmp => 0,
             _ if inst.action.stores_a_vector() || matches!(inst.action, Action::StoreWord(_)) => 2,

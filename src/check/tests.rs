@@ -151,6 +151,23 @@ fn illegal_packets_and_registers_are_rejected() {
     assert!(two_loads.contains("too few slots"), "{two_loads}");
 }
 
+#[test]
+fn a_register_that_is_loaded_as_tmp_and_stored_as_new_is_rejected() {
+    let fault = Case::of("i + 20 for i in 0..128").packet_fault(|packets| {
+        let loaded = find(packets, |inst| inst.forward == Forward::Tmp).writes[0];
+        find(packets, |inst| matches!(inst.action, Action::Hvx { .. })).writes[0] = loaded;
+        find(packets, |inst| inst.forward == Forward::New).reads[1] = loaded;
+    });
+    assert!(fault.contains("loaded as .tmp and stored as .new"), "{fault}");
+}
+
+#[test]
+fn on_v60_a_return_beside_a_vector_access_is_rejected() {
+    let mut case = Case::of("i + 20 for i in 0..128");
+    case.machine.arch = "v60".parse().unwrap();
+    assert!(case.packet_fault(|_| ()).contains("on v60"));
+}
+
 /// A `.new` store takes only its vector from its own packet, not its address.
 #[test]
 fn a_base_register_may_be_reused_beside_its_last_store() {

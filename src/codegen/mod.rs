@@ -36,8 +36,11 @@ pub fn generate(
     let code = lower::lower(sequence, convention);
     let allocation = allocate(&code, convention, machine)?;
     let results = if convention == Convention::Registers { sequence.outputs.len() } else { 0 };
-    let packets =
-        ending_with(pack(allocation.insts, results), Inst::new(Action::Return, &[], &[], false));
+    let packets = ending_with(
+        pack(allocation.insts, results),
+        Inst::new(Action::Return, &[], &[], false),
+        machine.arch,
+    );
 
     debug_assert!(packets.iter().all(|packet| packet::fits(packet)));
 

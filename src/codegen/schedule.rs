@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use arrayvec::ArrayVec;
 
+use crate::isa::Arch;
 use crate::isa::packet::{self, Action, Area, Forward, Inst, Packet, Reg};
 
 /// How an instruction depends on an earlier one.
@@ -86,11 +87,12 @@ pub fn pack(insts: Vec<Inst>, results: usize) -> Vec<Packet> {
 }
 
 /// `packets` with a jump or a return in the last of them, or after it.
-pub fn ending_with(mut packets: Vec<Packet>, exit: Inst) -> Vec<Packet> {
+pub fn ending_with(mut packets: Vec<Packet>, exit: Inst, arch: Arch) -> Vec<Packet> {
     let has_room = |last: &Packet| {
         let is_awaited =
             last.iter().any(|inst| inst.writes.iter().any(|reg| exit.reads.contains(reg)));
-        !is_awaited && packet::fits(&last.iter().chain([&exit]).cloned().collect::<Vec<_>>())
+        let joined: Vec<Inst> = last.iter().chain([&exit]).cloned().collect();
+        !is_awaited && packet::fits(&joined) && packet::hazard(&joined, arch).is_none()
     };
     match packets.last_mut() {
         Some(last) if has_room(last) => last.push(exit),

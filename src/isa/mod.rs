@@ -30,6 +30,7 @@ pub use usage::Usage;
 /// What a sequence may use: the architecture, narrowed by the caller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Machine {
+    pub arch: Arch,
     /// Bytes in a vector.
     pub len: usize,
     pub ops: OpSet,

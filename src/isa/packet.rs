@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Class, Label, Op, Scalar, Usage};
+use super::{Arch, Class, Label, Op, Scalar, Usage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reg {
@@ -203,6 +203,21 @@ impl Inst {
 /// Whether each instruction can have a slot and the units that it needs.
 pub fn fits(packet: &[Inst]) -> bool {
     packet.iter().map(Usage::of).fold(Usage::default(), |sum, usage| sum + usage).fits_one_packet()
+}
+
+/// A rule that `packet` breaks, of those that the assembler and QEMU let pass and a core may not.
+pub fn hazard(packet: &[Inst], arch: Arch) -> Option<&'static str> {
+    let with = |forward| packet.iter().filter(move |inst| inst.forward == forward);
+    // The store names its producer by a distance, and the assembler may pick the load.
+    if with(Forward::Tmp)
+        .any(|load| with(Forward::New).any(|store| store.reads[1] == load.writes[0]))
+    {
+        return Some("one register is loaded as .tmp and stored as .new");
+    }
+    let returns = packet.iter().any(|inst| matches!(inst.action, Action::Return | Action::Leave));
+    let accesses = |inst: &Inst| inst.action.loads_a_vector() || inst.action.stores_a_vector();
+    (arch == Arch::FIRST && returns && packet.iter().any(accesses))
+        .then_some("on v60 a vector access may not share a packet with a return")
 }
 
 /// Packets in which the pipeline waits for an early operand.

@@ -164,6 +164,6 @@ impl Options {
             .instructions
             .map_or(ops, |allowed| allowed.intersection(ops))
             .usable(predicate_registers > 0);
-        Ok((arch, Machine { len: vector_bytes, ops, vector_registers, predicate_registers }))
+        Ok((arch, Machine { arch, len: vector_bytes, ops, vector_registers, predicate_registers }))
     }
 }

@@ -21,7 +21,7 @@ use crate::codegen::{ending_with, pack};
 use crate::conversion::Conversion;
 use crate::error::{Error, Result};
 use crate::isa::packet::{self, Action, Inst, Reg, Section};
-use crate::isa::{Label, Machine, Scalar};
+use crate::isa::{Arch, Label, Machine, Scalar};
 use crate::search::{Options, Selection};
 use choose::Choice;
 use frame::Frame;
@@ -141,5 +141,9 @@ fn straight(insts: Vec<Inst>) -> Section {
 }
 
 fn jumping(insts: Vec<Inst>, jump: Inst) -> Section {
-    Section { label: None, packets: ending_with(straight(insts).packets, jump), repeats: false }
+    Section {
+        label: None,
+        packets: ending_with(straight(insts).packets, jump, Arch::FIRST),
+        repeats: false,
+    }
 }

@@ -103,6 +103,11 @@ fn webs(body: &Body, bundles: &Bundles, times: &[i32]) -> (Vec<Web>, Vec<(usize,
         // A packet reads before it writes, so a result takes its register only after it.
         let (forward, fresh) = (bundles.forwards[number], webs.len());
         let start = times[number] + i32::from(!matches!(forward, Forward::Cur | Forward::Tmp));
+        // A result that is stored as `.new` may not take the register of a `.tmp` load beside it.
+        let is_beside = |other: usize| (times[other] - times[number]) % bundles.interval == 0;
+        let outlasts_its_packet = forward == Forward::Cur
+            || forward == Forward::Tmp
+                && bundles.forwards.iter().positions(|&one| one == Forward::New).any(is_beside);
         for (half, (id, _)) in task.writes.iter().filter_map(|place| place.value()).enumerate() {
             let value = body.value(id);
             let read_at = |&(reader, at): &(usize, usize)| {
@@ -114,7 +119,7 @@ fn webs(body: &Body, bundles: &Bundles, times: &[i32]) -> (Vec<Web>, Vec<(usize,
                 .readers
                 .iter()
                 .map(read_at)
-                .fold(start + i32::from(forward == Forward::Cur), i32::max);
+                .fold(start + i32::from(outlasts_its_packet), i32::max);
             match task
                 .reads
                 .get(half)

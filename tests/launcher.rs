@@ -83,14 +83,24 @@ fn cmake_needs_only_a_launcher() {
         workshop.write(
             "CMakeLists.txt",
             "cmake_minimum_required(VERSION 3.16)\nset(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)\n\
-             project(loops C)\nadd_library(loops OBJECT main.c)\n",
+             project(loops C CXX)\nadd_library(loops OBJECT main.c more.cpp)\n",
         );
+        workshop.write("more.cpp", "void parity(char *__restrict to, const char *from) { for (int i = 0; i < 1024; i++) to[i] = from[3 * i] ^ from[3 * i + 1] ^ from[3 * i + 2]; }");
+        // The manual's own line, made to report.
+        let manual =
+            include_str!("../docs/builds.md").lines().find(|line| line.starts_with("cmake "));
+        let line = manual.unwrap().replace("hvx-shuffle;cc", &format!("{PROGRAM};cc;-v"));
         let configure = format!(
-            "cmake -B build -DCMAKE_SYSTEM_NAME=Generic -DCMAKE_C_COMPILER={compiler} \
-             '-DCMAKE_C_FLAGS={TARGET} {VECTORISE}' '-DCMAKE_C_COMPILER_LAUNCHER={PROGRAM};cc;-v'"
+            "{line} -DCMAKE_SYSTEM_NAME=Generic -DCMAKE_C_COMPILER={compiler} -DCMAKE_CXX_COMPILER={compiler} \
+             '-DCMAKE_C_FLAGS={TARGET} {VECTORISE}' '-DCMAKE_CXX_FLAGS={TARGET} {VECTORISE}'"
         );
         succeed(&workshop, &configure);
-        assert_builds(&workshop, "cmake --build build", "build/CMakeFiles/loops.dir/main.c.obj");
+        let report = assert_builds(
+            &workshop,
+            "cmake --build build",
+            "build/CMakeFiles/loops.dir/main.c.obj",
+        );
+        assert!(report.contains("more.cpp: @"), "{report}");
     }
 }
 
@@ -102,6 +112,16 @@ fn without_shuffles_everything_is_as_without_the_launcher() {
     workshop.write("warns.c", "int f(int x) { int unused; return x; }\n");
     workshop.write("fails.c", "int f(int x) { return y; }\n");
     workshop.write("bad_asm.c", "void f(void) { __asm__(\"no such instruction\"); }\n");
+    workshop.write(
+        "asm_twice.c",
+        "static void h(void) { __asm__ volatile(\"nop\"); }\nvoid e(void), g(void);\n\
+         void f(int x) { h(); e(); if (x) h(); g(); }\nvoid k(void) { h(); }\nvoid g(void) { h(); e(); h(); }\n",
+    );
+    workshop.write(
+        "late.c",
+        "void old(char *) __attribute__((warning(\"old\")));\nvoid f(void) { char a[900]; old(a); }\n",
+    );
+    workshop.write("database.rsp", "-MJ out");
     workshop.write("host.c", "int main(void) { return 0; }\n");
     let lines = [
         "TARGET -c fine.c -o out",
@@ -113,6 +133,16 @@ fn without_shuffles_everything_is_as_without_the_launcher() {
         "TARGET -Wall -Werror -c warns.c -o out",
         "TARGET -c fails.c -o out",
         "TARGET -c bad_asm.c -o out",
+        "TARGET -c asm_twice.c -o out",
+        "TARGET -Wframe-larger-than=100 -c late.c -o out",
+        "TARGET -c late.c -o out",
+        "TARGET -frecord-command-line -S fine.c -o out",
+        "TARGET -g -grecord-command-line -S fine.c -o out",
+        "TARGET -fsave-optimization-record -foptimization-record-file=out -c asm_twice.c",
+        "TARGET -c fine.c -fproc-stat-report=stat && wc -l < stat > out && rm stat",
+        "TARGET -c fine.c -gen-cdb-fragment-path cdb && ls cdb | wc -l > out && rm -r cdb",
+        "TARGET -c fine.c @database.rsp",
+        "TARGET -c fine.c -ftime-trace && grep -o 'Total Frontend' fine.json > out",
         "TARGET -c missing.c -o out",
         "TARGET -c fine.c -lunused -o out",
         "TARGET -c fine.c --no-such-option",
@@ -168,4 +198,45 @@ fn if_the_rewritten_module_fails_the_original_is_compiled() {
     assert!(status == Some(0) && read(&workshop, "main.o") == read(&workshop, "plain.o"));
     let missing = shell(&workshop, &format!("{PROGRAM} cc no-such-compiler -c main.c"));
     assert!(missing.0 == Some(2) && missing.2.contains("cannot run no-such-compiler"));
+}
+
+#[test]
+#[ignore = "needs clang-22 and ccache"]
+fn a_cache_never_gives_a_stale_object() {
+    for compiler in ["ccache clang-22", "links/clang-22"] {
+        let workshop = project();
+        succeed(&workshop, "mkdir links && ln -s \"$(command -v ccache)\" links/clang-22");
+        let compile = |object: &str| {
+            let launcher = format!("CCACHE_DIR=cache {PROGRAM} cc {compiler}");
+            succeed(&workshop, &format!("{launcher} {TARGET} -c f.c -o {object}"))
+        };
+        for version in ["int f(void) { return 1; }", "int f(void) { return 2; }"] {
+            workshop.write("f.c", version);
+            compile("one.o");
+        }
+        compile("two.o");
+        succeed(&workshop, &format!("clang-22 {TARGET} -c f.c -o plain.o"));
+        assert!(["one.o", "two.o", "plain.o"].map(|name| read(&workshop, name)).iter().all_equal());
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn a_signal_leaves_nothing_behind() {
+    for (signal, half) in ["INT", "TERM"].into_iter().cartesian_product(["-emit-llvm", "-x ir"]) {
+        let workshop = project();
+        // A compiler that runs its own jobs, and signals the launcher during one half.
+        let script = format!(
+            "#!/bin/bash\ncase \"$*\" in\n\
+             *-###*) clang-22 \"$@\" 2>&1 | sed 's|^ \"[^\"]*\"| \"./rude\"|' >&2;;\n\
+             *'{half}'*) kill -{signal} $PPID;;\n*) exec clang-22 \"$@\";;\nesac\n"
+        );
+        fs::set_permissions(workshop.write("rude", script), fs::Permissions::from_mode(0o755))
+            .unwrap();
+        let line = format!(
+            "mkdir tmp && TMPDIR=tmp exec env --default-signal {PROGRAM} cc ./rude {TARGET} -c main.c"
+        );
+        assert_eq!(shell(&workshop, &line).0, None);
+        assert_eq!(workshop.folder().join("tmp").read_dir().unwrap().count(), 0);
+    }
 }

@@ -6,7 +6,7 @@
 mod jobs;
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{Seek, Write};
 use std::process::{Command, ExitCode, Output};
 
 use crate::args::{Flags, Rewriting};
@@ -14,7 +14,7 @@ use crate::{Outcome, files, warn};
 use jobs::{Job, Plan};
 
 enum Failure {
-    /// The compiler will say why.
+    /// The compiler has something to say, and only from the source can it say where.
     InTheSource,
     Ours(Box<dyn std::error::Error + Send + Sync>),
 }
@@ -67,34 +67,52 @@ fn compile(
     flags: &Flags,
     said: &mut Said,
 ) -> Result<(), Failure> {
-    let folder = tempfile::tempdir().map_err(|error| Failure::Ours(error.into()))?;
-    let module = folder.path().join("module.ll");
-    said.keep(job.to_ir(&module)).map_err(|_| Failure::InTheSource)?;
-    let mut finish = || -> Outcome {
-        let text = String::from_utf8(files::read_bytes(&module, files::MODULE_LIMIT_MIB)?)?;
-        let rewritten = hvx_shuffle::rewrite(&text, None, &rewriting.options(flags))?;
-        std::fs::write(&module, rewritten.module())?;
+    let front = succeeded(job.to_ir()).map_err(|_| Failure::InTheSource)?;
+    said.stderr.extend(&front.stderr);
+    let mut finish = || -> Outcome<Output> {
+        if front.stdout.len() as u64 > files::MODULE_LIMIT_MIB << 20 {
+            return Err(
+                format!("its IR is past the limit of {} MiB", files::MODULE_LIMIT_MIB).into()
+            );
+        }
+        let module = readable(str::from_utf8(&front.stdout)?);
+        let rewritten = hvx_shuffle::rewrite(&module, None, &rewriting.options(flags))?;
         for function in rewritten.functions().iter().filter(|_| verbose) {
             writeln!(said.stderr, "{}: {function}", job.input)?;
         }
-        said.keep(job.finish(&module))
+        // A file without a name is gone however this process ends.
+        let mut file = tempfile::tempfile()?;
+        file.write_all(rewritten.module().as_bytes())?;
+        file.rewind()?;
+        succeeded(job.finish(file))
     };
-    finish().map_err(Failure::Ours)
+    let back = finish().map_err(Failure::Ours)?;
+    if has_a_new_diagnostic(&back, &front) {
+        return Err(Failure::InTheSource);
+    }
+    said.stdout.extend(back.stdout);
+    Ok(())
 }
 
-impl Said {
-    /// Runs `command`. If it fails, the error is its first line.
-    fn keep(&mut self, mut command: Command) -> Outcome {
-        let Output { status, stdout, stderr } = command.output()?;
-        if !status.success() {
-            return Err(String::from_utf8_lossy(&stderr)
-                .lines()
-                .next()
-                .map_or(status.to_string(), Into::into)
-                .into());
-        }
-        self.stdout.extend(stdout);
-        self.stderr.extend(stderr);
-        Ok(())
+/// Without the order of the uses of inline assembly, which LLVM writes but cannot read.
+fn readable(module: &str) -> String {
+    let is_unreadable = |line: &str| line.starts_with("uselistorder ") && line.contains(" asm ");
+    module.split_inclusive('\n').filter(|line| !is_unreadable(line)).collect()
+}
+
+/// Both halves repeat what they think of the options.
+fn has_a_new_diagnostic(back: &Output, front: &Output) -> bool {
+    let [back, front] = [back, front].map(|half| String::from_utf8_lossy(&half.stderr));
+    let is_diagnostic = |line: &&str| line.contains("warning: ") || line.contains("remark: ");
+    back.lines().filter(is_diagnostic).any(|line| !front.contains(line))
+}
+
+/// Runs `command`. If it fails, the error is its first line.
+fn succeeded(mut command: Command) -> Outcome<Output> {
+    let output = command.output()?;
+    if output.status.success() {
+        return Ok(output);
     }
+    let said = String::from_utf8_lossy(&output.stderr);
+    Err(said.lines().next().map_or(output.status.to_string(), Into::into).into())
 }

@@ -422,6 +422,7 @@ fn a_stream_is_asked_for_in_every_way_that_a_mask_is() {
     // An ordinary mask is one record, and a reshape is no conversion.
     for mask in ["@rgb_split", "(p c) -> (c p), p=128, c=3"] {
         assert_eq!(asked(&[mask], "")["stream"]["output_bytes"], json!([384]));
+        assert!(run(&["stream", mask], "").err.contains("384 bytes in and 384 out"));
     }
 }
 

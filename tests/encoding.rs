@@ -13,7 +13,7 @@ type Word = (u32, String);
 
 fn streamed(name: &str) -> Stream {
     let (shuffle, _) = Settings::default().read(&format!("@{name}")).unwrap();
-    stream(&shuffle.into_conversion(), &Options::new()).unwrap()
+    stream(&shuffle.into_conversion().0, &Options::new()).unwrap()
 }
 
 /// The words of each packet, in the order of their addresses.

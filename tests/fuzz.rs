@@ -158,7 +158,7 @@ fn the_formula_reader() {
 fn the_module_scanner() {
     fuzz(MODULES, 1500, |text| match rewrite(text, None, &Options::new().effort(Effort::Fast)) {
         Ok(result) => {
-            assert!(result.replaced() > 0 || result.module() == text || text.contains("bitcast"))
+            assert_eq!(result.replaced() == 0, result.module() == text);
         }
         Err(error) => assert!(matches!(error, hvx_shuffle::Error::Syntax { .. }), "{error}"),
     });

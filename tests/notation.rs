@@ -26,6 +26,8 @@ fn lists_are_read_in_any_dress() {
         "9, −1, +0, 'z'",
         "\"9\",\"-1\",\"0\",\"z\"",
         "(9, None, 0, 'z',)",
+        "Out[12]: [9, -1, 0, z]",
+        "unsigned char m[] = {9, -1, 0, z};\nunsigned int m_len = 4;",
         "mask: [9, null, 0, \"z\"]",
         "[[9, -1],\n [0, z]]",
         "0x9 ? 0b0 zero",
@@ -417,4 +419,10 @@ fn controls_may_be_words_and_must_fit() {
         decode(vmux, &"0 1 ".repeat(64), 128).unwrap(),
         parse("i + 128 * (i % 2) for i in 0..128")
     );
+}
+
+#[test]
+fn a_dump_s_offsets_and_a_wrong_length_are_refused() {
+    assert!(refusal("000000 07 06 05 04\n000004\n").contains("the offset of a dump"));
+    assert!(refusal("int m[] = {1, 0};\nint m_len = 3;").contains("declared with 3 values"));
 }

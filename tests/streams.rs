@@ -42,6 +42,7 @@ fn other_spellings_mean_the_same() {
         &[
             "r g b -> b g r 255",
             "R G B → b g r 0xFF",
+            "r g b => b g r fill(255)",
             "# swap\r\nr:8 g b\r\n\r\n->b g r -1 // opaque\r\n",
         ],
         &["a b -> a, b", "a b -> a; b", "a b->a | b,"],
@@ -78,6 +79,13 @@ fn a_message_names_the_field() {
         ("a:262144 b -> a", "`b` takes the records past the limit"),
         ("a -> a, a, a, a, a, a, a, a, a, a, a, a", "13 arrays; the limit is 12"),
         ("a -> a,, a", "an array has no fields"),
+        ("x -> x - 128", "`-` is arithmetic"),
+        ("(x:4)*2 -> (x-8:s8)*2", "`-` is arithmetic"),
+        ("x -> x:16-8", "`-` is arithmetic"),
+        ("a, b -> (a+b+1)/2", "`+` is arithmetic"),
+        ("a b -> a*b", "`*` is arithmetic"),
+        ("x:f32 -> x:f16", "a float's width is arithmetic"),
+        ("b:10, g:10, r:10, x:2 -> r:16 g:16 b:16", "a comma starts another array"),
     ];
     for (text, message) in cases {
         for error in [
@@ -86,6 +94,32 @@ fn a_message_names_the_field() {
         ] {
             assert!(error.to_string().contains(message), "{text}: {error}");
         }
+    }
+}
+
+#[test]
+fn what_is_probably_a_slip_is_warned_of() {
+    let warnings = |text| {
+        let (_, warnings) = Conversion::parse_with_warnings(text, Layout::new()).unwrap();
+        warnings.iter().join("\n")
+    };
+    for (text, warning) in [
+        (
+            "RGB split\nr g b -> r, g, b",
+            "no output uses `RGB`, and its record is read as 5 bytes; write `_`",
+        ),
+        ("u32 id, u16 len -> id, len", "no output uses `u16`, and its record is read as 2 bytes"),
+        ("(x:10)*4 -> x:16", "no output uses 3 of the 4 repetitions of `x`"),
+        ("x:32 -> x 1,000:32", "this comma starts another array"),
+        ("x:32 -> x 0x00000000", "is read as 8 bits; for more, write `:32`"),
+        ("r g b -> r g b #FF", "this is read as a comment"),
+    ] {
+        assert!(warnings(text).contains(warning), "{text}: {}", warnings(text));
+    }
+    for text in
+        ["r g b _ -> b g r # no alpha", "x -> x -128", "x -> x 0x0001:16,0", "x:16,y -> x 1, y"]
+    {
+        assert_eq!(warnings(text), "", "{text}");
     }
 }
 

@@ -46,6 +46,12 @@ pub fn hash(line: &str, starts_line: bool, at: usize, slips: &mut Slips) -> Read
     })
 }
 
+/// Whether a comment starts as a colour is written: `#FF`.
+pub fn is_hexadecimal(comment: &str) -> bool {
+    let word = comment[1..].split(|c: char| !c.is_alphanumeric()).next().unwrap_or("");
+    matches!(word.len(), 2 | 4 | 6 | 8) && word.bytes().all(|digit| digit.is_ascii_hexdigit())
+}
+
 fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }

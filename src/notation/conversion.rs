@@ -10,13 +10,13 @@ use super::token::Token;
 use super::{Problem, Reading, Slips, checked, refuse, scan};
 use crate::bits::{Bit, Octet};
 use crate::conversion::{Conversion, NamedBits};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Warning};
 use crate::mask::Layout;
 
 const MAX_TOKENS: usize = 4096;
 /// Inputs and outputs together.
 const MAX_ARRAYS: usize = 12;
-pub const ARROWS: [&str; 2] = ["->", "→"];
+pub const ARROWS: [&str; 3] = ["->", "→", "=>"];
 
 /// For each name, its bits in each repetition of its group.
 type Names<'a> = IndexMap<&'a str, Vec<Range<usize>>>;
@@ -27,12 +27,30 @@ impl Conversion {
     /// # Errors
     /// [`Error::Syntax`], which names the field, for text that cannot be read or is past a limit.
     pub fn parse(text: &str, layout: Layout) -> Result<Conversion> {
+        Conversion::parse_with_warnings(text, layout).map(|(conversion, _)| conversion)
+    }
+
+    /// [`parse`](Self::parse), with a warning for what is legal but probably a slip. A stray word is
+    /// a field, and makes each record longer than the caller's, so show these to whoever wrote the text.
+    ///
+    /// ```
+    /// use hvx_shuffle::{Conversion, Layout};
+    ///
+    /// let (_, warnings) = Conversion::parse_with_warnings("u32 id -> id", Layout::new())?;
+    /// assert!(warnings[0].to_string().contains("no output uses `u32`"));
+    /// # Ok::<(), hvx_shuffle::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`parse`](Self::parse).
+    pub fn parse_with_warnings(text: &str, layout: Layout) -> Result<(Conversion, Vec<Warning>)> {
         layout.validate()?;
-        let text = checked(text)?;
-        let tokens = scan::scan(text, &mut Slips::default()).finish();
-        tokens
-            .and_then(|tokens| read(&tokens, layout))
-            .map_err(|Problem { at, message }| Error::at(text, at, message))
+        let (text, mut slips) = (checked(text)?, Slips::default());
+        let tokens = scan::scan(text, &mut slips).finish();
+        let conversion = tokens
+            .and_then(|tokens| read(&tokens, layout, &mut slips))
+            .map_err(|Problem { at, message }| Error::at(text, at, message))?;
+        Ok((conversion, slips.into_warnings(text)))
     }
 }
 
@@ -40,10 +58,10 @@ impl Conversion {
 /// brackets that do not repeat.
 pub fn is_likely(tokens: &[Token]) -> bool {
     let has = |texts: &[&str]| tokens.iter().any(|token| token.is_one_of(texts));
-    !has(&["="]) && (!has(&["("]) || has(&["*", "×", ":"]))
+    !has(&["="]) && (!has(&["("]) || has(&["*", "×", ":", "+", "/", "-", "<<", ">>", "&", "fill"]))
 }
 
-pub fn read(tokens: &[Token], layout: Layout) -> Reading<Conversion> {
+pub fn read(tokens: &[Token], layout: Layout, slips: &mut Slips) -> Reading<Conversion> {
     if let Some(first_too_many) = tokens.get(MAX_TOKENS) {
         refuse!(
             first_too_many.at,
@@ -53,6 +71,7 @@ pub fn read(tokens: &[Token], layout: Layout) -> Reading<Conversion> {
     let Some(arrow) = tokens.iter().position(|token| token.is_one_of(&ARROWS)) else {
         refuse!(0, "a conversion has an arrow, as in `r g b -> r, g, b`");
     };
+    fields::inspect(tokens, slips)?;
     let left = fields::records(&tokens[..arrow], &tokens[arrow])?;
     let right = fields::records(&tokens[arrow + 1..], &tokens[arrow])?;
     let (names, input_sizes) = define(&left)?;
@@ -63,7 +82,9 @@ pub fn read(tokens: &[Token], layout: Layout) -> Reading<Conversion> {
             left.len() + right.len()
         );
     }
-    let outputs = right.iter().map(|record| output(record, &names)).try_collect()?;
+    let outputs: Vec<_> =
+        right.iter().map(|record| output(record, &names, right.len())).try_collect()?;
+    note_unused(&left, &names, &input_sizes, &outputs, slips);
     let side = |records: &[Record]| records.iter().map(|record| record.iter().join(" ")).join(", ");
     let description = format!("{} -> {}", side(&left), side(&right));
     let named = |(name, repetitions): (&str, _)| NamedBits { name: name.into(), repetitions };
@@ -75,6 +96,36 @@ pub fn read(tokens: &[Token], layout: Layout) -> Reading<Conversion> {
         layout.vector_bytes,
     )
     .map_err(|error| Problem { at: tokens[arrow].at, message: error.to_string() })
+}
+
+/// Named bits that no output takes are likely a stray word, or samples that were forgotten.
+fn note_unused(
+    left: &[Record],
+    names: &Names,
+    sizes: &[usize],
+    outputs: &[Vec<Octet>],
+    slips: &mut Slips,
+) {
+    let mut is_used = vec![false; 8 * sizes.iter().sum::<usize>()];
+    let origins = outputs.iter().flatten().flat_map(|octet| octet.0).filter_map(Bit::origin);
+    origins.for_each(|bit| is_used[bit] = true);
+    for (record, size) in left.iter().zip(sizes) {
+        for Field { name, .. } in record.iter().flat_map(|group| &group.fields) {
+            let Some(repetitions) = names.get(name.text) else { continue };
+            let what = match repetitions.iter().filter(|bits| !is_used[bits.start]).count() {
+                0 => continue,
+                unused if unused == repetitions.len() => name.shown(),
+                unused => {
+                    format!("{unused} of the {} repetitions of {}", repetitions.len(), name.shown())
+                }
+            };
+            let advice = "write `_` for bits that are to be skipped";
+            slips.note(
+                name.at,
+                &format!("no output uses {what}, and its record is read as {size} bytes; {advice}"),
+            );
+        }
+    }
 }
 
 /// Each field of a record in order, with the repetition that it is in.
@@ -94,13 +145,18 @@ fn end_of(field: &Field, bits: usize, before: usize) -> Reading<usize> {
     Ok(before + bits)
 }
 
-/// The size of a record of `bits`.
-fn whole_bytes(record: &Record, bits: usize) -> Reading<usize> {
+/// The size of a record of `bits`, on a side with so many `arrays`.
+fn whole_bytes(record: &Record, bits: usize, arrays: usize) -> Reading<usize> {
+    let commas = if arrays > 1 {
+        "a comma starts another array, so part fields with spaces; or "
+    } else {
+        ""
+    };
     match laid_out(record).last() {
         Some((_, last)) if !bits.is_multiple_of(8) => refuse!(
             last.name.at,
             "the record that ends with `{last}` has {bits} bits, which is not whole bytes; \
-             pad it with `_:{}`, or repeat it, as in `(x:10)*4`",
+             {commas}pad it with `_:{}`, or repeat it, as in `(x:10)*4`",
             8 - bits % 8
         ),
         _ => Ok(bits / 8),
@@ -130,7 +186,7 @@ fn define<'a>(records: &[Record<'a>]) -> Reading<(Names<'a>, Vec<usize>)> {
                 Content::Named => names.entry(name.text).or_default().push(start..end),
             }
         }
-        sizes.push(whole_bytes(record, end - record_start)?);
+        sizes.push(whole_bytes(record, end - record_start, records.len())?);
     }
     Ok((names, sizes))
 }
@@ -160,7 +216,7 @@ fn look_up(name: &Token, repetition: usize, names: &Names) -> Reading<Range<usiz
     }
 }
 
-fn output(record: &Record, names: &Names) -> Reading<Vec<Octet>> {
+fn output(record: &Record, names: &Names, arrays: usize) -> Reading<Vec<Octet>> {
     let mut bits = Vec::new();
     for (repetition, field @ Field { name, .. }) in laid_out(record) {
         let start = bits.len();
@@ -193,6 +249,6 @@ fn output(record: &Record, names: &Names) -> Reading<Vec<Octet>> {
             }
         }
     }
-    whole_bytes(record, bits.len())?;
+    whole_bytes(record, bits.len(), arrays)?;
     Ok(bits.as_chunks().0.iter().copied().map(Octet).collect())
 }

@@ -6,6 +6,7 @@ use super::{Entry, Reading, refuse};
 
 /// A list, perhaps with a declaration before it.
 pub fn statement(nodes: &[Node]) -> Reading<Vec<Entry>> {
+    let (nodes, stated_length) = without_length(nodes);
     let (declaration, value) = split(nodes)?;
     if let Some(stray) = stray(declaration) {
         refuse!(
@@ -31,7 +32,7 @@ pub fn statement(nodes: &[Node]) -> Reading<Vec<Entry>> {
     list::list(value, dialect, &mut entries)?;
 
     // C fills a short initialiser with zeros, which is more likely a paste that was cut short.
-    match (declared_length(declaration), value.first()) {
+    match (declared_length(declaration).or(stated_length), value.first()) {
         (Some(declared), Some(first)) if declared != entries.len() as i64 => {
             refuse!(
                 first.token.at,
@@ -43,6 +44,21 @@ pub fn statement(nodes: &[Node]) -> Reading<Vec<Entry>> {
     }
 }
 
+/// Parts an array from a declaration of its length after it, as `xxd -i` writes: `int m_len = 4;`.
+fn without_length<'a, 'b>(nodes: &'a [Node<'b>]) -> (&'a [Node<'b>], Option<i64>) {
+    let is_list = |node: &Node| node.inside.is_some();
+    if let Some(end) = nodes.windows(2).position(|two| is_list(&two[0]) && two[1].is(";"))
+        && let [name @ .., equals, number, semicolon] = &nodes[end + 2..]
+        && (equals.is("=")
+            && semicolon.is(";")
+            && name.iter().all(|node| node.token.is_word() || node.is(":")))
+        && let Ok(length @ Some(_)) = number.token.integer()
+    {
+        return (&nodes[..end + 2], length);
+    }
+    (nodes, None)
+}
+
 fn split<'a, 'b>(nodes: &'a [Node<'b>]) -> Reading<(&'a [Node<'b>], &'a [Node<'b>])> {
     let mut assignments = nodes.iter().enumerate().filter(|(_, node)| node.is("="));
     Ok(match (assignments.next(), assignments.next(), nodes) {
@@ -51,6 +67,12 @@ fn split<'a, 'b>(nodes: &'a [Node<'b>]) -> Reading<(&'a [Node<'b>], &'a [Node<'b
         }
         (Some((at, _)), ..) => (&nodes[..at], &nodes[at + 1..]),
         (.., [label, colon, value @ ..]) if label.token.is_word() && colon.is(":") => {
+            (&nodes[..0], value)
+        }
+        // A notebook's prompt: `Out[12]:`.
+        (.., [label, number, colon, value @ ..])
+            if label.is("out") && number.is("[") && colon.is(":") =>
+        {
             (&nodes[..0], value)
         }
         _ => nodes.split_at(type_length(nodes)),

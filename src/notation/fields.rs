@@ -4,8 +4,9 @@ use std::fmt;
 
 use itertools::Itertools;
 
+use super::table::has_thousands;
 use super::token::Token;
-use super::{Reading, refuse};
+use super::{Reading, Slips, refuse};
 
 /// The bits of the largest block.
 pub const MAX_BITS: usize = 1 << 18;
@@ -31,6 +32,49 @@ pub struct Group<'a> {
 }
 
 pub type Record<'a> = Vec<Group<'a>>;
+
+/// Refuses arithmetic, which would otherwise be read as more fields, and notes the doubtful numbers.
+///
+/// A minus that touches its number and nothing else starts a constant: `x -8`, but not `x-8` or `x - 8`.
+pub fn inspect(tokens: &[Token], slips: &mut Slips) -> Reading<()> {
+    const OPERATORS: [&str; 9] = ["+", "/", "%", "&", "^", "~", "<<", ">>", "**"];
+    for (before, token, after) in tokens.iter().tuple_windows() {
+        let follows_a_field = before.is_word() || before.is_number() || before.is(")");
+        let starts_a_constant = after.is_number() && token.touches(after) && !before.touches(token);
+        let subtracts = token.is_one_of(&["-", "−"]) && follows_a_field && !starts_a_constant;
+        let multiplies = token.is_one_of(&["*", "×"]) && !after.is_number();
+        if subtracts || multiplies || token.is_one_of(&OPERATORS) {
+            refuse!(
+                token.at,
+                "{} is arithmetic, and a conversion only moves bits; a negative constant is written as in `x -8`",
+                token.shown()
+            );
+        }
+        let joins_numbers = before.is_number() && before.touches(token) && token.touches(after);
+        if token.is(",")
+            && joins_numbers
+            && has_thousands(&format!("{},{}", before.text, after.text))
+        {
+            slips.note(
+                token.at,
+                "this comma starts another array; write a number without separators",
+            );
+        }
+    }
+    for (at, token) in tokens.iter().enumerate().filter(|(_, token)| token.is_number()) {
+        let digits = token.text.strip_prefix("0x").or(token.text.strip_prefix("0X")).unwrap_or("");
+        let has_width =
+            tokens[at + 1..].iter().find(|next| !next.is(")")).is_some_and(|next| next.is(":"));
+        if digits.len() > 2 && digits.starts_with('0') && !has_width {
+            let (shown, bits) = (token.shown(), 4 * digits.len());
+            slips.note(
+                token.at,
+                &format!("{shown} is read as 8 bits; for more, write `:{bits}` after it"),
+            );
+        }
+    }
+    Ok(())
+}
 
 /// The record of each array. `beside` is the arrow, for a side that is empty.
 pub fn records<'a>(tokens: &[Token<'a>], beside: &Token) -> Reading<Vec<Record<'a>>> {
@@ -85,10 +129,16 @@ fn size(digits: &str) -> Option<usize> {
 
 /// There is at least one token.
 fn field<'a>(rest: &mut &[Token<'a>]) -> Reading<Field<'a>> {
+    let is_fill = matches!(rest, [word, open, value, ..]
+        if word.is("fill") && open.is("(") && (value.is_number() || value.is_sign()));
+    *rest = &rest[if is_fill { 2 } else { 0 }..];
     let is_negative =
         rest.get(1).is_some_and(Token::is_number) && take(rest, &["-", "−"]).is_some();
     let name = rest[0];
     *rest = &rest[1..];
+    if is_fill && take(rest, &[")"]).is_none() {
+        refuse!(name.at, "a fill is one number, as in `fill(255)`");
+    }
     let content = match name.unsigned()? {
         Some(_)
             if name.text.contains('.')
@@ -115,6 +165,16 @@ fn field<'a>(rest: &mut &[Token<'a>]) -> Reading<Field<'a>> {
     match size(width.strip_prefix(['s', 'S', 'u', 'U']).unwrap_or(width)) {
         Some(bits) => {
             Ok(Field { name, content, width: Some(bits), is_signed: width.starts_with(['s', 'S']) })
+        }
+        None if ["f16", "bf16", "f32", "f64"]
+            .iter()
+            .any(|float| float.eq_ignore_ascii_case(width)) =>
+        {
+            refuse!(
+                colon.at,
+                "changing a float's width is arithmetic, and a conversion only moves bits; to move {}, give its bits, as in `x:32`",
+                name.shown()
+            )
         }
         None => refuse!(
             colon.at,

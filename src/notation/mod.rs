@@ -54,6 +54,10 @@ impl Slips {
             self.0.push(Problem { at, message: message.into() });
         }
     }
+
+    fn into_warnings(self, text: &str) -> Vec<Warning> {
+        self.0.into_iter().map(|Problem { at, message }| Warning::at(text, at, message)).collect()
+    }
 }
 
 /// A lane as it was written.
@@ -142,12 +146,19 @@ impl Shuffle {
         }
     }
 
-    /// A mask converts records that are all its input vectors.
-    pub fn into_conversion(self) -> Conversion {
-        match self {
+    /// A mask converts records that are all its input vectors. Few expect that, so it is warned of.
+    pub fn into_conversion(self) -> (Conversion, Option<String>) {
+        let conversion = match self {
+            Shuffle::Conversion(conversion) => return (*conversion, None),
             Shuffle::Mask(mask) => Conversion::from(&mask),
-            Shuffle::Conversion(conversion) => *conversion,
-        }
+        };
+        let warning = format!(
+            "this is a mask, so a record is all its vectors, {} bytes in and {} out; \
+             to count smaller records, write a conversion such as `r g b -> r, g, b`",
+            conversion.input_sizes()[0],
+            conversion.output_sizes()[0]
+        );
+        (conversion, Some(warning))
     }
 
     /// The conversion, if no mask can stand for it.
@@ -177,8 +188,7 @@ pub fn parse(text: &str, layout: Layout) -> Result<(Shuffle, Vec<Warning>)> {
             Shuffle::Mask(Mask::new(lanes, layout.without_zero_index())?)
         }
     };
-    let warning = |Problem { at, message }| Warning::at(text, at, message);
-    Ok((shuffle, slips.0.into_iter().map(warning).collect()))
+    Ok((shuffle, slips.into_warnings(text)))
 }
 
 /// The numbers of a list or formula, which need not be indices.
@@ -226,7 +236,7 @@ fn read(text: &str, layout: Layout, slips: &mut Slips) -> Reading<Form> {
     } else if tokens.iter().any(|token| token.is_one_of(&conversion::ARROWS)) {
         return match reshape::read(tokens, layout) {
             Ok((entries, layout)) => Ok(Form::Lanes(with_zeros(entries, layout), layout)),
-            Err(_) if conversion::is_likely(tokens) => records(whole, layout),
+            Err(_) if conversion::is_likely(tokens) => records(whole, layout, slips),
             Err(problem) => Err(problem),
         };
     } else if assembler::has_data(tokens) {
@@ -239,8 +249,8 @@ fn read(text: &str, layout: Layout, slips: &mut Slips) -> Reading<Form> {
     Ok(Form::Lanes(with_zeros(entries, layout), layout))
 }
 
-fn records(tokens: &[token::Token], layout: Layout) -> Reading<Form> {
-    let conversion = conversion::read(tokens, layout)?;
+fn records(tokens: &[token::Token], layout: Layout, slips: &mut Slips) -> Reading<Form> {
+    let conversion = conversion::read(tokens, layout, slips)?;
     let (block, at) = (&conversion.whole_bytes, tokens[0].at);
     if layout.element_bytes.is_some_and(|size| size != 1)
         || layout.inputs.is_some_and(|count| count != block.inputs())

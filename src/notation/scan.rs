@@ -1,6 +1,7 @@
 //! Text to tokens. It drops white space, quotes and comments, and expands macros.
 
 use super::comment::{self, Hash};
+use super::conversion::ARROWS;
 use super::macros::Macros;
 use super::table::is_one_number;
 use super::token::Token;
@@ -20,6 +21,7 @@ pub struct Scanner<'a> {
     gap: usize,
     starts_line: bool,
     open_brackets: i32,
+    has_arrow: bool,
     /// The loop variables, if the text may be a formula.
     variables: Vec<&'a str>,
     macros: Macros<'a>,
@@ -51,6 +53,7 @@ impl<'a> Scanner<'a> {
             gap: 0,
             starts_line: true,
             open_brackets: 0,
+            has_arrow: false,
             variables,
             macros: Macros::new(text),
             defining: None,
@@ -137,6 +140,7 @@ impl<'a> Scanner<'a> {
             None => self.tokens.push(token),
         }
         self.open_brackets += token.nesting();
+        self.has_arrow |= ARROWS.contains(&token.text);
         (self.gap, self.starts_line) = (self.at + token.text.len(), false);
         Ok(token.text.len())
     }
@@ -150,6 +154,9 @@ impl<'a> Scanner<'a> {
                 return Ok(length);
             }
             Hash::Directive => self.macros.directive(line, self.at, self.open_brackets > 0)?,
+            Hash::Comment if self.has_arrow && comment::is_hexadecimal(line) => {
+                slips.note(self.at, "this is read as a comment; write a constant as in `0xff`");
+            }
             Hash::Comment => {}
         }
         Ok(line.len())

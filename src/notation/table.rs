@@ -89,7 +89,7 @@ fn has_decimal_comma(cell: &str) -> bool {
 }
 
 /// No index reaches 100,000.
-fn has_thousands(cell: &str) -> bool {
+pub fn has_thousands(cell: &str) -> bool {
     let parts =
         cell.split_once(THOUSANDS_MARKS).filter(|(high, low)| high.len() <= 2 && low.len() == 3);
     parts.is_some_and(|(high, low)| is_digits(high) && is_digits(low) && !high.starts_with('0'))
@@ -107,6 +107,7 @@ pub fn inspect(
     }
     let rows =
         lines(tokens).filter(|line| line.iter().any(Token::is_lane)).map(Row::of).collect_vec();
+    offsets(&rows)?;
     split_numbers(tokens, slips)?;
     empty_cells(&rows, slips)?;
     numbering(!title.is_empty(), &rows, layout, slips)?;
@@ -139,6 +140,23 @@ impl<'a, 'b> Row<'a, 'b> {
 /// Whether `numbers` count up in ones.
 fn counts(numbers: impl Iterator<Item = Option<i64>>) -> bool {
     numbers.tuple_windows().all(|(a, b)| a.zip(b).is_some_and(|(a, b)| b - a == 1))
+}
+
+/// `000000 07 06`, as od and hexdump print: a number that is padded further than the rest of its row.
+fn offsets(rows: &[Row]) -> Reading<()> {
+    match rows.first().map(|row| row.tokens) {
+        Some([first, next, ..])
+            if first.text.starts_with("0000")
+                && next.is_number()
+                && next.text.len() < first.text.len() =>
+        {
+            refuse!(
+                first.at,
+                "this looks like the offset of a dump, not a lane; leave the offsets out, as `od -An -tu1` does"
+            )
+        }
+        _ => Ok(()),
+    }
 }
 
 /// `5,0;1,0` and `5;1,100`: cells in which a comma or a space may belong to the number.

@@ -13,8 +13,10 @@ pub struct Token<'a> {
     pub gap: &'a str,
 }
 
-const OPERATORS: [&str; 15] =
-    ["...", "..=", "..", "->", "::", "==", "!=", "<=", ">=", "<<", ">>", "&&", "||", "**", "//"];
+const OPERATORS: [&str; 16] = [
+    "...", "..=", "..", "->", "=>", "::", "==", "!=", "<=", ">=", "<<", ">>", "&&", "||", "**",
+    "//",
+];
 
 impl<'a> Token<'a> {
     /// The token that starts at byte `at` of `text`.

@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char};
 use std::ptr::null;
 
-use hvx_shuffle::{Mask, Program, Warning, select};
+use hvx_shuffle::{Mask, Program, select};
 
 use crate::boundary::{Outcome, array, free, guarded, new_handle, new_text, required, text};
 use crate::options::{HvxShuffleOptions, settings};
@@ -35,7 +35,7 @@ pub struct HvxShuffleCost {
 }
 
 impl HvxShuffleProgram {
-    pub fn new(program: Program, warnings: &[Warning]) -> Outcome<Self> {
+    pub fn new(program: Program, warnings: &[impl ToString]) -> Outcome<Self> {
         let figures = program.cost();
         let cost = HvxShuffleCost {
             ops: figures.ops,

@@ -26,7 +26,10 @@ pub unsafe extern "C" fn hvx_shuffle_stream(
         new_handle(error, || {
             let settings = settings(options);
             let (shuffle, warnings) = settings.read(text(conversion, "conversion")?)?;
-            let stream = stream(&shuffle.into_conversion(), &settings.options)?;
+            let (conversion, warning) = shuffle.into_conversion();
+            let warnings: Vec<String> =
+                warnings.iter().map(ToString::to_string).chain(warning).collect();
+            let stream = stream(&conversion, &settings.options)?;
             let block = HvxShuffleProgram::new(stream.block().clone(), &warnings)?;
             Ok(HvxShuffleStream { stream, block })
         })

@@ -46,10 +46,15 @@ pub fn shuffle(mask: &Bound<PyAny>, settings: &Settings) -> PyResult<Shuffle> {
     };
     let text = text.to_str()?;
     let (shuffle, warnings) = py.detach(|| settings.read(text)).map_err(raised)?;
+    warn(py, warnings)?;
+    Ok(shuffle)
+}
+
+pub fn warn(py: Python, warnings: impl IntoIterator<Item: ToString>) -> PyResult<()> {
     for warning in warnings {
         PyErr::warn(py, &py.get_type::<PyUserWarning>(), &CString::new(warning.to_string())?, 1)?;
     }
-    Ok(shuffle)
+    Ok(())
 }
 
 /// Appends the lanes of `value`, with its last axis running fastest.

@@ -13,10 +13,9 @@ use crate::{arguments, raised};
 #[pyo3(signature = (conversion, **options))]
 pub fn stream(conversion: &Bound<PyAny>, options: Option<&Bound<PyDict>>) -> PyResult<Stream> {
     let (py, settings) = (conversion.py(), arguments::settings(options)?);
-    let shuffle = arguments::shuffle(conversion, &settings)?;
-    py.detach(|| hvx_shuffle::stream(&shuffle.into_conversion(), &settings.options))
-        .map(Stream)
-        .map_err(raised)
+    let (conversion, warning) = arguments::shuffle(conversion, &settings)?.into_conversion();
+    arguments::warn(py, warning)?;
+    py.detach(|| hvx_shuffle::stream(&conversion, &settings.options)).map(Stream).map_err(raised)
 }
 
 /// A checked function `void NAME(const void *in..., void *out..., size_t records)`.

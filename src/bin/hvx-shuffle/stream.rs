@@ -8,7 +8,7 @@ use hvx_shuffle::{Module, stream};
 use crate::args::{Emit, Flags, MaskSource};
 use crate::output::Output;
 use crate::solve::{Given, read_mask};
-use crate::{Outcome, json, text};
+use crate::{Outcome, json, text, warn};
 
 pub fn run(
     source: &MaskSource,
@@ -31,7 +31,9 @@ pub fn run(
     let Given { name, shuffle, piped } = read_mask(source, flags, output)?;
     Module::check_names([name.as_str()]).into_iter().try_for_each(|verdict| verdict)?;
     let is_written = matches!(shuffle, Shuffle::Conversion(_));
-    let stream = stream(&shuffle.into_conversion(), &flags.options().aligned(aligned))?;
+    let (conversion, warning) = shuffle.into_conversion();
+    warn("", warning.as_slice());
+    let stream = stream(&conversion, &flags.options().aligned(aligned))?;
     let code = match flags.emit {
         Emit::Asm => stream.assembly(&name)?,
         Emit::C => stream.c_source(&name, &text::command_line(piped.as_deref()))?,

@@ -19,36 +19,18 @@
 #![deny(missing_docs)]
 
 mod api;
-mod bits;
-mod bytes;
-mod check;
-mod codegen;
-mod conversion;
-mod cost;
-mod emit;
+mod backend;
 mod error;
-mod fields;
-mod goal;
 mod id;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 #[allow(missing_docs)]
 pub mod internals;
-mod ir;
-mod isa;
-mod mask;
-mod matching;
-mod notation;
-mod plan;
+mod machine;
+mod readers;
 mod rewrite;
-mod route;
-mod search;
-mod sequence;
-mod stack;
-mod strategy;
-mod stream;
-#[cfg(test)]
-mod tool_tests;
+mod selector;
+mod shuffle;
 
 /// The examples in the manual run as doctests.
 #[cfg(doctest)]
@@ -60,12 +42,12 @@ pub use api::{
     Operand, Program, Step, Stream, candidates, decode, decode_bytes, select, select_all,
     select_block, stream,
 };
-pub use conversion::Conversion;
-pub use cost::{Cost, Objective};
-pub use emit::{Module, Printer};
+pub use backend::emit::{Module, Printer};
 pub use error::{Error, Warning};
-pub use isa::{Arch, Convention, Instruction, Type};
-pub use mask::{Lane, Layout, Mask};
+pub use machine::cost::{Cost, Objective};
+pub use machine::{Arch, Convention, Instruction, Type};
 pub use rewrite::{FunctionReport, Rewritten, rewrite};
-pub use search::Options;
-pub use strategy::Effort;
+pub use selector::search::Options;
+pub use selector::strategy::Effort;
+pub use shuffle::conversion::Conversion;
+pub use shuffle::mask::{Lane, Layout, Mask};

@@ -1,9 +1,9 @@
 //! The selector finds what is known to be reachable.
 
-mod common;
+use crate::common;
 
-use common::masks::{Shape, planted, punched, renumbered};
-use common::{models, ops, parse, solved};
+use crate::common::masks::{Shape, planted, punched, renumbered};
+use crate::common::{models, ops, parse, solved};
 use fastrand::Rng;
 use hvx_shuffle::{Convention, Effort, Instruction, Lane, Layout, Mask, Options};
 use itertools::{Itertools, iproduct};

@@ -1,13 +1,12 @@
 //! The command, as users run it.
-#![cfg(feature = "cli")]
 
-mod common;
+use crate::common;
 
 use std::fs;
 use std::process::{Command, Stdio};
 
-use common::command::{PROGRAM, output, refusal, run};
-use common::masks::Shape;
+use crate::common::command::{PROGRAM, output, refusal, run};
+use crate::common::masks::Shape;
 use itertools::Itertools;
 use serde_json::{Value, json};
 

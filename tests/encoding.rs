@@ -1,8 +1,8 @@
 //! Rules of a real core that neither the assembler nor QEMU checks, read back from assembled code.
 
-mod common;
+use crate::common;
 
-use common::tools::Workshop;
+use crate::common::tools::Workshop;
 use hvx_shuffle::internals::{Settings, catalogue};
 use hvx_shuffle::{Convention, Options, Stream, select, stream};
 use itertools::Itertools;

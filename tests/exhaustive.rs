@@ -1,11 +1,11 @@
 //! Whole families of masks, each result executed and compared with the reference permuter.
 
-mod common;
+use crate::common;
 
 use std::time::{Duration, Instant};
 
-use common::masks::{Field, Shape, moved_bits, one_field};
-use common::models;
+use crate::common::masks::{Field, Shape, moved_bits, one_field};
+use crate::common::models;
 use hvx_shuffle::{Lane, Mask};
 use indicatif::ProgressBar;
 use itertools::{Itertools, iproduct};

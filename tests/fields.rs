@@ -1,9 +1,9 @@
 //! Fields that are not whole bytes, against a plain reference.
 
-mod common;
+use crate::common;
 
-use common::conversions::{Field, Sample};
-use common::tools::random_bytes;
+use crate::common::conversions::{Field, Sample};
+use crate::common::tools::random_bytes;
 use fastrand::Rng;
 use hvx_shuffle::{Arch, Conversion, Effort, Layout, Mask, Options, select_block};
 use itertools::{Itertools, iproduct};

@@ -1,7 +1,7 @@
 //! Every reader of users' text, on good samples with random damage. None may panic, and what is
 //! accepted must make sense. `FUZZ_SECONDS` keeps each test going for that long.
 
-mod common;
+use crate::common;
 
 use std::time::Instant;
 

@@ -1,6 +1,5 @@
 //! The example compiler's loops, under QEMU, against scalar C that says the same.
 
-mod common;
 #[path = "../examples/image_dsl/ir.rs"]
 mod ir;
 #[path = "../examples/image_dsl/lower.rs"]
@@ -8,7 +7,7 @@ mod lower;
 #[path = "../examples/image_dsl/syntax.rs"]
 mod syntax;
 
-use common::tools::{Call, Workshop, random_bytes};
+use crate::common::tools::{Call, Workshop, random_bytes};
 
 #[test]
 #[ignore = "needs llvm-22, clang-22, lld-22 and qemu-user"]

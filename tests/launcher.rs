@@ -1,14 +1,11 @@
 //! `cc`: builds through the launcher behave as without it, and compute the same.
-#![cfg(feature = "cli")]
-
-mod common;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use common::command::PROGRAM;
-use common::tools::{Workshop, calls_of_the_loops};
+use crate::common::command::PROGRAM;
+use crate::common::tools::{Workshop, calls_of_the_loops};
 use itertools::Itertools;
 
 const COMPILERS: [&str; 2] = ["clang-22", "clang-14"];

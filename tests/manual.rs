@@ -1,13 +1,10 @@
 //! The examples in the README and docs/ run, and print what they show. Those in Rust are doctests.
-#![cfg(feature = "cli")]
-
-mod common;
 
 use std::path::Path;
 use std::process::Command;
 
-use common::command::{PROGRAM, output};
-use common::{ROOT, parse};
+use crate::common::command::{PROGRAM, output};
+use crate::common::{ROOT, parse};
 use hvx_shuffle::{Conversion, Layout, Mask};
 use itertools::Itertools;
 

@@ -1,8 +1,8 @@
 //! Masks as people write them.
 
-mod common;
+use crate::common;
 
-use common::parse;
+use crate::common::parse;
 use hvx_shuffle::{Error, Instruction, Layout, Mask, Operand, Options, decode};
 use itertools::Itertools;
 

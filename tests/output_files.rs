@@ -1,14 +1,12 @@
 //! Writing results loses nothing. Every file and link here is made by the test, in its own folder.
 #![cfg(all(feature = "cli", target_os = "linux"))]
 
-mod common;
-
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::process::Command;
 
-use common::command::{PROGRAM, output};
+use crate::common::command::{PROGRAM, output};
 use tempfile::TempDir;
 
 struct Folder(TempDir);

@@ -1,11 +1,11 @@
 //! What holds for any mask and any options.
 
-mod common;
+use crate::common;
 
 use std::collections::BTreeSet;
 
-use common::masks::{self, Shape};
-use common::{assert_correct, parse, solved};
+use crate::common::masks::{self, Shape};
+use crate::common::{assert_correct, parse, solved};
 use fastrand::Rng;
 use hvx_shuffle::{
     Arch, Convention, Effort, Error, Instruction, Layout, Mask, Objective, Options, Program,

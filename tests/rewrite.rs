@@ -1,9 +1,9 @@
 //! `rewrite`: what it replaces, what it leaves, and that the result still computes the same.
 
-mod common;
+use crate::common;
 
-use common::masks::Shape;
-use common::tools::{Call, Workshop, random_bytes};
+use crate::common::masks::Shape;
+use crate::common::tools::{Call, Workshop, random_bytes};
 use fastrand::Rng;
 use hvx_shuffle::{Lane, Options, Rewritten, rewrite};
 use itertools::{Itertools, iproduct};

@@ -1,12 +1,12 @@
 //! Random chains of every form that `rewrite` lifts, run before and after, and against a model.
 
-mod common;
+use crate::common;
 
 use std::collections::BTreeSet;
 
-use common::masks::Shape;
-use common::models;
-use common::tools::{Call, Workshop, random_bytes};
+use crate::common::masks::Shape;
+use crate::common::models;
+use crate::common::tools::{Call, Workshop, random_bytes};
 use fastrand::Rng;
 use hvx_shuffle::{Lane, Options, rewrite};
 use itertools::Itertools;

@@ -1,8 +1,8 @@
 //! What `rewrite` writes is valid for the LLVM that wrote its input, and means the same.
 
-mod common;
+use crate::common;
 
-use common::tools::{Call, Workshop, random_bytes, run, try_run};
+use crate::common::tools::{Call, Workshop, random_bytes, run, try_run};
 use hvx_shuffle::{Options, rewrite};
 use itertools::Itertools;
 

@@ -1,9 +1,9 @@
 //! Conversions, and the functions that perform them on whole arrays.
 
-mod common;
+use crate::common;
 
-use common::conversions::Sample;
-use common::tools::{Workshop, random_bytes, run};
+use crate::common::conversions::Sample;
+use crate::common::tools::{Workshop, random_bytes, run};
 use fastrand::Rng;
 use hvx_shuffle::{Arch, Conversion, Layout, Mask, Options, Stream, stream};
 use itertools::Itertools;

@@ -1,10 +1,10 @@
 //! Whole programs, built by LLVM and run under QEMU.
 
-mod common;
+use crate::common;
 
-use common::masks::Shape;
-use common::tools::{Call, Workshop, random_bytes, run};
-use common::{assert_permutes, parse, solved};
+use crate::common::masks::Shape;
+use crate::common::tools::{Call, Workshop, random_bytes, run};
+use crate::common::{assert_permutes, parse, solved};
 use fastrand::Rng;
 use hvx_shuffle::{Arch, Convention, Effort, Mask, Module, Objective, Options};
 use itertools::Itertools;

@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use crate::bytes::{self, Byte, Vector};
 use crate::error::{Result, invalid};
-use crate::isa::{self, Argument, Class, Instruction, Kind, Op};
-use crate::mask::{Lane, Layout, Mask};
-use crate::notation;
+use crate::machine::{self, Argument, Class, Instruction, Kind, Op};
+use crate::readers::notation;
+use crate::shuffle::bytes::{self, Byte, Vector};
+use crate::shuffle::mask::{Lane, Layout, Mask};
 
 /// The byte mask that `instruction` performs under `control`, if it only moves bytes.
 ///
@@ -57,7 +57,7 @@ pub fn decode(instruction: Instruction, control: &str, vector_bytes: usize) -> R
         None => {}
     }
     let halves = 1 + usize::from(op.spec().result == Kind::Pair);
-    let lanes = Lane::of_bytes(&isa::execute(op, &operands, len)[..halves], len);
+    let lanes = Lane::of_bytes(&machine::execute(op, &operands, len)[..halves], len);
     if lanes.contains(&Lane::Any) || op.spec().result == Kind::Predicate {
         invalid!(
             "{instruction:?} cannot be decoded: with this control it does more than move bytes"

@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use crate::conversion::Conversion;
 use crate::error::Result;
-use crate::fields;
-use crate::mask::Mask;
-use crate::search::{self, Findings, Options};
-use crate::strategy::{Effort, Report};
+use crate::selector::fields;
+use crate::selector::search::{self, Findings, Options};
+use crate::selector::strategy::{Effort, Report};
+use crate::shuffle::conversion::Conversion;
+use crate::shuffle::mask::Mask;
 pub use decode::{decode, decode_bytes};
 pub use program::Program;
 pub use step::{Operand, Step};

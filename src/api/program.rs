@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use super::{Operand, Step};
-use crate::bits::{Octet, Octets};
-use crate::bytes::Byte;
-use crate::check;
-use crate::conversion::Conversion;
-use crate::cost::Cost;
+use crate::backend::check;
 use crate::error::Result;
-use crate::isa::{Arch, Convention, Kind, Lanes, Symbol};
-use crate::mask::{Lane, Mask};
-use crate::search::Selection;
+use crate::machine::cost::Cost;
+use crate::machine::{Arch, Convention, Kind, Lanes, Symbol};
+use crate::selector::search::Selection;
+use crate::shuffle::bits::{Octet, Octets};
+use crate::shuffle::bytes::Byte;
+use crate::shuffle::conversion::Conversion;
+use crate::shuffle::mask::{Lane, Mask};
 
 /// A sequence of HVX instructions that performs a mask, or one block of a conversion.
 ///
@@ -140,7 +140,7 @@ impl Program {
         let sequence = &self.selection.sequence;
         let inputs = check::symbolic_inputs::<S>(sequence.inputs, sequence.len);
         let results = sequence.run(&inputs).steps.into_iter().zip(&sequence.steps);
-        let lanes = |(result, step): ([Lanes<S>; 2], &crate::sequence::Call)| {
+        let lanes = |(result, step): ([Lanes<S>; 2], &crate::selector::sequence::Call)| {
             let halves = 1 + usize::from(step.op.spec().result == Kind::Pair);
             Lane::of_bytes(&result.map(|half| half.map(&shown))[..halves], sequence.len)
         };

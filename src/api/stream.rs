@@ -1,11 +1,11 @@
 //! A selected and checked loop.
 
 use super::Program;
-use crate::conversion::Conversion;
+use crate::backend::stream::{self as loops, Loops};
 use crate::error::Result;
-use crate::isa::Convention;
-use crate::search::Options;
-use crate::stream::{self as loops, Loops};
+use crate::machine::Convention;
+use crate::selector::search::Options;
+use crate::shuffle::conversion::Conversion;
 
 /// A function that converts whole arrays: `void f(const void *in..., void *out..., size_t records)`.
 ///

@@ -1,8 +1,8 @@
 //! The real shuffles that are built in. Only their masks are: each is solved when it is asked for.
 
 use crate::error::{Result, invalid};
-use crate::mask::Layout;
-use crate::notation::{Shuffle, parse};
+use crate::readers::notation::{Shuffle, parse};
+use crate::shuffle::mask::Layout;
 
 const TOPICS: [(&str, &str); 8] = [
     ("Conversions of whole arrays", include_str!("../../shuffles/conversions.jsonl")),

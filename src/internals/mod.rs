@@ -10,12 +10,12 @@ use std::ops::Range;
 
 use crate::api::Program;
 pub use crate::api::decode::split_row;
-use crate::conversion::Conversion;
 use crate::error::Result;
-use crate::isa::Instruction;
-pub use crate::notation::{Shuffle, parse};
-use crate::search::{self, Options};
-use crate::strategy::Stop;
+use crate::machine::Instruction;
+pub use crate::readers::notation::{Shuffle, parse};
+use crate::selector::search::{self, Options};
+use crate::selector::strategy::Stop;
+use crate::shuffle::conversion::Conversion;
 pub use picture::{picture, title};
 pub use settings::Settings;
 pub use values::{Values, elements};
@@ -29,14 +29,17 @@ pub fn check(program: &Program, options: &Options) -> Result<()> {
 /// Register allocation and scheduling. It returns the number of packets.
 pub fn codegen(program: &Program, options: &Options) -> Result<Option<u32>> {
     let (_, machine) = options.machine(program.mask().vector_bytes())?;
-    let function =
-        crate::codegen::generate(&program.selection.sequence, program.convention(), &machine);
+    let function = crate::backend::codegen::generate(
+        &program.selection.sequence,
+        program.convention(),
+        &machine,
+    );
     Ok(function.map(|function| function.cost.packets))
 }
 
 /// The name of each strategy.
 pub fn strategies() -> impl Iterator<Item = &'static str> {
-    crate::strategy::all().map(|strategy| strategy.name)
+    crate::selector::strategy::all().map(|strategy| strategy.name)
 }
 
 /// How a strategy fared.

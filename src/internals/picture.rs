@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::values::{Row, Values};
 use crate::api::Program;
 use crate::error::{Result, invalid};
-use crate::mask::Lane;
+use crate::shuffle::mask::Lane;
 
 const LABELS: usize = 290;
 const LANES: usize = 768;

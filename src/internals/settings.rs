@@ -5,13 +5,13 @@ use itertools::Itertools;
 use super::spellings::{element_bytes, integer, number_up_to, vector_bytes};
 use super::{catalogue, instruction};
 use crate::api::{Program, select, select_block};
-use crate::cost::Objective;
 use crate::error::{Error, Result, Warning, quoted};
-use crate::isa::Convention;
-use crate::mask::{Lane, Layout};
-use crate::notation::{Shuffle, parse};
-use crate::search::Options;
-use crate::strategy::Effort;
+use crate::machine::Convention;
+use crate::machine::cost::Objective;
+use crate::readers::notation::{Shuffle, parse};
+use crate::selector::search::Options;
+use crate::selector::strategy::Effort;
+use crate::shuffle::mask::{Lane, Layout};
 
 const OBJECTIVES: [(&str, Objective); 4] = [
     ("loop", Objective::Loop),

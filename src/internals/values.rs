@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use crate::api::{Operand, Program};
-use crate::bits::Octet;
-use crate::bytes::Byte;
-use crate::isa::Type;
-use crate::mask::Lane;
+use crate::machine::Type;
+use crate::shuffle::bits::Octet;
+use crate::shuffle::bytes::Byte;
+use crate::shuffle::mask::Lane;
 
 pub struct Row {
     pub name: String,

@@ -7,7 +7,7 @@ use petgraph::graph::DiGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::instruction::{self, Instruction};
-use crate::ir::{Name, Operand, Token, bracketed};
+use crate::readers::ir::{Name, Operand, Token, bracketed};
 
 const TERMINATORS: [&str; 8] =
     ["br", "ret", "switch", "invoke", "unreachable", "indirectbr", "resume", "callbr"];

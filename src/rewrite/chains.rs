@@ -16,7 +16,7 @@ use super::instruction::{Byte, Instruction, Kind};
 use super::lift::{Lifted, Lifting, lift};
 use super::report::Reason;
 use crate::error::Result;
-use crate::mask::{Lane, Layout, MAX_VECTORS, Mask};
+use crate::shuffle::mask::{Lane, Layout, MAX_VECTORS, Mask};
 
 /// Roots that are solved as one mask, in the place of the first.
 pub struct Group {

@@ -10,9 +10,9 @@ use super::instruction::{Instruction, Kind};
 use super::report::Reason;
 use crate::api::{Program, select_all};
 use crate::error::{Error, Result};
-use crate::isa::{Class, Machine, Type};
-use crate::mask::{Lane, Mask};
-use crate::search::Options;
+use crate::machine::{Class, Machine, Type};
+use crate::selector::search::Options;
+use crate::shuffle::mask::{Lane, Mask};
 
 /// The predicates that a loop holds from one pass to the next.
 #[derive(Clone, Default)]

@@ -7,10 +7,10 @@ use itertools::Itertools;
 
 use super::instruction::{Byte, Instruction, Kind, Operation, constant_bytes};
 use crate::api::Program;
-use crate::bytes;
-use crate::ir::Operand;
-use crate::isa::{self, Class, Op, Units};
-use crate::matching::{Move, Moves};
+use crate::machine::{self, Class, Op, Units};
+use crate::readers::ir::Operand;
+use crate::selector::matching::{Move, Moves};
+use crate::shuffle::bytes;
 
 /// What LLVM's selector finds, provided that no lane is undefined and the operands differ.
 /// It finds a pair only as the whole of a shuffle.
@@ -95,8 +95,9 @@ impl Work {
                 (Kind::Logic, _) => work.add(Class::Alu, vectors),
                 (Kind::Intrinsic(op), _) => {
                     work.add(op.class(), 1);
-                    let is_held = |(kind, operand): &(&isa::Kind, &(_, Operand))| {
-                        **kind != isa::Kind::Immediate && matches!(operand.1, Operand::Constant(_))
+                    let is_held = |(kind, operand): &(&machine::Kind, &(_, Operand))| {
+                        **kind != machine::Kind::Immediate
+                            && matches!(operand.1, Operand::Constant(_))
                     };
                     work.setup += op
                         .spec()

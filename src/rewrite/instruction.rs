@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use itertools::{Itertools, iproduct};
 
-use crate::ir::{self, Cursor, Operand, Token, VectorType};
-use crate::isa::{self, Op};
+use crate::machine::{self, Op};
+use crate::readers::ir::{self, Cursor, Operand, Token, VectorType};
 
 /// A byte of a value.
 #[derive(Clone, Copy, PartialEq)]
@@ -288,7 +288,7 @@ impl<'a> Reader<'a, '_> {
         });
         if let Some(name) = name.strip_prefix("hexagon.V6.") {
             let (name, len) = name.strip_suffix(".128B").map_or((name, 64), |name| (name, 128));
-            let op = isa::Instruction::from_name(name)?.0;
+            let op = machine::Instruction::from_name(name)?.0;
             return Some((Kind::Intrinsic(op), result, Operation::Intrinsic(op, len)));
         }
         let (VectorType { count, element_bytes: size, .. }, parts) =

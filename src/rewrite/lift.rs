@@ -14,10 +14,10 @@ use super::body::Body;
 use super::instruction::{Byte, Instruction, Operation, Type, constant_bytes};
 use super::poison::Poison;
 use super::report::Reason;
-use crate::bytes::{self, MAX_LANES};
-use crate::ir::{Name, Operand, VectorType};
-use crate::isa::{self, Argument, Kind, Lanes, Op};
-use crate::mask::MAX_VECTORS;
+use crate::machine::{self, Argument, Kind, Lanes, Op};
+use crate::readers::ir::{Name, Operand, VectorType};
+use crate::shuffle::bytes::{self, MAX_LANES};
+use crate::shuffle::mask::MAX_VECTORS;
 
 /// A value that is not lifted in its own block.
 pub struct Source<'a> {
@@ -228,8 +228,9 @@ fn executed(op: Op, operands: &[&[Byte]], len: usize) -> Option<Vec<Byte>> {
         ]))),
     };
     let arguments: Vec<_> = (0..kinds.len()).map(argument).collect::<Option<_>>()?;
-    let result =
-        isa::carry(op, &arguments, len, value, |made: bytes::Byte| made.value().map(Byte::Known));
+    let result = machine::carry(op, &arguments, len, value, |made: bytes::Byte| {
+        made.value().map(Byte::Known)
+    });
     result[..1 + usize::from(op.spec().result == Kind::Pair)]
         .iter()
         .flat_map(|half| &half[..len])

@@ -17,12 +17,12 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use crate::emit::llvm::{Declarations, UNDEFINED};
+use crate::backend::emit::llvm::{Declarations, UNDEFINED};
 use crate::error::Result;
-use crate::ir::{self, Name};
-use crate::isa::{Arch, Convention};
-use crate::mask::Layout;
-use crate::search::Options;
+use crate::machine::{Arch, Convention};
+use crate::readers::ir::{self, Name};
+use crate::selector::search::Options;
+use crate::shuffle::mask::Layout;
 use chains::Fate;
 use report::Reason;
 pub use report::{FunctionReport, Rewritten};

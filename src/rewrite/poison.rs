@@ -7,7 +7,7 @@ use bitvec::vec::BitVec;
 
 use super::body::{Body, Definition};
 use super::instruction::{Byte, Kind, Operation, Type};
-use crate::ir::Operand;
+use crate::readers::ir::Operand;
 
 /// For each definition of a function, its bytes that may be poison; `None` if any may be.
 pub struct Poison(Vec<Option<BitVec>>);

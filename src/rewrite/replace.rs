@@ -8,10 +8,10 @@ use super::body::Body;
 use super::chains::Group;
 use super::lift::{Lifting, Source};
 use crate::api::Program;
-use crate::emit::llvm::{self, Declarations, UNDEFINED};
-use crate::emit::put;
-use crate::ir::VectorType;
-use crate::mask::Lane;
+use crate::backend::emit::llvm::{self, Declarations, UNDEFINED};
+use crate::backend::emit::put;
+use crate::readers::ir::VectorType;
+use crate::shuffle::mask::Lane;
 
 struct Writer<'a> {
     /// The `!dbg` that each new instruction carries.

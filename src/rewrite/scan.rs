@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
-use crate::ir::{Name, Token, tokens};
+use crate::readers::ir::{Name, Token, tokens};
 
 const MAX_ATTRIBUTE_TOKENS: usize = 1 << 16;
 

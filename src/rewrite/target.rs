@@ -1,7 +1,7 @@
 //! What a function is compiled for, as LLVM reads its attributes.
 
 use super::scan::Attributes;
-use crate::isa::Arch;
+use crate::machine::Arch;
 
 /// The HVX features that are on. Each version implies those before it, and everything implies `hvx`.
 #[derive(Default)]

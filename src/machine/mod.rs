@@ -1,0 +1,51 @@
+//! Each instruction once: its spellings, units, first architecture and meaning.
+
+mod arch;
+mod arithmetic;
+mod bitwise;
+mod carry;
+mod convention;
+pub mod cost;
+mod execute;
+mod instruction;
+pub mod packet;
+mod scalar;
+mod set;
+mod symbol;
+mod table;
+#[cfg(test)]
+mod tool_tests;
+mod units;
+mod usage;
+
+pub use arch::Arch;
+pub use carry::carry;
+pub use convention::Convention;
+pub use execute::{Argument, execute};
+pub use instruction::{Instruction, Type};
+pub use scalar::{Label, Scalar};
+pub use set::OpSet;
+pub use symbol::{Lanes, Symbol};
+pub use table::{Kind, Op};
+pub use units::{Class, Units};
+pub use usage::Usage;
+
+/// What a sequence may use: the architecture, narrowed by the caller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Machine {
+    pub arch: Arch,
+    /// Bytes in a vector.
+    pub len: usize,
+    pub ops: OpSet,
+    pub vector_registers: usize,
+    pub predicate_registers: usize,
+}
+
+impl Machine {
+    pub const VECTOR_REGISTERS: usize = 32;
+    pub const PREDICATE_REGISTERS: usize = 4;
+
+    pub fn has(&self, op: Op) -> bool {
+        self.ops.contains(op)
+    }
+}

@@ -1,0 +1,85 @@
+//! What a lane holds while a program runs: the name of a byte, or the names of its eight bits.
+
+use super::{Argument, Op, bitwise, execute};
+use crate::shuffle::bits::Octet;
+use crate::shuffle::bytes::{self, Byte, MAX_LANES};
+
+pub type Lanes<S> = [S; MAX_LANES];
+
+/// Bytes are quicker, and enough for any mask.
+pub trait Symbol: Copy + PartialEq + From<Byte> + 'static {
+    const GARBAGE: &'static Lanes<Self>;
+
+    fn value(self) -> Option<u8>;
+    fn satisfies(self, want: Self) -> bool;
+    /// What a byte of a conversion's output must be, given each byte of the input that it names.
+    fn wanted(octet: Octet, input: impl Fn(usize) -> Self) -> Self;
+    fn execute(op: Op, operands: &[Argument<Self>], len: usize) -> [Lanes<Self>; 2];
+
+    /// Garbage in `have` satisfies only a don't-care in `want`.
+    fn holds(have: &Lanes<Self>, want: &Lanes<Self>) -> bool {
+        have.iter().zip(want).all(|(have, &want)| have.satisfies(want))
+    }
+
+    /// A vector of whole bytes.
+    fn vector(len: usize, byte_at: impl Fn(usize) -> Byte) -> Lanes<Self> {
+        bytes::vector(len, byte_at).map(Self::from)
+    }
+
+    fn known_vector(bytes: &[u8]) -> Lanes<Self> {
+        Self::vector(bytes.len(), |lane| Byte::known(bytes[lane]))
+    }
+
+    /// Input vector number `source`, untouched.
+    fn identity(source: usize, len: usize) -> Lanes<Self> {
+        Self::vector(len, |lane| Byte::of(source, lane))
+    }
+}
+
+impl Symbol for Byte {
+    const GARBAGE: &'static Lanes<Byte> = &bytes::ANY_VECTOR;
+
+    fn value(self) -> Option<u8> {
+        Byte::value(self)
+    }
+
+    fn satisfies(self, want: Byte) -> bool {
+        (want == Byte::ANY) | (self == want)
+    }
+
+    fn holds(have: &Lanes<Byte>, want: &Lanes<Byte>) -> bool {
+        bytes::satisfies(have, want)
+    }
+
+    /// The conversion must be one of whole bytes.
+    fn wanted(octet: Octet, input: impl Fn(usize) -> Byte) -> Byte {
+        match octet.sources().next() {
+            Some(byte) => input(byte),
+            None => octet.as_byte().unwrap_or(Byte::ANY),
+        }
+    }
+
+    fn execute(op: Op, operands: &[Argument], len: usize) -> [Lanes<Byte>; 2] {
+        execute(op, operands, len)
+    }
+}
+
+impl Symbol for Octet {
+    const GARBAGE: &'static Lanes<Octet> = &crate::shuffle::bits::ANY_OCTETS;
+
+    fn value(self) -> Option<u8> {
+        Octet::value(self)
+    }
+
+    fn satisfies(self, want: Octet) -> bool {
+        Octet::satisfies(self, want)
+    }
+
+    fn wanted(octet: Octet, input: impl Fn(usize) -> Octet) -> Octet {
+        octet.relocated(|bit| input(bit / 8).0[bit % 8])
+    }
+
+    fn execute(op: Op, operands: &[Argument<Octet>], len: usize) -> [Lanes<Octet>; 2] {
+        bitwise::execute(op, operands, len)
+    }
+}

@@ -1,0 +1,185 @@
+//! Lowerings compete: all with a quick search of their shuffles, and the leaders with the full one.
+
+use std::sync::Arc;
+
+use itertools::{Itertools, iproduct};
+
+use super::arithmetic::{Arithmetic, Taste};
+use super::lowering::{Choice, Lowering};
+use super::widening;
+use crate::machine::Machine;
+use crate::selector::plan::Plan;
+use crate::selector::search::{Candidate, Options, Shuffler};
+use crate::selector::stack::{Graph, OpRef, ResultStack};
+use crate::selector::strategy::Effort;
+use crate::shuffle::bits::Octets;
+
+pub struct Contest {
+    inputs: usize,
+    /// Of a record in each array.
+    array_sizes: Vec<usize>,
+    machine: Machine,
+    effort: Effort,
+    shuffler: Shuffler,
+    arithmetic: Arithmetic,
+}
+
+struct Entrant {
+    choice: Choice,
+    lowering: Lowering,
+    /// From the operands to the results, for each taste that makes a difference.
+    middles: Vec<Plan>,
+    /// No plan for it has fewer ops.
+    least_ops: u32,
+    /// Between the sources and the outputs of both shuffles.
+    links: usize,
+    plans: Vec<Plan>,
+}
+
+impl Contest {
+    pub fn new(
+        inputs: usize,
+        array_sizes: Vec<usize>,
+        options: &Options,
+        machine: Machine,
+    ) -> Self {
+        let (shuffler, arithmetic) = (Shuffler::new(options, machine), Arithmetic::new(machine));
+        Contest { inputs, array_sizes, machine, effort: options.effort, shuffler, arithmetic }
+    }
+
+    pub fn run(&mut self, wants: &[Octets]) -> Vec<Candidate> {
+        let mut entrants = Vec::new();
+        self.screen(&mut entrants, Choice::all(), wants);
+        let leaders = self.leaders(&entrants, wants).into_iter();
+        let variations = leaders.flat_map(|at| entrants[at].choice.variations(&self.array_sizes));
+        let variations = variations.collect_vec();
+        self.screen(&mut entrants, variations, wants);
+        for at in self.leaders(&entrants, wants) {
+            let Lowering { operands, outputs, .. } = &entrants[at].lowering;
+            let [fronts, backs] = [operands, outputs]
+                .map(|wants| self.shuffler.shortest_and_quickest(wants, self.effort));
+            entrants[at].plans = self.joined(&fronts, &entrants[at].middles, &backs);
+        }
+
+        let mut candidates = Vec::new();
+        for Entrant { choice, plans, .. } in entrants {
+            let strategy = choice.name();
+            candidates
+                .extend(plans.into_iter().map(|plan| Candidate { strategy, plan: Arc::new(plan) }));
+        }
+        candidates.extend(self.widened(wants));
+        candidates
+    }
+
+    /// Adds the `choices` that apply, the most promising first, so that they bound the others.
+    fn screen(&mut self, entrants: &mut Vec<Entrant>, choices: Vec<Choice>, wants: &[Octets]) {
+        let mut fresh: Vec<Entrant> = Vec::new();
+        for choice in choices {
+            let is_new = |lowering: &Lowering| {
+                entrants.iter().chain(&fresh).all(|old| old.lowering != *lowering)
+            };
+            let lowering = choice.lower(wants, self.machine.len).filter(is_new);
+            fresh.extend(lowering.and_then(|lowering| self.entrant(choice, lowering)));
+        }
+        fresh.sort_by_key(|entrant| entrant.least_ops as usize + entrant.links / 8);
+        let mut links = 0;
+        for mut entrant in fresh {
+            // A plan with a few more ops may take fewer cycles.
+            let plans = entrants.iter().flat_map(|entrant| &entrant.plans);
+            let most = plans.map(|plan| plan.estimate.ops * 5 / 4 + 2).min();
+            let is_affordable = links + entrant.links <= self.effort.budget().links_of_lowerings;
+            if most.is_none_or(|most| is_affordable && entrant.least_ops <= most) {
+                links += entrant.links;
+                let slack = most.map_or(u32::MAX, |most| most - entrant.least_ops);
+                entrant.plans = self.quick_plans(&entrant, slack).unwrap_or_default();
+            }
+            entrants.push(entrant);
+        }
+    }
+
+    fn entrant(&mut self, choice: Choice, lowering: Lowering) -> Option<Entrant> {
+        let mut middle = |taste| {
+            let (mut stack, mut results) = (ResultStack::new(self.machine), Vec::new());
+            for job in &lowering.jobs {
+                let operands = job.operands.iter().copied().map(OpRef::input).collect_vec();
+                results.extend(stack.splice(self.arithmetic.solve(&job.want, taste)?, &operands));
+            }
+            Plan::new(stack, results)
+        };
+        let middles =
+            Taste::ALL.into_iter().filter_map(&mut middle).dedup_by(Plan::costs_as).collect_vec();
+        let [front, back] =
+            [&lowering.operands, &lowering.outputs].map(|wants| self.shuffler.size(wants));
+        let least_ops = middles.iter().map(|plan| plan.estimate.ops).min()? + front.0 + back.0;
+        Some(Entrant {
+            choice,
+            lowering,
+            middles,
+            least_ops,
+            links: front.1 + back.1,
+            plans: Vec::new(),
+        })
+    }
+
+    /// Each shuffle may take `slack` more ops than its lower bound.
+    fn quick_plans(
+        &self,
+        Entrant { lowering, middles, .. }: &Entrant,
+        slack: u32,
+    ) -> Option<Vec<Plan>> {
+        let front = self.shuffler.shortest(&lowering.operands, Effort::Fast, slack)?;
+        let back = self.shuffler.shortest(&lowering.outputs, Effort::Fast, slack)?;
+        Some(self.joined(&[front], middles, &[back]))
+    }
+
+    fn joined(&self, fronts: &[Plan], middles: &[Plan], backs: &[Plan]) -> Vec<Plan> {
+        let whole = |(front, middle, back): (&Plan, &Plan, &Plan)| {
+            let mut stack = ResultStack::new(self.machine);
+            let inputs = (0..self.inputs).map(OpRef::input).collect_vec();
+            let stages = [front, middle, back].into_iter();
+            let outputs =
+                stages.fold(inputs, |vectors, stage| stack.splice(&stage.graph, &vectors));
+            Plan::new(stack, outputs)
+        };
+        iproduct!(fronts, middles, backs).filter_map(whole).collect()
+    }
+
+    /// The entrants with the fewest ops, and those with the fewest cycles in a loop.
+    fn leaders(&self, entrants: &[Entrant], wants: &[Octets]) -> Vec<usize> {
+        let accesses = (self.inputs + wants.len()) as u32;
+        let cycles = |plan: &Plan| plan.units.cycles(plan.estimate.ops + accesses);
+        let best_by = |measure: &dyn Fn(&Plan) -> (u32, u32)| {
+            let scored = entrants
+                .iter()
+                .enumerate()
+                .filter_map(|(at, entrant)| Some((entrant.plans.iter().map(measure).min()?, at)));
+            scored
+                .k_smallest(self.effort.budget().leading_lowerings)
+                .map(|(_, at)| at)
+                .collect_vec()
+        };
+        let by_ops = best_by(&|plan| (plan.estimate.ops, cycles(plan)));
+        let mut links = 0;
+        let is_affordable = |&at: &usize| {
+            links += entrants[at].links;
+            links == entrants[at].links || links <= self.effort.budget().links_of_lowerings
+        };
+        let by_cycles = best_by(&|plan| (cycles(plan), plan.estimate.ops));
+        by_ops.into_iter().interleave(by_cycles).unique().take_while(is_affordable).collect()
+    }
+
+    fn widened(&mut self, wants: &[Octets]) -> Vec<Candidate> {
+        let (machine, mut candidates) = (self.machine, Vec::new());
+        for (op, width) in widening::UNPACKS.into_iter().filter(|&(op, _)| machine.has(op)) {
+            let Some(narrow) = widening::narrowed(wants, width, machine.len) else { continue };
+            for Candidate { plan, .. } in self.run(&narrow) {
+                let Graph { mut stack, outputs, .. } = Arc::unwrap_or_clone(plan).graph;
+                let outputs =
+                    outputs.iter().flat_map(|&narrow| stack.push_pair(op, &[narrow])).collect();
+                let plan = Plan::new(stack, outputs).map(Arc::new);
+                candidates.extend(plan.map(|plan| Candidate { strategy: "widening", plan }));
+            }
+        }
+        candidates
+    }
+}

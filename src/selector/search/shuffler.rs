@@ -1,0 +1,84 @@
+//! The search as a service, for a caller whose plans have byte shuffles as their parts.
+
+use itertools::Itertools;
+
+use super::Options;
+use super::contest::{Aim, Candidate, Contest};
+use super::memo::Memo;
+use crate::machine::Machine;
+use crate::machine::cost::Objective;
+use crate::selector::goal::Numbering;
+use crate::selector::plan::Plan;
+use crate::selector::stack::{OpRef, ResultStack};
+use crate::selector::strategy::{Context, Effort, Interned, Request, Solver};
+use crate::shuffle::bytes::{Byte, Vector};
+use crate::shuffle::mask::MAX_VECTORS;
+
+/// Plans for a caller that judges them itself.
+pub struct Contenders {
+    pub candidates: Vec<Candidate>,
+    pub numbering: Numbering,
+    pub lower_bound: u32,
+}
+
+/// It looks for few ops and for few cycles.
+pub struct Shuffler {
+    memos: [Memo; 2],
+}
+
+impl Shuffler {
+    pub fn new(options: &Options, machine: Machine) -> Self {
+        let memo =
+            |objective| Memo::new(Context { machine, objective, parallel: options.parallel });
+        Shuffler { memos: [Objective::Loop, Objective::Throughput].map(memo) }
+    }
+
+    /// Every plan that is found on the way to the best ones.
+    pub fn contenders(&self, wants: &[Vector], effort: Effort) -> Contenders {
+        let (Interned { goal, numbering, .. }, mut candidates) =
+            (self.memos[0].intern(wants), Vec::new());
+        for memo in &self.memos {
+            let mut contest = Contest::new(goal.clone());
+            for effort in effort.with_lesser() {
+                candidates.extend(contest.run(
+                    memo,
+                    Request { effort, depth: 0, max_ops: u32::MAX },
+                    Aim::Win,
+                ));
+            }
+        }
+        Contenders { candidates, numbering, lower_bound: goal.lower_bound }
+    }
+
+    /// The lower bound on ops, and the links, with which the time to solve it grows.
+    pub fn size(&self, wants: &[Vector]) -> (u32, usize) {
+        let goals = wants.chunks(MAX_VECTORS).map(|share| self.memos[0].intern(share).goal);
+        goals.fold((0, 0), |(ops, links), goal| (ops + goal.lower_bound, links + goal.links()))
+    }
+
+    /// The plan with the fewest ops, if it has at most `slack` above the lower bound.
+    pub fn shortest(&self, wants: &[Vector], effort: Effort, slack: u32) -> Option<Plan> {
+        best(&self.memos[0], wants, effort, slack)
+    }
+
+    /// That, and the one with the fewest cycles if it differs.
+    pub fn shortest_and_quickest(&self, wants: &[Vector], effort: Effort) -> Vec<Plan> {
+        let plans = self.memos.iter().filter_map(|memo| best(memo, wants, effort, u32::MAX));
+        plans.dedup_by(Plan::costs_as).collect()
+    }
+}
+
+/// In the caller's numbering.
+fn best(memo: &Memo, wants: &[Vector], effort: Effort, slack: u32) -> Option<Plan> {
+    let sources = (0..Byte::MAX_SOURCES).map(OpRef::input).collect_vec();
+    let (mut stack, mut outputs) = (ResultStack::new(memo.context().machine), Vec::new());
+    for share in wants.chunks(MAX_VECTORS) {
+        let Interned { id, goal, numbering } = memo.intern(share);
+        let (max_ops, mut plan) = (goal.lower_bound.saturating_add(slack), None);
+        for effort in effort.with_lesser() {
+            plan = memo.solve(id, Request { effort, depth: 0, max_ops }).plan;
+        }
+        outputs.extend(plan?.splice_into(&mut stack, &numbering, &sources));
+    }
+    Plan::new(stack, outputs)
+}

@@ -1,0 +1,119 @@
+//! Symbolic bits: the language of fields that are not whole bytes.
+
+mod logic;
+
+use crate::shuffle::bytes::{Byte, MAX_LANES, Vector};
+
+/// Zero, one, a bit of the input or its complement, or anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Bit(u32);
+
+/// The bits of a byte, lowest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Octet(pub [Bit; 8]);
+
+/// A vector, bit by bit.
+pub type Octets = [Octet; MAX_LANES];
+
+pub const ANY_OCTETS: Octets = [Octet::ANY; MAX_LANES];
+/// Bits in the longest vector.
+pub const VECTOR_BITS: usize = 8 * MAX_LANES;
+
+impl Bit {
+    pub const ZERO: Bit = Bit(0);
+    pub const ONE: Bit = Bit(1);
+    /// Wanted, it is a don't-care; held, it is garbage.
+    pub const ANY: Bit = Bit(u32::MAX);
+
+    /// The input bit with this number. Its complement differs in the lowest bit, as one does from zero.
+    pub const fn of(number: usize) -> Bit {
+        Bit(2 * number as u32 + 2)
+    }
+
+    pub const fn known(value: bool) -> Bit {
+        Bit(value as u32)
+    }
+
+    /// The number of the input bit that it is.
+    pub fn origin(self) -> Option<usize> {
+        (self.0 >= 2 && self.0.is_multiple_of(2)).then(|| self.0 as usize / 2 - 1)
+    }
+
+    pub fn value(self) -> Option<bool> {
+        (self.0 < 2).then_some(self.0 == 1)
+    }
+
+    /// Garbage satisfies only a don't-care.
+    pub fn satisfies(self, want: Bit) -> bool {
+        (want == Bit::ANY) | (self == want)
+    }
+}
+
+impl Octet {
+    pub const ANY: Octet = Octet([Bit::ANY; 8]);
+
+    /// The input byte with this number.
+    pub fn of(byte: usize) -> Octet {
+        Octet(std::array::from_fn(|bit| Bit::of(8 * byte + bit)))
+    }
+
+    pub fn known(value: u8) -> Octet {
+        Octet(std::array::from_fn(|bit| Bit::known(value >> bit & 1 == 1)))
+    }
+
+    pub fn value(self) -> Option<u8> {
+        self.0.iter().rev().try_fold(0, |value, bit| Some(value << 1 | u8::from(bit.value()?)))
+    }
+
+    pub fn satisfies(self, want: Octet) -> bool {
+        self.0.iter().zip(want.0).all(|(have, want)| have.satisfies(want))
+    }
+
+    /// The numbers of the input bytes that its bits come from, one for each such bit.
+    pub fn sources(self) -> impl Iterator<Item = usize> {
+        self.0.into_iter().filter_map(|bit| Some(bit.origin()? / 8))
+    }
+
+    /// With each input bit replaced by `place(its number)`.
+    pub fn relocated(self, place: impl Fn(usize) -> Bit) -> Octet {
+        Octet(self.0.map(|bit| bit.origin().map_or(bit, &place)))
+    }
+
+    /// The whole byte that satisfies this want, if one does. Input bytes count [`MAX_LANES`] to a vector.
+    pub fn as_byte(self) -> Option<Byte> {
+        match self.sources().next() {
+            Some(byte) => (Octet::of(byte).satisfies(self))
+                .then(|| Byte::of(byte / MAX_LANES, byte % MAX_LANES)),
+            None if self == Octet::ANY => Some(Byte::ANY),
+            None => Octet(self.0.map(|bit| Bit::known(bit == Bit::ONE))).value().map(Byte::known),
+        }
+    }
+}
+
+impl From<Byte> for Octet {
+    fn from(byte: Byte) -> Octet {
+        match byte.origin() {
+            Some((source, lane)) => Octet::of(source * MAX_LANES + lane),
+            None => byte.value().map_or(Octet::ANY, Octet::known),
+        }
+    }
+}
+
+/// Bit number `at` of a vector.
+pub fn bit(vector: &Octets, at: usize) -> Bit {
+    vector[at / 8].0[at % 8]
+}
+
+/// A vector of `len` bytes.
+pub fn octets(len: usize, bit_at: impl Fn(usize) -> Bit) -> Octets {
+    let mut vector = ANY_OCTETS;
+    for (lane, octet) in vector[..len].iter_mut().enumerate() {
+        *octet = Octet(std::array::from_fn(|bit| bit_at(8 * lane + bit)));
+    }
+    vector
+}
+
+/// The same want in whole bytes, if it needs no work on bits.
+pub fn as_bytes(want: &Octets) -> Option<Vector> {
+    want.iter().map(|octet| octet.as_byte()).collect::<Option<Vec<Byte>>>()?.try_into().ok()
+}

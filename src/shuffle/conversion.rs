@@ -1,0 +1,194 @@
+//! What one record of each output array holds, and so what a block of them wants.
+
+use std::fmt;
+use std::ops::Range;
+
+use itertools::Itertools;
+
+use crate::error::{Result, invalid};
+use crate::shuffle::bits::{self, ANY_OCTETS, Bit, Octet, Octets};
+use crate::shuffle::bytes::{Byte, MAX_LANES};
+use crate::shuffle::mask::{Lane, Layout, MAX_VECTORS, Mask};
+
+/// A change of layout between arrays of records, such as `r g b -> b g r 255`.
+///
+/// ```
+/// use hvx_shuffle::{Conversion, Layout};
+///
+/// let split = Conversion::parse("left:16 right:16 -> left, right", Layout::new())?;
+/// assert_eq!((split.input_sizes(), split.output_sizes()), (&[4][..], &[2, 2][..]));
+/// assert_eq!((split.block_records(), split.block().map(|mask| mask.inputs())), (64, Some(2)));
+/// # Ok::<(), hvx_shuffle::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Conversion {
+    description: String,
+    pub(crate) vector_bytes: usize,
+    input_sizes: Vec<usize>,
+    output_sizes: Vec<usize>,
+    /// The bytes of the output records, end to end. Their bits name those of the input records, likewise.
+    octets: Vec<Octet>,
+    /// The named fields of the input records.
+    pub(crate) fields: Vec<NamedBits>,
+    /// The bytes of a block that are moved whole. Those that are made of bits are don't-cares in it.
+    pub(crate) whole_bytes: Mask,
+    has_bit_fields: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct NamedBits {
+    pub name: String,
+    /// Its bits in each repetition of its group.
+    pub repetitions: Vec<Range<usize>>,
+}
+
+impl Conversion {
+    pub(crate) fn new(
+        description: String,
+        fields: Vec<NamedBits>,
+        input_sizes: Vec<usize>,
+        outputs: Vec<Vec<Octet>>,
+        vector_bytes: usize,
+    ) -> Result<Conversion> {
+        let output_sizes = outputs.iter().map(Vec::len).collect_vec();
+        let records = block_records(input_sizes.iter().chain(&output_sizes).copied(), vector_bytes);
+        let vectors = |sizes: &[usize]| sizes.iter().sum::<usize>() * records / vector_bytes;
+        let inputs = vectors(&input_sizes);
+        for (vectors, side) in [(inputs, "input"), (vectors(&output_sizes), "output")] {
+            if vectors > MAX_VECTORS {
+                invalid!(
+                    "a block is {records} records, the fewest that fill whole vectors in every array, and has \
+                     {vectors} {side} vectors; the limit is {MAX_VECTORS}"
+                );
+            }
+        }
+        let wants = wants(outputs.iter().map(Vec::as_slice), &input_sizes, records, vector_bytes);
+        let whole = |want: &Octets| want.map(|octet| octet.as_byte().unwrap_or(Byte::ANY));
+        let lanes = Lane::of_bytes(&wants.iter().map(whole).collect_vec(), vector_bytes);
+        Ok(Conversion {
+            description,
+            vector_bytes,
+            input_sizes,
+            output_sizes,
+            octets: outputs.concat(),
+            fields,
+            whole_bytes: Mask::new(lanes, Layout::new().vector_bytes(vector_bytes).inputs(inputs))?,
+            has_bit_fields: wants.iter().any(|want| bits::as_bytes(want).is_none()),
+        })
+    }
+
+    /// The bytes in a record of each input array.
+    pub fn input_sizes(&self) -> &[usize] {
+        &self.input_sizes
+    }
+
+    /// The bytes in a record of each output array.
+    pub fn output_sizes(&self) -> &[usize] {
+        &self.output_sizes
+    }
+
+    /// The fewest records that fill whole vectors in every array.
+    pub fn block_records(&self) -> usize {
+        block_records(self.sizes(), self.vector_bytes)
+    }
+
+    /// The mask for one block, if only whole bytes move. Its inputs are the vectors of each input
+    /// array in turn, and so are its outputs. [`select_block`](crate::select_block) takes any conversion.
+    pub fn block(&self) -> Option<&Mask> {
+        (!self.has_bit_fields).then_some(&self.whole_bytes)
+    }
+
+    /// The bits wanted in each output vector of a block.
+    pub(crate) fn wants(&self) -> Vec<Octets> {
+        wants(self.output_records(), &self.input_sizes, self.block_records(), self.vector_bytes)
+    }
+
+    /// Of every array, inputs first.
+    pub(crate) fn sizes(&self) -> impl Iterator<Item = usize> + Clone {
+        self.input_sizes.iter().chain(&self.output_sizes).copied()
+    }
+
+    /// The vectors that each array has in a block.
+    pub(crate) fn vectors(&self) -> Vec<usize> {
+        let records = self.block_records();
+        self.sizes().map(|size| size * records / self.vector_bytes).collect()
+    }
+
+    /// Whether any output takes a byte of this input array.
+    pub(crate) fn reads(&self, array: usize) -> bool {
+        let start: usize = self.input_sizes[..array].iter().sum();
+        let own = start..start + self.input_sizes[array];
+        self.octets.iter().flat_map(|octet| octet.sources()).any(|byte| own.contains(&byte))
+    }
+
+    pub(crate) fn output_records(&self) -> impl Iterator<Item = &[Octet]> {
+        let mut rest = &self.octets[..];
+        self.output_sizes.iter().filter_map(move |&size| rest.split_off(..size))
+    }
+
+    pub(crate) fn works_in_place(&self) -> bool {
+        self.input_sizes.len() == 1 && self.input_sizes == self.output_sizes
+    }
+}
+
+fn wants<'a>(
+    outputs: impl Iterator<Item = &'a [Octet]>,
+    input_sizes: &[usize],
+    records: usize,
+    len: usize,
+) -> Vec<Octets> {
+    // For each byte of the input records: where it is in a block's first record, and its array's size.
+    let mut places = Vec::new();
+    for &size in input_sizes {
+        let start = places.len() * records;
+        places.extend((0..size).map(|at| (start + at, size)));
+    }
+    let in_block = |(record, octet): (usize, &Octet)| {
+        octet.relocated(|bit| {
+            let byte = places[bit / 8].0 + record * places[bit / 8].1;
+            Bit::of(8 * (byte / len * MAX_LANES + byte % len) + bit % 8)
+        })
+    };
+    let octets = outputs.flat_map(|octets| (0..records).cartesian_product(octets)).map(in_block);
+    let vector = |lanes: &[Octet]| {
+        let mut want = ANY_OCTETS;
+        want[..len].copy_from_slice(lanes);
+        want
+    };
+    octets.collect_vec().chunks(len).map(vector).collect()
+}
+
+/// It is a power of two.
+fn block_records(sizes: impl Iterator<Item = usize>, vector_bytes: usize) -> usize {
+    sizes
+        .map(|size| vector_bytes >> size.trailing_zeros().min(vector_bytes.ilog2()))
+        .max()
+        .unwrap_or(1)
+}
+
+/// One record in and one out, which are the mask's whole input vectors and its whole output vectors.
+impl From<&Mask> for Conversion {
+    fn from(mask: &Mask) -> Conversion {
+        let (len, inputs, outputs) = (mask.vector_bytes(), mask.inputs(), mask.outputs());
+        let octet = |&byte: &Byte| {
+            byte.origin().map_or(byte.into(), |(source, lane)| Octet::of(source * len + lane))
+        };
+        Conversion {
+            description: format!("a mask of {inputs} -> {outputs} vectors for each record"),
+            vector_bytes: len,
+            input_sizes: vec![inputs * len],
+            output_sizes: vec![outputs * len],
+            octets: mask.wants().iter().flat_map(|want| &want[..len]).map(octet).collect(),
+            fields: Vec::new(),
+            whole_bytes: mask.clone(),
+            has_bit_fields: false,
+        }
+    }
+}
+
+/// As it was written, in plain spelling; or a description, if it was made from a mask.
+impl fmt::Display for Conversion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.description)
+    }
+}

@@ -1,0 +1,6 @@
+//! What is wanted: masks and conversions, and the symbolic bytes and bits in which they are stated.
+
+pub mod bits;
+pub mod bytes;
+pub mod conversion;
+pub mod mask;

@@ -1,0 +1,23 @@
+//! The integration tests, as one program: each would compile and link `common` again.
+
+mod cheapest;
+#[cfg(feature = "cli")]
+mod command_line;
+mod common;
+mod encoding;
+mod exhaustive;
+mod fields;
+mod fuzz;
+mod image_dsl;
+#[cfg(feature = "cli")]
+mod launcher;
+#[cfg(feature = "cli")]
+mod manual;
+mod notation;
+mod output_files;
+mod properties;
+mod rewrite;
+mod rewrite_chains;
+mod rewrite_validity;
+mod streams;
+mod toolchain;

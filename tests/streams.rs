@@ -2,11 +2,13 @@
 
 use crate::common;
 
+use crate::common::arrays::Signature;
 use crate::common::conversions::Sample;
 use crate::common::tools::{Workshop, random_bytes, run};
 use fastrand::Rng;
-use hvx_shuffle::{Arch, Conversion, Layout, Mask, Options, Stream, stream};
+use hvx_shuffle::{Arch, Conversion, Effort, Instruction, Layout, Mask, Options, Stream, stream};
 use itertools::Itertools;
+use rayon::prelude::*;
 
 fn random() -> Rng {
     Rng::with_seed(common::setting("SEED").unwrap_or(1))
@@ -17,7 +19,7 @@ fn conversion(text: &str) -> Conversion {
 }
 
 fn streamed(conversion: &Conversion, options: &Options) -> Stream {
-    stream(conversion, options).unwrap_or_else(|error| panic!("{conversion}: {error}"))
+    stream(conversion, options).unwrap_or_else(|error| panic!("{conversion}, {options:?}: {error}"))
 }
 
 #[test]
@@ -150,21 +152,117 @@ fn an_array_that_is_not_read_costs_nothing() {
 /// `stream` returns only what its checker has run.
 #[test]
 fn every_conversion_gets_a_checked_loop_on_every_machine() {
-    for (_, conversion, options) in random_cases(150) {
-        let found = streamed(&conversion, &options);
-        assert!(found.cycles() >= found.floor(), "{conversion}");
-        assert!(conversion.block().is_none() || found.limit() != "registers", "{conversion}");
-        assert_eq!(found, streamed(&conversion, &options.parallel(false)));
-    }
-    for entry in common::catalogue() {
-        streamed(&Conversion::from(&entry.mask), &Options::new());
-    }
+    random_cases(150).into_par_iter().for_each(|case| {
+        let found = streamed(&case.conversion, &case.options);
+        assert!(found.cycles() >= found.floor(), "{}", case.conversion);
+        assert!(
+            case.conversion.block().is_none() || found.limit() != "registers",
+            "{}",
+            case.conversion
+        );
+        assert_eq!(found, streamed(&case.conversion, &case.options.parallel(false)));
+    });
+    common::catalogue()
+        .into_par_iter()
+        .for_each(|entry| _ = streamed(&Conversion::from(&entry.mask), &Options::new()));
 }
 
-/// So many conversions of whole bytes, and a fifth as many of bits, each for a random machine.
-fn random_cases(count: u64) -> impl Iterator<Item = (Sample, Conversion, Options)> {
+#[test]
+fn more_effort_never_gives_a_slower_loop() {
+    let q4_1 = conversion("d:16 m:16 (lo:4 hi:4)*16 -> (lo:8)*16 (hi:8)*16, d, m");
+    let small =
+        random_cases(20).into_iter().filter(|case| case.sample.sizes().iter().sum::<usize>() <= 12);
+    small.map(|case| case.conversion).chain([q4_1]).collect_vec().into_par_iter().for_each(
+        |conversion| {
+            let cycles = [Effort::Fast, Effort::Default, Effort::Max].map(|effort| {
+                let found = streamed(&conversion, &Options::new().effort(effort));
+                (found.cycles(), found.unaligned_cycles())
+            });
+            assert!(
+                cycles.is_sorted_by(|less, more| less.0 >= more.0 && less.1 >= more.1),
+                "{conversion}: {cycles:?}"
+            );
+        },
+    );
+}
+
+#[test]
+fn only_a_side_that_is_unaligned_pays() {
+    let cycles =
+        |options: Options| streamed(&conversion("r g b -> b g r 255"), &options).unaligned_cycles();
+    let sides =
+        [Options::new().aligned_outputs(true), Options::new().aligned_inputs(true), Options::new()];
+    assert_eq!(sides.map(cycles), [Some(7), Some(8), Some(11)]);
+}
+
+#[test]
+fn a_stream_keeps_to_the_caller_s_limits_or_says_what_it_needs() {
+    let rgb = conversion("r g b -> r, g, b");
+    let few = streamed(&rgb, &Options::new().vector_registers(14).predicate_registers(2))
+        .assembly("f")
+        .unwrap();
+    let numbers = |bank: char| {
+        let words = few
+            .lines()
+            .filter(|line| !line.starts_with("//"))
+            .flat_map(|line| line.split(|c: char| !c.is_alphanumeric()));
+        words.filter_map(|word| word.strip_prefix(bank)?.parse::<usize>().ok()).max()
+    };
+    assert!(numbers('v') < Some(14) && numbers('q') == Some(1));
+
+    let without =
+        |name: &str| Options::new().instructions(Instruction::all().filter(|op| op.name() != name));
+    let refusal = |options: Options| stream(&rgb, &options).unwrap_err().to_string();
+    assert!(refusal(without("valignb")).contains("needs the instruction `valignb`"));
+    assert!(refusal(Options::new().predicate_registers(0)).contains("needs 2 predicate registers"));
+    assert!(refusal(Options::new().prefetch(100)).contains("allowed are 1024 to 32768"));
+    streamed(&rgb, &without("valignb").aligned_inputs(true));
+}
+
+#[test]
+fn the_block_of_a_stream_prints_in_every_language() {
+    let found = streamed(&conversion("r g b -> r, g, b"), &Options::new());
+    assert!(
+        found
+            .block()
+            .assembly("f")
+            .unwrap()
+            .contains("// void f(const void *in, void *out): aligned")
+    );
+    assert!(found.block().llvm_ir("f").unwrap().contains("@f(<32 x i32> %in0"));
+}
+
+#[test]
+fn registers_are_blamed_only_if_a_block_spills() {
+    let transposed = |text: &str| {
+        streamed(&Conversion::from(&common::parse(text)), &Options::new().aligned(true))
+    };
+    let bytes = transposed("(r c) -> (c r), r=128, c=128");
+    assert!(
+        bytes.limit() == "registers" && (12_000..13_000).contains(&bytes.stack_bytes()),
+        "{}",
+        bytes.stack_bytes()
+    );
+    assert!(
+        bytes.assembly("f").unwrap().contains(&format!("stack bytes {}\n", bytes.stack_bytes()))
+    );
+    // This fills the registers, but fits.
+    let words = transposed("(r c e) -> (c r e), r=32, c=32, e=4");
+    assert_ne!(words.limit(), "registers");
+    assert_eq!(streamed(&conversion("r g b -> b g r 255"), &Options::new()).stack_bytes(), 0);
+}
+
+struct Case {
+    sample: Sample,
+    conversion: Conversion,
+    options: Options,
+    signature: Signature,
+}
+
+/// So many conversions of whole bytes, and a fifth as many of bits, each for a random machine and caller.
+fn random_cases(count: u64) -> Vec<Case> {
     let (mut random, count) = (random(), common::setting("CASES").unwrap_or(count));
-    (0..count + count / 5).map(move |number| {
+    let case = |number| {
         let sample = if number < count {
             Sample::random(&mut random)
         } else {
@@ -173,35 +271,71 @@ fn random_cases(count: u64) -> impl Iterator<Item = (Sample, Conversion, Options
         let arch = random.choice(Arch::all().collect_vec()).unwrap();
         let len = if arch.version() <= 65 && random.u8(..3) == 0 { 64 } else { 128 };
         let conversion = Conversion::parse(&sample.text, Layout::new().vector_bytes(len)).unwrap();
-        (sample, conversion, Options::new().arch(arch).aligned(random.u8(..5) == 0))
-    })
+        let (aligned, has_rows) = ([random.u8(..4) == 0, random.u8(..4) == 0], random.bool());
+        let prefetch = if random.u8(..3) == 0 { random.usize(1024..12_000) } else { 0 };
+        let options = Options::new()
+            .arch(arch)
+            .aligned_inputs(aligned[0])
+            .aligned_outputs(aligned[1])
+            .strided(has_rows)
+            .prefetch(prefetch);
+        Case {
+            signature: Signature { block: conversion.block_records(), has_rows, aligned },
+            sample,
+            conversion,
+            options,
+        }
+    };
+    (0..count + count / 5).map(case).collect()
 }
 
 #[test]
 #[ignore = "needs llvm-22, clang-22, lld-22 and qemu-user"]
 fn random_streams_run_between_pages_that_fault() {
-    let mut random = random();
-    for (number, (sample, conversion, options)) in random_cases(60).enumerate() {
-        let found = streamed(&conversion, &options);
-        let len = found.block().mask().vector_bytes();
-        let workshop = Workshop::new(found.block().arch().version(), len);
-        let calls = sample.calls(
-            conversion.block_records(),
-            found.unaligned_cycles().is_none(),
-            &mut random,
-        );
-        let other = match number % 2 {
-            0 => ("f.c", found.c_source("f", "")),
-            _ => ("f.ll", found.llvm_ir("f")),
-        };
-        for (file, text) in [("f.s", found.assembly("f")), other] {
-            let object = workshop.build(file, &text.unwrap());
-            // QEMU has no 64-byte vectors.
-            if len == 128 {
-                sample.assert_converts(&workshop, &object, &calls);
+    random_cases(60).into_par_iter().enumerate().for_each(
+        |(number, Case { sample, conversion, options, signature })| {
+            let found = streamed(&conversion, &options);
+            let len = found.block().mask().vector_bytes();
+            let workshop = Workshop::new(found.block().arch().version(), len);
+            let calls = sample.calls(signature, &mut Rng::with_seed(number as u64));
+            let other = match number % 2 {
+                0 => ("f.c", found.c_source("f", "")),
+                _ => ("f.ll", found.llvm_ir("f")),
+            };
+            for (file, text) in [("f.s", found.assembly("f")), other] {
+                let object = workshop.build(file, &text.unwrap());
+                // QEMU has no 64-byte vectors.
+                if len == 128 {
+                    sample.assert_converts(&workshop, &object, &calls);
+                }
             }
-        }
-    }
+        },
+    );
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn the_c_is_pedantic_and_converts_rows_on_a_host() {
+    let (found, workshop) = (
+        streamed(&conversion("a b -> b a 48"), &Options::new().strided(true).prefetch(4096)),
+        Workshop::new(66, 128),
+    );
+    workshop.write("f.c", found.c_source("f", "").unwrap());
+    workshop.write("f.h", found.c_header("f").unwrap());
+    workshop.llvm("clang-22", &["-std=c11", "-pedantic", "-c", "f.c"]);
+    let main = r#"#include <stdio.h>
+        #include "f.h"
+        int main(void) { char out[] = "-------------"; f("abcd.efgh", 5, out + 7, -7, 2, 2); fputs(out, stdout); }"#;
+    workshop.write("main.c", main);
+    run(
+        "clang-22",
+        &["-std=c11", "-pedantic", "-Wall", "-Wextra", "-Werror", "f.c", "main.c", "-o", "main"],
+        workshop.folder(),
+    );
+    assert_eq!(
+        run(workshop.folder().join("main").to_str().unwrap(), &[], workshop.folder()),
+        b"fe0hg0-ba0dc0"
+    );
 }
 
 #[test]

@@ -7,12 +7,13 @@ mod stream;
 
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::error::Result;
 use crate::selector::fields;
-use crate::selector::search::{self, Findings, Options};
-use crate::selector::strategy::{Effort, Report};
+use crate::selector::search::{self, Findings, Options, Reports, Strategies};
+use crate::selector::strategy::Effort;
 use crate::shuffle::conversion::Conversion;
 use crate::shuffle::mask::Mask;
 pub use decode::{decode, decode_bytes};
@@ -68,11 +69,14 @@ pub(crate) fn bit_programs(
     options: &Options,
     all: bool,
 ) -> Result<Vec<Program>> {
-    let (arch, machine) = options.machine(conversion.vector_bytes)?;
-    let contenders = fields::contenders(conversion, options, machine);
-    let selections = search::judged(contenders, &conversion.wants(), options, machine, all)?;
-    let program = |selection| Program::of_block(conversion, arch, options.convention, selection);
-    Ok(selections.into_iter().map(program).collect())
+    let machine = options.machine(conversion.vector_bytes)?;
+    let mut planner =
+        fields::planner(conversion, search::viewpoints(options.objective), options, machine);
+    let block = (conversion.whole_bytes.inputs(), &conversion.wants()[..]);
+    let selections = search::search(&mut *planner, block, options, machine, all)?.selections;
+    let program =
+        |selection| Program::of_block(conversion, machine.arch, options.convention, selection);
+    Ok(selections.into_iter().unique_by(|selection| selection.strategy).map(program).collect())
 }
 
 /// [`select`] for each mask, in parallel unless the options say otherwise. Put the programs in one
@@ -110,22 +114,16 @@ pub fn candidates(mask: &Mask, options: &Options) -> Result<Vec<Program>> {
     Ok(programs(mask, options, true)?.0)
 }
 
-/// How each strategy fared, by its name.
-pub(crate) type Reports = Vec<(&'static str, Option<Report>)>;
-
 pub(crate) fn programs(
     mask: &Mask,
     options: &Options,
     all: bool,
 ) -> Result<(Vec<Program>, Reports)> {
-    let (arch, machine) = options.machine(mask.vector_bytes())?;
-    let Findings { selections, reports } = search::search(mask, options, machine, all)?;
-    let program = |selection| Program {
-        mask: mask.clone(),
-        bit_fields: None,
-        arch,
-        requested: options.convention,
-        selection,
-    };
+    let (machine, wants) = (options.machine(mask.vector_bytes())?, mask.wants());
+    let mut planner =
+        Strategies::new(&wants, search::viewpoints(options.objective), machine, options.parallel);
+    let Findings { selections, reports } =
+        search::search(&mut planner, (mask.inputs(), &wants), options, machine, all)?;
+    let program = |selection| Program::of_mask(mask, machine.arch, options.convention, selection);
     Ok((selections.into_iter().map(program).collect(), reports))
 }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::{Operand, Step};
-use crate::backend::check;
-use crate::error::Result;
+use crate::backend::func::Func;
+use crate::backend::{check, nest};
+use crate::error::{Error, Result};
 use crate::machine::cost::Cost;
 use crate::machine::{Arch, Convention, Kind, Lanes, Symbol};
-use crate::selector::search::Selection;
+use crate::selector::search::{Options, Selection};
 use crate::shuffle::bits::{Octet, Octets};
 use crate::shuffle::bytes::Byte;
 use crate::shuffle::conversion::Conversion;
@@ -43,11 +44,24 @@ pub struct Program {
     pub(crate) mask: Mask,
     pub(crate) bit_fields: Option<Arc<Conversion>>,
     pub(crate) arch: Arch,
+    /// That of its C and its IR.
     pub(crate) requested: Convention,
+    /// Whether its assembly is not what was asked for.
+    pub(crate) is_too_large: bool,
     pub(crate) selection: Selection,
 }
 
 impl Program {
+    pub(crate) fn of_mask(
+        mask: &Mask,
+        arch: Arch,
+        requested: Convention,
+        selection: Selection,
+    ) -> Program {
+        let is_too_large = selection.kernel.convention != requested;
+        Program { mask: mask.clone(), bit_fields: None, arch, requested, is_too_large, selection }
+    }
+
     pub(crate) fn of_block(
         conversion: &Conversion,
         arch: Arch,
@@ -55,7 +69,34 @@ impl Program {
         selection: Selection,
     ) -> Program {
         let bit_fields = conversion.block().is_none().then(|| Arc::new(conversion.clone()));
-        Program { mask: conversion.whole_bytes.clone(), bit_fields, arch, requested, selection }
+        Program {
+            bit_fields,
+            ..Program::of_mask(&conversion.whole_bytes, arch, requested, selection)
+        }
+    }
+
+    /// The form from which its C and its IR are printed, if they are a kernel's. It is checked against the steps.
+    pub(crate) fn kernel_func(&self) -> Result<Option<Func>> {
+        if self.requested == Convention::Registers {
+            return Ok(None);
+        }
+        let func = nest::kernel(&self.selection.sequence, self.requested);
+        match self.bit_fields {
+            Some(_) => self.check_against_the_steps::<Octet>(&func)?,
+            None => self.check_against_the_steps::<Byte>(&func)?,
+        }
+        Ok(Some(func))
+    }
+
+    fn check_against_the_steps<S: Symbol>(&self, func: &Func) -> Result<()> {
+        let (sequence, machine) =
+            (&self.selection.sequence, Options::new().arch(self.arch).machine(func.len)?);
+        let inputs = check::symbolic_inputs::<S>(sequence.inputs, sequence.len);
+        let trace = sequence.run(&inputs);
+        let wants: Vec<Lanes<S>> =
+            sequence.outputs.iter().map(|&output| *trace.vector(output)).collect();
+        check::check_kernel_func(func, self.requested, sequence, &wants, &machine)
+            .map_err(Error::Internal)
     }
 
     /// The mask that it performs. A byte that is made from [bit fields](Self::bit_fields) is a don't-care in it.
@@ -92,12 +133,12 @@ impl Program {
 
     /// Its cost, as a function in its [`convention`](Self::convention).
     pub fn cost(&self) -> Cost {
-        self.selection.function.cost
+        self.selection.kernel.cost
     }
 
     /// The convention that was asked for; or [`Convention::Kernel`], if the registers are too few.
     pub fn convention(&self) -> Convention {
-        self.selection.function.convention
+        self.selection.kernel.convention
     }
 
     /// No sequence of the allowed instructions, with constant controls, has fewer ops than this.

@@ -17,24 +17,24 @@ use crate::selector::search::{self, Options};
 use crate::selector::strategy::Stop;
 use crate::shuffle::conversion::Conversion;
 pub use picture::{picture, title};
-pub use settings::Settings;
+pub use settings::{EFFORTS, OBJECTIVES, Settings};
 pub use values::{Values, elements};
 
 /// Both symbolic checks.
 pub fn check(program: &Program, options: &Options) -> Result<()> {
-    let (_, machine) = options.machine(program.mask().vector_bytes())?;
+    let machine = options.machine(program.mask().vector_bytes())?;
     search::verify(&program.selection, &program.mask().wants(), &machine)
 }
 
 /// Register allocation and scheduling. It returns the number of packets.
 pub fn codegen(program: &Program, options: &Options) -> Result<Option<u32>> {
-    let (_, machine) = options.machine(program.mask().vector_bytes())?;
-    let function = crate::backend::codegen::generate(
+    let machine = options.machine(program.mask().vector_bytes())?;
+    let kernel = crate::backend::codegen::kernel(
         &program.selection.sequence,
         program.convention(),
         &machine,
     );
-    Ok(function.map(|function| function.cost.packets))
+    Ok(kernel.map(|kernel| kernel.cost.packets))
 }
 
 /// The name of each strategy.

@@ -1,4 +1,4 @@
-//! Options by name and as text, which is how both bindings take them.
+//! Options by name and as text. The command, its batches and both bindings read them here.
 
 use itertools::Itertools;
 
@@ -13,13 +13,13 @@ use crate::selector::search::Options;
 use crate::selector::strategy::Effort;
 use crate::shuffle::mask::{Lane, Layout};
 
-const OBJECTIVES: [(&str, Objective); 4] = [
+pub const OBJECTIVES: [(&str, Objective); 4] = [
     ("loop", Objective::Loop),
     ("throughput", Objective::Throughput),
     ("once", Objective::Once),
     ("size", Objective::Size),
 ];
-const EFFORTS: [(&str, Effort); 3] =
+pub const EFFORTS: [(&str, Effort); 3] =
     [("fast", Effort::Fast), ("default", Effort::Default), ("max", Effort::Max)];
 const CONVENTIONS: [(&str, Convention); 3] = [
     ("kernel", Convention::Kernel),
@@ -27,6 +27,10 @@ const CONVENTIONS: [(&str, Convention); 3] = [
     ("strided", Convention::Strided),
 ];
 const TRUTHS: [(&str, bool); 4] = [("true", true), ("false", false), ("1", true), ("0", false)];
+/// Whether the inputs are aligned, and the outputs.
+const SIDES: [(&str, [bool; 2]); 3] =
+    [("in", [true, false]), ("out", [false, true]), ("both", [true; 2])];
+const USUAL_PREFETCH_BYTES: usize = 8192;
 
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -44,7 +48,8 @@ impl Settings {
         Ok(())
     }
 
-    fn with(self, name: &str, value: &str) -> Result<Settings, String> {
+    /// The error says what is allowed.
+    pub fn with(self, name: &str, value: &str) -> Result<Settings, String> {
         let Settings { mut layout, mut options, vector_bytes: mut len } = self;
         let count =
             || usize::try_from(integer(value)?).map_err(|_| "it cannot be negative".to_owned());
@@ -59,7 +64,23 @@ impl Settings {
             "objective" => options = options.objective(one_of(&OBJECTIVES, value)?),
             "effort" => options = options.effort(one_of(&EFFORTS, value)?),
             "convention" => options = options.convention(one_of(&CONVENTIONS, value)?),
-            "aligned" => options = options.aligned(one_of(&TRUTHS, value)?),
+            "aligned" => {
+                let [inputs, outputs] = one_of(&TRUTHS, value)
+                    .map(|holds| [holds; 2])
+                    .or_else(|_| one_of(&SIDES, value))?;
+                options = options.aligned_inputs(inputs).aligned_outputs(outputs);
+            }
+            "strided" if one_of(&TRUTHS, value)? => {
+                options = options.strided(true).convention(Convention::Strided)
+            }
+            "strided" => options = options.strided(false),
+            "prefetch" => {
+                let bytes = one_of(&TRUTHS, value)
+                    .map(|holds| usize::from(holds) * USUAL_PREFETCH_BYTES)
+                    .or_else(|_| count())?;
+                options = options.prefetch(bytes);
+                options.prefetch_distance().map_err(|error| error.to_string())?;
+            }
             "parallel" => options = options.parallel(one_of(&TRUTHS, value)?),
             "vector_registers" => options = options.vector_registers(count()?),
             "predicate_registers" => options = options.predicate_registers(count()?),
@@ -83,6 +104,19 @@ impl Settings {
             Some(name) => Ok((catalogue::shuffle(name, self.layout)?.1, Vec::new())),
             None => parse(text, self.layout),
         }
+    }
+
+    pub fn objective(&self) -> Objective {
+        self.options.objective
+    }
+
+    pub fn element_bytes(&self) -> Option<usize> {
+        self.layout.element_bytes
+    }
+
+    /// The index that stands for zero.
+    pub fn zero(&self) -> Option<i64> {
+        self.layout.zero_index
     }
 
     /// What an index means as lane `at` of a list.

@@ -1,7 +1,5 @@
 //! How a straight-line function is called.
 
-use super::packet::Reg;
-
 /// Where a function finds its inputs and leaves its outputs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -15,15 +13,4 @@ pub enum Convention {
     /// `void f(const void *in, ptrdiff_t in_stride, void *out, ptrdiff_t out_stride)`: a kernel
     /// with a vector to each row of a tile. Strides are in bytes, and keep the rows aligned.
     Strided,
-}
-
-impl Convention {
-    /// The registers of the input pointer and the output pointer, and then of their strides.
-    pub(crate) fn scalar_arguments(self) -> &'static [Reg] {
-        match self {
-            Convention::Registers => &[],
-            Convention::Kernel => &[Reg::R(0), Reg::R(1)],
-            Convention::Strided => &[Reg::R(0), Reg::R(2), Reg::R(1), Reg::R(3)],
-        }
-    }
 }

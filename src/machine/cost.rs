@@ -36,6 +36,8 @@ pub struct Cost {
     pub code_bytes: u32,
     /// Bytes of constant tables.
     pub table_bytes: u32,
+    /// Bytes of stack.
+    pub stack_bytes: u32,
     /// The most vector registers that are live at once.
     pub vector_registers: u32,
     /// The most predicate registers that are live at once.

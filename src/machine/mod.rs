@@ -1,5 +1,6 @@
 //! Each instruction once: its spellings, units, first architecture and meaning.
 
+mod action;
 mod arch;
 mod arithmetic;
 mod bitwise;
@@ -18,12 +19,13 @@ mod tool_tests;
 mod units;
 mod usage;
 
+pub use action::{Access, Action, Addressing, Area, Bank, Guard, Label, base_and_offset};
 pub use arch::Arch;
 pub use carry::carry;
 pub use convention::Convention;
 pub use execute::{Argument, execute};
 pub use instruction::{Instruction, Type};
-pub use scalar::{Label, Scalar};
+pub use scalar::Scalar;
 pub use set::OpSet;
 pub use symbol::{Lanes, Symbol};
 pub use table::{Kind, Op};

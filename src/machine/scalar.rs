@@ -1,21 +1,30 @@
-//! The scalar instructions that loops and tiles need: for addresses, counts and jumps.
+//! The scalar instructions that loops and tiles need: for addresses, counts and conditions.
 
-/// A function of up to three scalar or condition registers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A function of up to three scalar or condition registers. Numbers are unsigned, and wrap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Scalar {
     Sum,
     Difference,
+    Product,
+    And,
     Or,
-    /// Unsigned, as are the shift and the comparison.
     Min,
+    Max,
+    /// Of a signed number.
+    Magnitude,
+    LeadingZeros,
     Times(u32),
     /// The first operand, plus so many times the second.
     PlusTimes(u32),
     ShiftDown(u32),
+    /// The first operand, by the second, which is below 32.
+    ShiftDownBy,
     /// The remainder by this power of two.
     Modulo(u32),
     IsAbove(u32),
     IsEqual(u32),
+    /// Whether the first operand is above the second.
+    Exceeds,
     /// The second operand if the first is true, and otherwise the third.
     Choose,
 }
@@ -26,45 +35,51 @@ impl Scalar {
         match self {
             Scalar::Sum => a.wrapping_add(b),
             Scalar::Difference => a.wrapping_sub(b),
+            Scalar::Product => a.wrapping_mul(b),
+            Scalar::And => a & b,
             Scalar::Or => a | b,
             Scalar::Min => a.min(b),
+            Scalar::Max => a.max(b),
+            Scalar::Magnitude => (a as i32).unsigned_abs(),
+            Scalar::LeadingZeros => a.leading_zeros(),
             Scalar::Times(factor) => a.wrapping_mul(factor),
             Scalar::PlusTimes(factor) => a.wrapping_add(b.wrapping_mul(factor)),
             Scalar::ShiftDown(bits) => a >> bits,
+            Scalar::ShiftDownBy => a.unbounded_shr(b),
             Scalar::Modulo(divisor) => a & (divisor - 1),
             Scalar::IsAbove(number) => (a > number).into(),
             Scalar::IsEqual(number) => (a == number).into(),
+            Scalar::Exceeds => (a > b).into(),
             Scalar::Choose if a == 1 => b,
             Scalar::Choose => c,
         }
     }
 
-    /// Whether its number is too long for the instruction word.
+    /// Whether its number is too long for the instruction word. A power of two is a shift.
     pub fn is_extended(self) -> bool {
-        matches!(
-            self,
-            Scalar::Times(256..)
-                | Scalar::PlusTimes(64..)
-                | Scalar::IsAbove(512..)
-                | Scalar::IsEqual(512..)
-        )
+        match self {
+            Scalar::Times(factor) => factor >= 256 && !factor.is_power_of_two(),
+            _ => matches!(
+                self,
+                Scalar::PlusTimes(64..)
+                    | Scalar::Modulo(1024..)
+                    | Scalar::IsAbove(512..)
+                    | Scalar::IsEqual(512..)
+            ),
+        }
+    }
+
+    pub fn multiplies(self) -> bool {
+        matches!(self, Scalar::Product | Scalar::Times(_) | Scalar::PlusTimes(_))
     }
 
     pub fn needs_slot_2_or_3(self) -> bool {
-        matches!(self, Scalar::Min | Scalar::Times(_) | Scalar::PlusTimes(_) | Scalar::ShiftDown(_))
+        use Scalar::*;
+        self.multiplies()
+            || matches!(self, Min | Max | Magnitude | LeadingZeros | ShiftDown(_) | ShiftDownBy)
     }
 
     pub fn gives_a_condition(self) -> bool {
-        matches!(self, Scalar::IsAbove(_) | Scalar::IsEqual(_))
+        matches!(self, Scalar::IsAbove(_) | Scalar::IsEqual(_) | Scalar::Exceeds)
     }
-}
-
-/// A place in a function that converts whole arrays.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Label {
-    AlignedLoop,
-    Unaligned,
-    UnalignedLoop,
-    Rest,
-    Exit,
 }

@@ -7,7 +7,7 @@ use crate::shuffle::bytes::{self, Byte, MAX_LANES};
 pub type Lanes<S> = [S; MAX_LANES];
 
 /// Bytes are quicker, and enough for any mask.
-pub trait Symbol: Copy + PartialEq + From<Byte> + 'static {
+pub trait Symbol: Copy + Eq + std::hash::Hash + From<Byte> + 'static {
     const GARBAGE: &'static Lanes<Self>;
 
     fn value(self) -> Option<u8>;

@@ -1,9 +1,10 @@
 //! What instructions take of a packet: its words, its slots and the HVX units.
 
+use std::iter::Sum;
 use std::ops::Add;
 
-use super::Units;
-use super::packet::{Action, Inst};
+use super::packet::Forward;
+use super::{Action, Bank, Units};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
@@ -33,21 +34,34 @@ impl Add for Usage {
     }
 }
 
+impl Sum for Usage {
+    fn sum<I: Iterator<Item = Usage>>(usages: I) -> Usage {
+        usages.fold(Usage::default(), Add::add)
+    }
+}
+
 impl Usage {
-    pub fn of(inst: &Inst) -> Usage {
-        let (action, mut units) = (inst.action, Units::default());
-        units += inst.class();
-        let stores = action.stores_a_vector() || matches!(action, Action::StoreWord(_));
-        let accesses = stores || action.loads_a_vector() || matches!(action, Action::LoadWord(_));
-        let in_slot_3 = matches!(action, Action::TableAddress(_) | Action::Loop(_));
+    pub fn of(action: Action, forward: Forward) -> Usage {
+        let mut units = Units::default();
+        if matches!(forward, Forward::No | Forward::Cur) {
+            units += action.class();
+        }
+        let stores = matches!(action, Action::Store(..) | Action::StoreWord(_));
+        let accesses =
+            stores || matches!(action, Action::Load(_) | Action::LoadWord(_) | Action::Argument(_));
+        let in_slot_3 = matches!(action, Action::TableAddress(_) | Action::Loop(..));
         let in_slot_2_or_3 = match action {
             Action::Scalar(scalar) => scalar.needs_slot_2_or_3(),
-            Action::Return | Action::Jump(_) | Action::JumpUnless(_) => true,
-            _ => in_slot_3 || inst.class().multiplies(),
+            Action::Return
+            | Action::Jump(_)
+            | Action::Branch(..)
+            | Action::Copy(Bank::Condition) => true,
+            _ => in_slot_3 || action.class().multiplies(),
         };
         Usage {
             units,
-            words: inst.words(),
+            // An l2fetch shares its packet with so little that it is given all of it.
+            words: if action == Action::Prefetch { 4 } else { action.words() },
             vector_loads: action.loads_a_vector().into(),
             stores: stores.into(),
             accesses: accesses.into(),

@@ -125,10 +125,6 @@ impl Conversion {
         let mut rest = &self.octets[..];
         self.output_sizes.iter().filter_map(move |&size| rest.split_off(..size))
     }
-
-    pub(crate) fn works_in_place(&self) -> bool {
-        self.input_sizes.len() == 1 && self.input_sizes == self.output_sizes
-    }
 }
 
 fn wants<'a>(

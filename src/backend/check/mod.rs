@@ -1,20 +1,41 @@
 //! Runs results on symbolic bytes, or bits, and compares them with what is wanted. It knows no strategy.
 //!
-//! Each input byte or bit is a name of its own, so one run is a proof for all inputs.
+//! Why its runs are enough:
+//!
+//! - Each input byte or bit is a name of its own, and no address or branch depends on data: a
+//!   vector never reaches a scalar. So one run is a proof for all contents of the arrays.
+//! - A kernel has one path, and so that is a proof of all of it.
+//! - A stream's path depends on its sizes and addresses only through its guards. The calls take
+//!   their sizes from those, one on either side of each, with every kind of alignment. Every branch
+//!   must go both ways and every loop must repeat, or the function is rejected.
+//! - A loop's packets are the same on each trip, and the registers of an unrolled kernel come round
+//!   within one. So a kernel that has run twice has handed on all that it ever hands on.
+//! - Within a path, an address is a sum of the arguments, and a mask is of its low bits. Those are
+//!   sampled, not proved: the calls put the end of an array in each vector of a block in turn.
+//!
+//! A stream is run as its [`Func`](super::func::Func), which the C and the IR spell out, and again as
+//! packets on real registers. Both use one [`memory`], in which a stray access is a fault.
 
-mod arrays;
-mod loops;
-mod packets;
+mod calls;
+mod core;
+mod form;
+mod kernel;
+mod memory;
+mod prefetches;
 mod processor;
+mod stream;
+#[cfg(test)]
+mod stream_tests;
 #[cfg(test)]
 mod tests;
+mod vectors;
 
 use itertools::Itertools;
 
 use crate::machine::{Lanes, Machine, Symbol};
 use crate::selector::sequence::Sequence;
-pub use loops::check_loops;
-pub use packets::check_packets;
+pub use kernel::{check_kernel_code, check_kernel_func};
+pub use stream::{Subject, check_stream, cycles_of_a_call};
 
 /// What is wrong with a result.
 pub type Fault = String;

@@ -1,97 +1,182 @@
-//! Registers and packet semantics: every instruction sees the registers as they were before its
-//! packet, but for `.cur` and `.tmp` loads and `.new` stores. Memory is the caller's business.
+//! Runs packets on real registers. Every instruction sees the registers as they were before its
+//! packet, but for `.cur` and `.tmp` loads and for what reads `.new`.
 
 use arrayvec::ArrayVec;
 
 use super::Fault;
-use crate::machine::packet::{self, Action, Area, Forward, Inst, Reg};
-use crate::machine::{Argument, Kind, Lanes, Machine, Op, Symbol};
-use crate::shuffle::bytes::Byte;
-
-/// What a register holds. Vectors are indices into the function's list of values.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Held {
-    Garbage,
-    Number(i32),
-    /// Bytes into an area.
-    Address(Area, i32),
-    /// Bytes from the caller's stack pointer, which is not vector-aligned.
-    Stack(i32),
-    Vector(usize),
-}
+use super::core::Core;
+use super::form::{MOST_TRIPS, Outcomes};
+use super::memory::STACK_TOP;
+use super::vectors::Held;
+use crate::backend::codegen::Code;
+use crate::machine::packet::{self, Forward, Inst, Reg, Section};
+use crate::machine::{Action, Bank, Kind, Label, Machine, Symbol};
 
 type Writes = ArrayVec<(Reg, Held), 8>;
 
-/// What a function works on, beyond its registers.
-pub trait Surroundings<S> {
-    /// The results of an instruction that the processor leaves to it.
-    fn execute(
-        &mut self,
-        cpu: &mut Processor<S>,
-        action: Action,
-        operands: &[Held],
-    ) -> Result<[Held; 2], Fault>;
+/// Where a packet leads, other than to the next.
+#[derive(Clone, Copy)]
+enum Exit {
+    To(Label),
+    Return,
 }
 
-pub struct Processor<S> {
-    pub machine: Machine,
+pub struct Processor<'a, 'b, S> {
+    core: &'a mut Core<'b, S>,
     pub registers: [Held; Reg::COUNT],
-    values: Vec<Lanes<S>>,
+    /// The head and the trips left of each hardware loop.
+    loops: [Option<(Label, u32)>; 2],
+    exit: Option<Exit>,
 }
 
-impl<S: Symbol> Processor<S> {
-    pub fn new(machine: Machine, values: usize) -> Self {
-        Processor {
-            machine,
-            registers: [Held::Garbage; Reg::COUNT],
-            values: Vec::with_capacity(values),
+/// Checks what does not depend on a call: slots, units, hazards and registers.
+pub fn check_rules(code: &Code, machine: &Machine) -> Result<(), Fault> {
+    for (number, section) in code.sections.iter().enumerate() {
+        for (at, packet) in section.packets.iter().enumerate() {
+            let ends_loop = section.ends_loop.filter(|_| at + 1 == section.packets.len());
+            let is_misplaced = |inst: &Inst| match inst.action {
+                Action::Loop(level, _) => ends_loop == Some(level),
+                Action::Prefetch => ends_loop == Some(0),
+                action => jumps(action) && (at + 1 < section.packets.len() || ends_loop.is_some()),
+            };
+            let fault = match packet.iter().find(|inst| !has_legal_registers(inst, machine)) {
+                _ if !packet::fits(packet) => Some("too few slots or units".into()),
+                _ if packet.iter().any(is_misplaced) => {
+                    Some("a jump or a loop is out of place".into())
+                }
+                Some(inst) => {
+                    Some(format!("{:?} has illegal registers, {:?}", inst.action, inst.writes))
+                }
+                None => packet::hazard(packet, machine.arch).map(String::from),
+            };
+            fault.map_or(Ok(()), |fault| Err(format!("section {number}, packet {at}: {fault}")))?;
         }
     }
+    Ok(())
+}
 
-    pub fn hold(&mut self, bytes: Lanes<S>) -> Held {
-        self.values.push(bytes);
-        Held::Vector(self.values.len() - 1)
+fn jumps(action: Action) -> bool {
+    matches!(action, Action::Jump(_) | Action::Branch(..) | Action::Return)
+}
+
+/// A section whose branch has not gone both ways.
+pub fn one_sided(code: &Code, outcomes: &Outcomes<usize>) -> Option<usize> {
+    let branches = |section: &Section| {
+        let last = section.packets.last().into_iter().flatten();
+        section.ends_loop.is_some()
+            || last.into_iter().any(|inst| matches!(inst.action, Action::Branch(..)))
+    };
+    (0..code.sections.len())
+        .find(|&at| branches(&code.sections[at]) && outcomes.get(&at) != Some(&[true; 2]))
+}
+
+fn is_a_pair(registers: &[Reg]) -> bool {
+    matches!(registers, [low, high] if low.index() % 2 == 0 && high.index() == low.index() + 1)
+}
+
+fn has_legal_registers(Inst { action, writes, reads, .. }: &Inst, machine: &Machine) -> bool {
+    let may_write = |&reg: &Reg| match reg {
+        Reg::V(number) => usize::from(number) < machine.vector_registers,
+        Reg::Q(number) => usize::from(number) < machine.predicate_registers,
+        Reg::P(number) => number < Reg::CONDITIONS,
+        Reg::R(number) => number < Reg::SCALARS || reg == Reg::FRAME || reg == Reg::STACK,
+    };
+    let has_its_pairs = match *action {
+        Action::Hvx { op, .. } => is_a_pair(writes) == (op.spec().result == Kind::Pair),
+        Action::InPlace(_) => writes[..] == [reads[1], reads[0]],
+        Action::CopyPair | Action::Combine => is_a_pair(writes),
+        Action::Prefetch => is_a_pair(&reads[1..]),
+        _ => true,
+    };
+    let has_its_control =
+        !action.has_a_low_control() || reads.last().is_some_and(|reg| reg.is_in(Bank::LowScalar));
+    writes.iter().all(may_write)
+        && has_its_pairs
+        && has_its_control
+        && reads.starts_with(&writes[..action.tied()])
+}
+
+impl<'a, 'b, S: Symbol> Processor<'a, 'b, S> {
+    pub fn new(core: &'a mut Core<'b, S>, arguments: &[u32]) -> Self {
+        let mut registers = [Held::Garbage; Reg::COUNT];
+        registers[Reg::STACK.index()] = Held::Number(STACK_TOP);
+        for (number, &argument) in (0..Reg::ARGUMENTS as u8).zip(arguments) {
+            registers[Reg::R(number).index()] = Held::Number(argument);
+        }
+        core.push_arguments(arguments);
+        Processor { core, registers, loops: [None; 2], exit: None }
     }
 
-    pub fn vector(&self, held: Held) -> &Lanes<S> {
-        if let Held::Vector(index) = held { &self.values[index] } else { S::GARBAGE }
-    }
-
-    pub fn run(
+    /// Runs `code` to its return, and shows `watch` each packet on the way.
+    pub fn call<'c>(
         &mut self,
-        packet: &[Inst],
-        surroundings: &mut impl Surroundings<S>,
+        code: &'c Code,
+        outcomes: &mut Outcomes<usize>,
+        mut watch: impl FnMut(&'c [Inst]),
     ) -> Result<(), Fault> {
-        if !packet::fits(packet) {
-            return Err("too few slots or units".into());
+        let mut next = 0;
+        for _ in 0..MOST_TRIPS {
+            let section = code.sections.get(next).ok_or("it runs past its end")?;
+            for (at, packet) in section.packets.iter().enumerate() {
+                watch(packet);
+                self.run(packet, code.stack_bytes)
+                    .map_err(|fault| format!("section {next}, packet {at}: {fault}"))?;
+            }
+            if let Some(level) = section.ends_loop {
+                // A count of 0 runs once.
+                let (head, trips) = self.loops[level].take().ok_or("a loop is not set up")?;
+                (self.loops[level], self.exit) =
+                    (trips > 1).then(|| ((head, trips - 1), Exit::To(head))).unzip();
+            }
+            if code.sections.len() > 1 {
+                outcomes.entry(next).or_default()[usize::from(self.exit.is_some())] = true;
+            }
+            next = match self.exit.take() {
+                Some(Exit::Return)
+                    if self.registers[Reg::STACK.index()] == Held::Number(STACK_TOP) =>
+                {
+                    return Ok(());
+                }
+                Some(Exit::Return) => return Err("the stack pointer is not restored".into()),
+                Some(Exit::To(label)) => code
+                    .sections
+                    .iter()
+                    .position(|section| section.label == Some(label))
+                    .ok_or("a label is missing")?,
+                None => next + 1,
+            };
         }
-        if let Some(rule) = packet::hazard(packet, self.machine.arch) {
-            return Err(rule.into());
+        Err("it does not end".into())
+    }
+
+    fn run(&mut self, packet: &[Inst], stack_bytes: u32) -> Result<(), Fault> {
+        self.core.memory.stack_pointer = self.registers[Reg::STACK.index()].number()?;
+        if self.core.memory.stack_pointer < STACK_TOP - stack_bytes {
+            return Err("it takes more stack than it says".into());
         }
-        let phase = |inst: &Inst| match inst.forward {
-            Forward::Cur | Forward::Tmp => 0,
-            _ if inst.action.stores_a_vector() || matches!(inst.action, Action::StoreWord(_)) => 2,
+        let phase = |inst: &Inst| match (inst.forward, inst.action) {
+            (Forward::Cur | Forward::Tmp, _) => 0,
+            (_, Action::Store(..) | Action::StoreWord(_) | Action::Branch(..)) => 2,
             _ => 1,
         };
-        let mut ordered: ArrayVec<&Inst, 4> = packet.iter().collect();
-        ordered.sort_unstable_by_key(|inst| phase(inst));
         let (mut forwarded, mut writes) = (Writes::new(), Writes::new());
-        for inst in ordered {
-            let written = |writes: &Writes, reg: Reg| {
-                writes.iter().find(|write| write.0 == reg).map(|write| write.1)
+        let written = |writes: &Writes, reg: Reg| {
+            writes.iter().find(|write| write.0 == reg).map(|write| write.1)
+        };
+        for inst in (0..3).flat_map(|now| packet.iter().filter(move |inst| phase(inst) == now)) {
+            // Only a store's vector or a branch's condition is new, not an address or a guard.
+            let new =
+                (inst.forward == Forward::New).then(|| usize::from(inst.action.stores_a_vector()));
+            let read = |(at, &reg): (usize, &Reg)| match new == Some(at) {
+                true => written(&writes, reg).unwrap_or(Held::Garbage),
+                false => written(&forwarded, reg).unwrap_or(self.registers[reg.index()]),
             };
-            let read = |&reg: &Reg| match (inst.forward, reg) {
-                (Forward::New, Reg::V(_)) => written(&writes, reg).unwrap_or(Held::Garbage),
-                _ => written(&forwarded, reg).unwrap_or(self.registers[reg.index()]),
-            };
-            let operands: ArrayVec<Held, 5> = inst.reads.iter().map(read).collect();
-            for (&reg, held) in
-                inst.writes.iter().zip(self.execute(inst, &operands, surroundings)?)
-            {
-                if !self.may_write(reg) || writes.iter().any(|write| write.0 == reg) {
-                    return Err(format!("{reg:?} may not be written"));
+            let operands: ArrayVec<Held, 5> = inst.reads.iter().enumerate().map(read).collect();
+            for (&reg, held) in inst.writes.iter().zip(self.execute(inst.action, &operands)?) {
+                if written(&writes, reg).is_some() {
+                    return Err(format!("{reg:?} is written twice"));
                 }
-                let is_forwarded = phase(inst) == 0 && matches!(reg, Reg::V(_));
+                let is_forwarded = phase(inst) == 0 && reg.bank() == Bank::Vector;
                 if is_forwarded {
                     forwarded.push((reg, held));
                 }
@@ -104,97 +189,18 @@ impl<S: Symbol> Processor<S> {
         Ok(())
     }
 
-    fn may_write(&self, reg: Reg) -> bool {
-        match reg {
-            Reg::V(number) => usize::from(number) < self.machine.vector_registers,
-            Reg::Q(number) => usize::from(number) < self.machine.predicate_registers,
-            Reg::P(number) => number < 4,
-            Reg::R(number) => number < 16 || reg == Reg::FRAME || reg == Reg::STACK,
+    fn execute(&mut self, action: Action, operands: &[Held]) -> Result<[Held; 2], Fault> {
+        match (action, operands) {
+            (Action::Return, []) => self.exit = Some(Exit::Return),
+            (Action::Jump(label), []) => self.exit = Some(Exit::To(label)),
+            (Action::Branch(wanted, label), [condition]) => {
+                self.exit = (condition.number()? == u32::from(wanted)).then_some(Exit::To(label));
+            }
+            (Action::Loop(level, head), [trips]) => {
+                self.loops[level] = Some((head, trips.number()?))
+            }
+            _ => return self.core.execute(action, operands),
         }
-    }
-
-    fn execute(
-        &mut self,
-        inst: &Inst,
-        operands: &[Held],
-        surroundings: &mut impl Surroundings<S>,
-    ) -> Result<[Held; 2], Fault> {
-        let result = match (inst.action, operands) {
-            (Action::Hvx { op, immediate }, _) => {
-                legal_registers(inst, op)?;
-                return self.compute(op, operands, immediate);
-            }
-            (Action::InPlace(op), _) if inst.writes[..] == [inst.reads[1], inst.reads[0]] => {
-                return self.compute(op, operands, None);
-            }
-            (Action::AndNot, &[kept, dropped]) => {
-                let (kept, dropped) = (self.vector(kept), self.vector(dropped));
-                let lane = |lane: usize| match (kept[lane].value(), dropped[lane].value()) {
-                    (Some(kept), Some(dropped)) => Byte::known(kept & !dropped),
-                    _ => Byte::ANY,
-                };
-                self.hold(S::vector(self.machine.len, lane))
-            }
-            (Action::Exchange, &[a, b]) => return Ok([a, b]),
-            (Action::CopyPair, &[low, high]) if is_aligned_pair(&inst.writes) => {
-                return Ok([low, high]);
-            }
-            (Action::Copy, &[held]) => held,
-            (Action::CopyIf, &[old, new, Held::Number(holds)])
-                if inst.writes[0] == inst.reads[0] =>
-            {
-                if holds == 1 {
-                    new
-                } else {
-                    old
-                }
-            }
-            (Action::Set(value), []) => Held::Number(value),
-            (action, _) => return surroundings.execute(self, action, operands),
-        };
-        Ok([result, Held::Garbage])
-    }
-
-    fn compute(
-        &mut self,
-        op: Op,
-        held: &[Held],
-        immediate: Option<i32>,
-    ) -> Result<[Held; 2], Fault> {
-        let mut held = held.iter().copied();
-        let mut next = || held.next().unwrap_or(Held::Garbage);
-        let mut operands = ArrayVec::<Argument<S>, 4>::new();
-        for kind in op.spec().operands {
-            operands.push(match (kind, immediate) {
-                (Kind::Vector | Kind::Predicate, _) => Argument::Vector(self.vector(next())),
-                (Kind::Pair, _) => Argument::Pair(self.vector(next()), self.vector(next())),
-                (Kind::Immediate, Some(value @ 0..=7)) => Argument::Scalar(value),
-                _ => match next() {
-                    Held::Number(value) => Argument::Scalar(value),
-                    _ => return Err("a control is not set".into()),
-                },
-            });
-        }
-        let [low, high] = S::execute(op, &operands, self.machine.len);
-        drop(operands);
-        let high = if op.spec().result == Kind::Pair { self.hold(high) } else { Held::Garbage };
-        Ok([self.hold(low), high])
-    }
-}
-
-fn is_aligned_pair(registers: &[Reg]) -> bool {
-    matches!(*registers, [Reg::V(low), Reg::V(high)] if low % 2 == 0 && high == low + 1)
-}
-
-fn legal_registers(inst: &Inst, op: Op) -> Result<(), Fault> {
-    let spec = op.spec();
-    let aligned = is_aligned_pair(&inst.writes) == (spec.result == Kind::Pair);
-    let tied = !op.accumulates() || inst.reads.starts_with(&inst.writes);
-    let low_scalar = spec.operands.last() != Some(&Kind::LowScalar)
-        || matches!(inst.reads.last(), Some(Reg::R(0..8)));
-    if aligned && tied && low_scalar {
-        Ok(())
-    } else {
-        Err(format!("{} has illegal registers", spec.name))
+        Ok([Held::Garbage; 2])
     }
 }

@@ -1,8 +1,8 @@
 //! The checker must reject damaged programs.
 
 use super::*;
-use crate::machine::Op;
-use crate::machine::packet::{Action, Forward, Inst, Packet, Reg};
+use crate::machine::packet::{Forward, Inst, Packet, Reg};
+use crate::machine::{Action, Op};
 use crate::selector::search::Selection;
 use crate::selector::sequence::Arg;
 use crate::shuffle::bytes::Vector;
@@ -18,11 +18,8 @@ impl Case {
     fn of(formula: &str) -> Case {
         let mask = Mask::parse(formula, Layout::new()).unwrap();
         let selection = select(&mask, &Options::new()).unwrap().selection;
-        let case = Case {
-            selection,
-            wants: mask.wants(),
-            machine: Options::new().machine(128).unwrap().1,
-        };
+        let case =
+            Case { selection, wants: mask.wants(), machine: Options::new().machine(128).unwrap() };
         assert_eq!(
             crate::selector::search::verify(&case.selection, &case.wants, &case.machine),
             Ok(())
@@ -41,16 +38,10 @@ impl Case {
     }
 
     fn packet_fault(&self, damage: impl FnOnce(&mut Vec<Packet>)) -> Fault {
-        let mut packets = self.selection.function.packets.clone();
-        damage(&mut packets);
-        check_packets(
-            &packets,
-            self.selection.function.convention,
-            &self.selection.sequence,
-            &self.wants,
-            &self.machine,
-        )
-        .unwrap_err()
+        let mut kernel = self.selection.kernel.clone();
+        damage(&mut kernel.code.sections[0].packets);
+        check_kernel_code(&kernel, &self.selection.sequence, &self.wants, &self.machine)
+            .unwrap_err()
     }
 }
 
@@ -110,11 +101,11 @@ fn a_clobbered_register_is_rejected() {
             .position(|packet| packet.iter().any(|inst| inst.writes.len() == 2))
             .unwrap();
         let live = find(&mut packets[at..=at], |inst| inst.writes.len() == 2).writes[0];
-        let clear = Inst::new(Action::Hvx { op: Op::Zero, immediate: None }, &[live], &[], false);
+        let clear = Inst::new(Action::Hvx { op: Op::Zero, immediate: None }, &[live], &[]);
         packets.insert(at + 1, alone(clear));
     });
     assert!(fault.contains("wrong byte"), "{fault}");
-    let callee_saved = Inst::new(Action::Set(0), &[Reg::R(16)], &[], false);
+    let callee_saved = Inst::new(Action::Set(0), &[Reg::R(16)], &[]);
     assert!(
         Case::rgb_split()
             .packet_fault(|packets| packets.insert(0, alone(callee_saved)))
@@ -148,7 +139,7 @@ fn illegal_packets_and_registers_are_rejected() {
     });
     assert!(odd_pair.contains("illegal registers"), "{odd_pair}");
     let two_loads = case.packet_fault(|packets| {
-        let load = find(packets, |inst| matches!(inst.action, Action::Load { .. })).clone();
+        let load = find(packets, |inst| inst.action.loads_a_vector()).clone();
         packets.insert(1, [load.clone(), load].into_iter().collect());
     });
     assert!(two_loads.contains("too few slots"), "{two_loads}");

@@ -1,96 +1,86 @@
-//! From a sequence to packets on real registers: `lower`, then `allocate`, then `schedule`.
+//! From a [`Func`] to packets on real registers.
+//!
+//! `allocate` walks the function once. It has `modulo` schedule each innermost loop, and leaves the
+//! rest as basic blocks, which `list` packs.
 
 mod allocate;
-mod lower;
-mod moves;
-mod registers;
-mod schedule;
+mod blocks;
+mod cost;
+mod list;
+mod modulo;
+mod sink;
 #[cfg(test)]
 mod tests;
 
+use super::func::{Func, Loop, Node};
+use super::nest;
 use crate::machine::cost::Cost;
-use crate::machine::packet::{self, Action, Area, Inst, Packet};
-use crate::machine::{Convention, Kind, Machine, Units};
-use crate::selector::sequence::{Arg, Sequence};
-pub use allocate::allocate;
-pub use lower::{Bank, Lowering, VirtualId, base_and_offset};
-pub use schedule::{ending_with, pack};
+use crate::machine::packet::Section;
+use crate::machine::{Convention, Machine};
+use crate::selector::sequence::Sequence;
+use crate::selector::strategy::Effort;
+pub use modulo::{Attempt, Pipeline, SHORT_INTERVAL};
 
+/// What one more trip of a loop adds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pace {
+    pub cycles: u32,
+    pub limit: &'static str,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Code {
+    pub sections: Vec<Section>,
+    pub stack_bytes: u32,
+    /// Of each innermost loop, by its name.
+    pub paces: Vec<(&'static str, Pace)>,
+}
+
+/// What is known of a loop from an earlier search: the attempt that succeeded, if any did.
+pub type Hint = (&'static str, Option<Attempt>);
+
+/// How hard to schedule.
+#[derive(Clone, Copy)]
+pub struct Tuning<'a> {
+    pub effort: Effort,
+    pub hints: &'a [Hint],
+}
+
+/// `None` if the machine has too few registers.
+pub fn compile(func: &Func, machine: &Machine, tuning: Tuning) -> Option<Code> {
+    Some(allocate::allocate(func, machine, tuning)?.into_code(machine.arch))
+}
+
+/// A function for one block.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Function {
+pub struct Kernel {
     pub convention: Convention,
-    pub packets: Vec<Packet>,
+    pub code: Code,
     pub cost: Cost,
 }
 
 /// `None` if the machine has too few registers for this convention.
-pub fn generate(
-    sequence: &Sequence,
-    convention: Convention,
-    machine: &Machine,
-) -> Option<Function> {
+pub fn kernel(sequence: &Sequence, convention: Convention, machine: &Machine) -> Option<Kernel> {
     let is_too_wide = sequence.inputs.max(sequence.outputs.len()) > machine.vector_registers;
     if convention == Convention::Registers && is_too_wide {
         return None;
     }
-    let code = lower::lower(sequence, convention);
-    let allocation = allocate(&code, convention, machine)?;
-    let results = if convention == Convention::Registers { sequence.outputs.len() } else { 0 };
-    let packets = ending_with(
-        pack(allocation.insts, results),
-        Inst::new(Action::Return, &[], &[], false),
-        machine.arch,
-    );
-
-    debug_assert!(packets.iter().all(|packet| packet::fits(packet)));
-
-    let (vectors, predicates) = resident_constants(sequence);
-    let excess = |needed: usize, available: usize| needed.saturating_sub(available) as u32;
-    let spare_vectors = machine.vector_registers - allocation.peak.data_vectors;
-    let cost = Cost {
-        table_bytes: (sequence.tables.len() * machine.len) as u32,
-        vector_registers: allocation.peak.vectors as u32,
-        predicate_registers: allocation.peak.predicates as u32,
-        nonresident_constants: excess(vectors, spare_vectors)
-            + excess(predicates, machine.predicate_registers),
-        ..count(&packets, sequence.inputs)
-    };
-    Some(Function { convention, packets, cost })
+    let tuning = Tuning { effort: Effort::Fast, hints: &[] };
+    let allocation = allocate::allocate(&nest::kernel(sequence, convention), machine, tuning)?;
+    let (peak, code) = (allocation.peak, allocation.into_code(machine.arch));
+    Some(Kernel { convention, cost: cost::of_kernel(&code, peak, sequence, machine), code })
 }
 
-fn count(packets: &[Packet], inputs: usize) -> Cost {
-    let mut cost =
-        Cost { packets: packets.len() as u32, stalls: packet::stalls(packets), ..Cost::default() };
-    let (mut free_loads, mut units) = (inputs, Units::default());
-    for inst @ Inst { action, on_data, .. } in packets.iter().flatten() {
-        cost.code_bytes += 4 * inst.words();
-        match action {
-            Action::Return | Action::Store { area: Area::Output, .. } => {}
-            Action::Load { area: Area::Input, .. } if free_loads > 0 => free_loads -= 1,
-            _ if !on_data => cost.setup += 1,
-            Action::Load { .. } | Action::Store { .. } => cost.ops += 1,
-            _ => {
-                cost.ops += inst.words();
-                units += inst.class();
-            }
-        }
+impl Code {
+    pub fn pace(&self, name: &str) -> Option<Pace> {
+        self.paces.iter().find(|(own, _)| *own == name).map(|&(_, pace)| pace)
     }
-    Cost { cycles: units.cycles(cost.ops), ..cost }
 }
 
-/// How many vector and predicate constants the steps that handle data read.
-fn resident_constants(sequence: &Sequence) -> (usize, usize) {
-    let mut tables = vec![false; sequence.tables.len()];
-    let mut steps = vec![false; sequence.setup_steps];
-    for arg in sequence.steps[sequence.setup_steps..].iter().flat_map(|step| &step.args) {
-        match *arg {
-            Arg::Table(table) => tables[table] = true,
-            Arg::Step(step) if step < sequence.setup_steps => steps[step] = true,
-            _ => {}
-        }
-    }
-    let read_steps = || sequence.steps.iter().zip(&steps).filter(|(_, read)| **read);
-    let predicates =
-        read_steps().filter(|(step, _)| step.op.spec().result == Kind::Predicate).count();
-    (tables.iter().filter(|read| **read).count() + read_steps().count() - predicates, predicates)
+/// The first loop at the top of `func`.
+pub fn first_loop(func: &Func) -> Option<&Loop> {
+    func.body
+        .nodes
+        .iter()
+        .find_map(|node| if let Node::Loop(one) = node { Some(&**one) } else { None })
 }

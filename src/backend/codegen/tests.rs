@@ -3,11 +3,11 @@
 use fastrand::Rng;
 use itertools::Itertools;
 
-use super::moves::{Move, sequenced};
+use super::allocate::moves::{Move, sequenced};
 use super::*;
-use crate::backend::check::check_packets;
-use crate::machine::Op;
+use crate::backend::check::check_kernel_code;
 use crate::machine::packet::Reg;
+use crate::machine::{Action, Op};
 use crate::selector::stack::tests::{INPUTS, new_stack, predicate, run, sequence};
 use crate::selector::stack::{Graph, OpRef};
 use crate::shuffle::bytes::Table;
@@ -55,25 +55,19 @@ fn packets_give_the_bytes_of_their_sequence_with_few_registers_too() {
             Machine { vector_registers, predicate_registers, ..graph.stack.machine },
             sequence(&graph),
         );
-        let kernel = generate(&sequence, Convention::Kernel, &machine).unwrap();
+        let [plain, strided] = [Convention::Kernel, Convention::Strided]
+            .map(|convention| kernel(&sequence, convention, &machine).unwrap());
         spilled += usize::from(
-            kernel.packets.iter().flatten().any(|inst| inst.action == Action::AlignDown),
+            plain.code.sections[0]
+                .packets
+                .iter()
+                .flatten()
+                .any(|inst| inst.action == Action::AlignDown),
         );
-        for function in generate(&sequence, Convention::Registers, &machine)
-            .inspect(|_| in_registers += 1)
-            .into_iter()
-            .chain([kernel, generate(&sequence, Convention::Strided, &machine).unwrap()])
-        {
-            assert_eq!(
-                check_packets(
-                    &function.packets,
-                    function.convention,
-                    &sequence,
-                    &run(&graph),
-                    &machine
-                ),
-                Ok(())
-            );
+        let small =
+            kernel(&sequence, Convention::Registers, &machine).inspect(|_| in_registers += 1);
+        for kernel in small.into_iter().chain([plain, strided]) {
+            assert_eq!(check_kernel_code(&kernel, &sequence, &run(&graph), &machine), Ok(()));
         }
     }
     assert!(spilled > 3 && in_registers > 200, "{spilled} {in_registers}");

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::packets::{Symbols, packet};
+use super::packets::{self, Symbols};
 use super::printer::Language;
-use super::{is_work, prototype, put, summary, words};
+use super::{is_work, kernel_prototype, put, summary, words};
 use crate::api::Program;
 use crate::error::{Error, Result};
 use crate::machine::Convention;
@@ -55,7 +55,7 @@ pub struct Assembly {
 
 impl Language for Assembly {
     fn function(&mut self, name: &str, program: &Program) -> Result<String> {
-        if program.convention() != program.requested {
+        if program.is_too_large {
             return Err(Error::TooLargeForRegisters(name.into()));
         }
         let label = &*self.label.get_or_insert_with(|| format!(".L{name}_tables"));
@@ -63,15 +63,13 @@ impl Language for Assembly {
         let mut text = String::with_capacity(1024);
         let out = &mut text;
         header(out, name, program);
-        put!(out, "\t.globl {name}\n\t.type {name},@function\n\t.p2align 4\n{name}:\n");
         let symbols = Symbols {
             function: name,
             tables: label,
             first_table: start,
             len: program.mask().vector_bytes(),
         };
-        program.selection.function.packets.iter().for_each(|one| packet(out, one, "", &symbols));
-        put!(out, "\t.size {name},.-{name}\n");
+        packets::function(out, &program.selection.kernel.code, &symbols);
         Ok(text)
     }
 
@@ -115,7 +113,7 @@ fn header(out: &mut String, name: &str, program: &Program) {
         put!(
             out,
             "// {}: aligned vectors that do not overlap\n",
-            prototype(name, program.convention(), "")
+            kernel_prototype(name, program.convention())
         );
     } else {
         let range = |count| if count == 1 { "v0".into() } else { format!("v0..v{}", count - 1) };
@@ -146,7 +144,13 @@ fn header(out: &mut String, name: &str, program: &Program) {
         cost.packets,
         cost.stalls
     );
-    put!(out, "set-up {}, table bytes {}\n", cost.setup, cost.table_bytes);
+    put!(
+        out,
+        "set-up {}, table bytes {}, stack bytes {}\n",
+        cost.setup,
+        cost.table_bytes,
+        cost.stack_bytes
+    );
     put!(
         out,
         "// vector registers {}, constants that cannot stay in registers {}\n",

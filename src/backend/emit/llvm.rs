@@ -6,10 +6,10 @@ use std::fmt;
 use itertools::Itertools;
 
 use super::printer::Language;
-use super::{put, summary_of_steps, words};
+use super::{llvm_body, put, summary_of_steps, words};
 use crate::api::{Operand, Program};
 use crate::error::Result;
-use crate::machine::{Convention, Type};
+use crate::machine::{Arch, Type};
 
 /// The declaration of each intrinsic that is called, by its name.
 pub type Declarations = BTreeMap<String, String>;
@@ -22,7 +22,17 @@ pub struct Ir {
 impl Language for Ir {
     fn function(&mut self, name: &str, program: &Program) -> Result<String> {
         let mut text = format!("\n; {name}: {}\n", summary_of_steps(program));
-        function(&mut text, name, program, &mut self.declarations);
+        match program.kernel_func()? {
+            Some(func) => llvm_body::print(
+                &mut text,
+                name,
+                &func,
+                program.arch(),
+                "noalias ",
+                &mut self.declarations,
+            ),
+            None => in_registers(&mut text, name, program, &mut self.declarations),
+        }
         Ok(text)
     }
 
@@ -39,54 +49,23 @@ impl Language for Ir {
 /// A vector of which no lane matters. Unlike `poison`, it may stand for either kind of don't-care.
 pub const UNDEFINED: &str = "undef";
 
-pub fn attributes(program: &Program) -> String {
-    let (len, arch) = (program.mask().vector_bytes(), program.arch());
+pub fn attributes(arch: Arch, len: usize) -> String {
     format!(
         "nounwind \"target-cpu\"=\"hexagon{arch}\" \"target-features\"=\"+hvx{arch},+hvx-length{len}b\""
     )
 }
 
-fn function(out: &mut String, name: &str, program: &Program, declarations: &mut Declarations) {
-    let (mask, attributes) = (program.mask(), attributes(program));
-    let len = mask.vector_bytes();
-    let vector = Type::Vector.llvm(len);
-    let inputs = (0..mask.inputs()).map(|input| format!("%in{input}")).collect_vec();
+pub fn constant(table: &[u8]) -> String {
+    format!(
+        "<{}>",
+        words(table).format_with(", ", |word, f| f(&format_args!("i32 {}", word as i32)))
+    )
+}
 
-    if program.requested != Convention::Registers {
-        let is_strided = program.requested == Convention::Strided;
-        let [from, to] = ["in", "out"].map(|array| match is_strided {
-            true => format!("ptr noalias %{array}, i32 %{array}_stride"),
-            false => format!("ptr noalias %{array}"),
-        });
-        put!(out, "define void @{name}({from}, {to}) {attributes} {{\n");
-        let address = |out: &mut String, stem: &str, array: &str, at: usize| {
-            if is_strided {
-                put!(out, "  %{stem}{at}.offset = mul i32 %{array}_stride, {at}\n");
-                put!(
-                    out,
-                    "  %{stem}{at} = getelementptr i8, ptr %{array}, i32 %{stem}{at}.offset\n"
-                );
-            } else {
-                put!(
-                    out,
-                    "  %{stem}{at} = getelementptr inbounds {vector}, ptr %{array}, i32 {at}\n"
-                );
-            }
-        };
-        for (at, input) in inputs.iter().enumerate() {
-            address(out, "from", "in", at);
-            put!(out, "  {input} = load {vector}, ptr %from{at}, align {len}\n");
-        }
-        for (at, value) in steps(out, program, &inputs, "%t", "", declarations)
-            .iter()
-            .enumerate()
-            .filter(|(_, value)| *value != UNDEFINED)
-        {
-            address(out, "to", "out", at);
-            put!(out, "  store {vector} {value}, ptr %to{at}, align {len}\n");
-        }
-        return out.push_str("  ret void\n}\n");
-    }
+fn in_registers(out: &mut String, name: &str, program: &Program, declarations: &mut Declarations) {
+    let (mask, len) = (program.mask(), program.mask().vector_bytes());
+    let (vector, attributes) = (Type::Vector.llvm(len), attributes(program.arch(), len));
+    let inputs = (0..mask.inputs()).map(|input| format!("%in{input}")).collect_vec();
     let result = if mask.outputs() == 1 {
         vector.clone()
     } else {
@@ -121,10 +100,7 @@ pub fn steps(
         Operand::Input(input) => inputs[input].clone(),
         Operand::Step(step) => format!("{prefix}{step}"),
         Operand::Scalar(value) => value.to_string(),
-        Operand::Table(table) => format!(
-            "<{}>",
-            words(table).format_with(", ", |word, f| f(&format_args!("i32 {}", word as i32)))
-        ),
+        Operand::Table(table) => constant(table),
     };
     for (index, step) in program.steps().enumerate() {
         let (result, intrinsic) = (step.result_type().llvm(len), step.llvm_intrinsic());

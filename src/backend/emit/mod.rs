@@ -2,18 +2,25 @@
 
 mod assembly;
 mod c;
+mod c_body;
 pub mod llvm;
+mod llvm_body;
 mod names;
 mod packets;
 mod printer;
+mod prototypes;
+mod scalar_c;
 mod stream;
 
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
+use super::func::{Func, ParameterKind, Statement};
+use super::nest;
 use crate::api::{Program, Step};
 use crate::error::Result;
-use crate::machine::{Class, Convention};
+use crate::machine::{Access, Action, Addressing, Area, Class, Convention};
+use itertools::Itertools;
 pub use printer::Printer;
 
 /// Appends formatted text to a `String`, which cannot fail.
@@ -111,7 +118,7 @@ impl Module {
     /// An LLVM module with a function for each program. A kernel takes pointers; any other
     /// takes vectors, and returns a vector or a struct of them.
     pub fn llvm_ir(&self) -> String {
-        // The names are checked already, and IR can hold any program.
+        // The names and the steps are checked already, and IR can hold any program.
         self.print(Printer::llvm_ir()).unwrap_or_default()
     }
 }
@@ -147,13 +154,57 @@ impl Program {
     }
 }
 
-/// A kernel's prototype in C, with `qualifier` on its pointers.
-fn prototype(name: &str, convention: Convention, qualifier: &str) -> String {
-    let [in_stride, out_stride] = match convention {
-        Convention::Strided => [", ptrdiff_t in_stride", ", ptrdiff_t out_stride"],
-        _ => ["", ""],
+/// A function's prototype in C, with `qualifier` on its pointers.
+fn prototype<'a>(
+    name: &str,
+    parameters: impl IntoIterator<Item = (&'a str, ParameterKind)>,
+    qualifier: &str,
+) -> String {
+    let declared = parameters.into_iter().map(|(name, kind)| match kind {
+        ParameterKind::Input => format!("const void *{qualifier}{name}"),
+        ParameterKind::Output => format!("void *{qualifier}{name}"),
+        ParameterKind::Stride => format!("ptrdiff_t {name}"),
+        ParameterKind::Size => format!("size_t {name}"),
+    });
+    format!("void {name}({})", declared.format(", "))
+}
+
+fn prototype_of(name: &str, func: &Func, qualifier: &str) -> String {
+    prototype(
+        name,
+        func.parameters.iter().map(|parameter| (&*parameter.name, parameter.kind)),
+        qualifier,
+    )
+}
+
+fn kernel_prototype(name: &str, convention: Convention) -> String {
+    prototype(name, nest::kernel_parameters(convention), "")
+}
+
+/// It declares a function for C and for C++.
+fn declaration(prototype: &str) -> String {
+    format!("#ifdef __cplusplus\nextern \"C\"\n#endif\n{prototype};\n")
+}
+
+/// Whether anything reads each value of `func`.
+fn read_values(func: &Func) -> Vec<bool> {
+    let mut is_read = vec![false; func.values.len()];
+    func.body
+        .nodes
+        .iter()
+        .for_each(|node| func.each_read(node, &mut |value| is_read[value.index()] = true));
+    is_read
+}
+
+/// The table that `statement` loads, if it is such a load. A compiler places the tables itself.
+fn table_of<'a>(func: &'a Func, statement: &Statement) -> Option<&'a [u8]> {
+    let Action::Load(Access { area: Area::Tables, addressing: Addressing::Offset(offset), .. }) =
+        statement.action
+    else {
+        return None;
     };
-    format!("void {name}(const void *{qualifier}in{in_stride}, void *{qualifier}out{out_stride})")
+    let Action::TableAddress(base) = func.remake(statement.reads[0])?.action else { return None };
+    Some(&func.tables[base.checked_add_signed(offset as isize)?])
 }
 
 /// What a program does and how it was found, for a comment.

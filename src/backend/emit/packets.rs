@@ -5,8 +5,9 @@ use std::fmt;
 use itertools::Itertools;
 
 use super::put;
-use crate::machine::packet::{Action, Forward, Inst, Reg};
-use crate::machine::{Kind, Label, Scalar};
+use crate::backend::codegen::Code;
+use crate::machine::packet::{Forward, Inst, Reg, Section};
+use crate::machine::{Access, Action, Addressing, Bank, Guard, Kind, Label, Scalar};
 
 /// What the instructions of one function can name.
 pub struct Symbols<'a> {
@@ -18,20 +19,47 @@ pub struct Symbols<'a> {
 }
 
 impl Symbols<'_> {
-    pub fn label(&self, label: Label) -> String {
-        let suffix = match label {
-            Label::AlignedLoop => "aligned_loop",
-            Label::Unaligned => "unaligned",
-            Label::UnalignedLoop => "unaligned_loop",
-            Label::Rest => "rest",
-            Label::Exit => "exit",
-        };
-        // No name has a dot, so the output of several runs can be joined.
-        format!(".L{}.{suffix}", self.function)
+    /// No name has a dot, so the output of several runs can be joined.
+    fn label(&self, label: Label) -> String {
+        format!(".L{}.{}", self.function, label.index())
     }
 }
 
-pub fn packet(out: &mut String, insts: &[Inst], suffix: &str, symbols: &Symbols) {
+/// A whole function, from its symbol to its size.
+pub fn function(out: &mut String, code: &Code, symbols: &Symbols) {
+    let name = symbols.function;
+    put!(out, "\t.globl {name}\n\t.type {name},@function\n\t.p2align 4\n{name}:\n");
+    for section in &code.sections {
+        match (section.label, section.starts_loop) {
+            (Some(label), Some(name)) => put!(
+                out,
+                "\t.p2align {}\n{}: // {name}\n",
+                head_alignment(section),
+                symbols.label(label)
+            ),
+            (Some(label), None) => put!(out, "{}:\n", symbols.label(label)),
+            (None, _) => {}
+        }
+        for (at, insts) in section.packets.iter().enumerate() {
+            let ends_loop = section.ends_loop.filter(|_| at + 1 == section.packets.len());
+            packet(
+                out,
+                insts,
+                ends_loop.map_or("", |level| [":endloop0", ":endloop1"][level]),
+                symbols,
+            );
+        }
+    }
+    put!(out, "\t.size {name},.-{name}\n");
+}
+
+/// As a power of two. A core fetches 32 bytes at a time, which matters most to a small inner loop.
+fn head_alignment(section: &Section) -> u32 {
+    let words: u32 = section.packets.iter().flatten().map(|inst| inst.action.words()).sum();
+    if section.ends_loop.is_some() && words <= 8 { 5 } else { 4 }
+}
+
+fn packet(out: &mut String, insts: &[Inst], suffix: &str, symbols: &Symbols) {
     out.push_str(if insts.is_empty() { "\t{ nop" } else { "\t{ " });
     for (at, inst) in insts.iter().enumerate() {
         out.push_str(if at == 0 { "" } else { "\n\t  " });
@@ -54,14 +82,14 @@ impl fmt::Display for Reg {
 /// One register, or a pair as `v1:0`.
 fn registers(out: &mut String, regs: &[Reg]) {
     match regs {
-        [low, high] => put!(out, "{high}:{}", low.index()),
+        [Reg::V(low) | Reg::R(low), high] => put!(out, "{high}:{low}"),
         _ => regs.iter().for_each(|reg| put!(out, "{reg}")),
     }
 }
 
 fn instruction(out: &mut String, inst: &Inst, symbols: &Symbols) {
     let (writes, reads) = (&inst.writes, &inst.reads);
-    let extender = if inst.words() == 2 { "#" } else { "" };
+    let extender = if inst.action.words() == 2 { "#" } else { "" };
     let forward = match inst.forward {
         Forward::No => "",
         Forward::Cur => ".cur",
@@ -89,23 +117,51 @@ fn instruction(out: &mut String, inst: &Inst, symbols: &Symbols) {
         Action::InPlace(op) => {
             put!(out, "{}({})", op.in_place().unwrap_or(""), reads.iter().format(","))
         }
-        Action::Copy => put!(out, "{} = {}", writes[0], reads[0]),
-        Action::CopyPair => {
+        Action::AndNot => put!(out, "{} = and({},!{})", writes[0], reads[0], reads[1]),
+        Action::CopyIf(wanted) => {
+            put!(out, "if ({}{}) {} = {}", negation(wanted), reads[2], writes[0], reads[1])
+        }
+        Action::Copy(Bank::Predicate | Bank::Condition) => {
+            put!(out, "{} = or({1},{1})", writes[0], reads[0])
+        }
+        Action::Copy(_) | Action::Add(0) => put!(out, "{} = {}", writes[0], reads[0]),
+        Action::CopyPair | Action::Combine => {
             registers(out, writes);
-            put!(out, " = vcombine({},{})", reads[1], reads[0]);
+            put!(
+                out,
+                " = {}combine({},{})",
+                if inst.action == Action::CopyPair { "v" } else { "" },
+                reads[1],
+                reads[0]
+            );
         }
-        Action::Exchange => put!(out, "{} = {}; {} = {}", writes[0], reads[0], writes[1], reads[1]),
-        Action::Load { offset, .. } => {
-            put!(out, "{}{forward} = vmem({}+#{offset})", writes[0], reads[0])
+        Action::Exchange(_) => {
+            put!(out, "{} = {}; {} = {}", writes[0], reads[0], writes[1], reads[1])
         }
-        Action::Store { offset, .. } => {
-            put!(out, "vmem({}+#{offset}) = {}{forward}", reads[0], reads[1])
+        Action::Load(access) => {
+            put!(out, "{}{forward} = ", writes[writes.len() - 1]);
+            address(out, reads[0], access);
         }
-        Action::Set(value) if inst.words() == 2 => {
+        Action::Store(access, guard) => {
+            match guard {
+                Guard::Always => {}
+                Guard::If => put!(out, "if ({}) ", reads[2]),
+                Guard::Where(wanted) => put!(out, "if ({}{}) ", negation(wanted), reads[2]),
+            }
+            address(out, reads[0], access);
+            put!(out, " = {}{forward}", reads[1]);
+        }
+        Action::Set(value) if inst.action.words() == 2 => {
             put!(out, "{} = ##{:#010x}", writes[0], value as u32)
         }
         Action::Set(value) => put!(out, "{} = #{value}", writes[0]),
+        Action::Truth(holds) => {
+            put!(out, "{} = cmp.{}(r29,r29)", writes[0], if holds { "eq" } else { "gtu" })
+        }
         Action::Add(bytes) => put!(out, "{} = add({},#{extender}{bytes})", writes[0], reads[0]),
+        Action::Scalar(function) => {
+            put!(out, "{} = {}", writes[0], spelling(function, reads, extender))
+        }
         Action::AlignDown => put!(out, "{} = and({},#-128)", writes[0], reads[0]),
         Action::TableAddress(index) => {
             match (symbols.tables, symbols.first_table + index * symbols.len) {
@@ -113,37 +169,46 @@ fn instruction(out: &mut String, inst: &Inst, symbols: &Symbols) {
                 (label, offset) => put!(out, "{} = add(pc,##{label}@PCREL+{offset})", writes[0]),
             }
         }
-        Action::Return => out.push_str("jumpr r31"),
-        Action::LoadNext => put!(out, "{}{forward} = vmem({}++#1)", writes[0], reads[0]),
-        Action::StoreNext => put!(out, "vmem({}++#1) = {}{forward}", reads[0], reads[1]),
-        Action::StoreIf(offset) => {
-            put!(out, "if ({}) vmem({}+#{offset}) = {}", reads[2], reads[0], reads[1])
+        Action::LoadWord(offset) => {
+            put!(out, "{} = memw({}+#{extender}{offset})", writes[0], reads[0])
         }
-        Action::StoreWhere(wanted) => {
+        Action::StoreWord(offset) => {
+            put!(out, "memw({}+#{extender}{offset}) = {}", reads[0], reads[1])
+        }
+        Action::Prefetch => {
+            put!(out, "l2fetch({},", reads[0]);
+            registers(out, &reads[1..]);
+            out.push(')');
+        }
+        Action::Jump(label) => put!(out, "jump {}", symbols.label(label)),
+        Action::Branch(wanted, label) => {
+            // Only a loop branches on truth, and it mostly goes round.
+            let hint = if wanted { "t" } else { "nt" };
             put!(
                 out,
-                "if ({}{}) vmem({}+#0) = {}",
-                if wanted { "" } else { "!" },
-                reads[2],
+                "if ({}{}{forward}) jump:{hint} {}",
+                negation(wanted),
                 reads[0],
-                reads[1]
+                symbols.label(label)
             )
         }
-        Action::CopyIf => put!(out, "if ({}) {} = {}", reads[2], writes[0], reads[1]),
-        Action::AndNot => put!(out, "{} = and({},!{})", writes[0], reads[0], reads[1]),
-        Action::Scalar(function) => {
-            put!(out, "{} = {}", writes[0], spelling(function, reads, extender))
+        Action::Loop(level, label) => {
+            put!(out, "loop{level}(##{},{})", symbols.label(label), reads[0])
         }
-        Action::LoadWord(offset) => put!(out, "{} = memw(r30+#{offset})", writes[0]),
-        Action::StoreWord(offset) => put!(out, "memw(r30+#{offset}) = {}", reads[0]),
-        Action::FrameAddress(offset) => put!(out, "{} = add(r30,#{offset})", writes[0]),
-        Action::Enter(bytes) => put!(out, "allocframe(#{bytes})"),
-        Action::Leave => out.push_str("dealloc_return"),
-        Action::Jump(label) => put!(out, "jump {}", symbols.label(label)),
-        Action::JumpUnless(label) => {
-            put!(out, "if (!{}) jump:nt {}", reads[0], symbols.label(label))
-        }
-        Action::Loop(label) => put!(out, "loop0(##{},{})", symbols.label(label), reads[0]),
+        Action::Return => out.push_str("jumpr r31"),
+        // The allocator leaves neither.
+        Action::Undefined | Action::Argument(_) => out.push_str("nop"),
+    }
+}
+
+fn negation(wanted: bool) -> &'static str {
+    if wanted { "" } else { "!" }
+}
+
+fn address(out: &mut String, base: Reg, access: Access) {
+    match access.addressing {
+        Addressing::Offset(offset) => put!(out, "vmem({base}+#{offset})"),
+        Addressing::PostIncrement => put!(out, "vmem({base}++#1)"),
     }
 }
 
@@ -153,9 +218,19 @@ fn spelling(function: Scalar, reads: &[Reg], extender: &str) -> String {
     match function {
         Scalar::Sum => of_registers("add"),
         Scalar::Difference => of_registers("sub"),
+        Scalar::Product => of_registers("mpyi"),
+        Scalar::And => of_registers("and"),
         Scalar::Or => of_registers("or"),
         Scalar::Min => of_registers("minu"),
+        Scalar::Max => of_registers("maxu"),
+        Scalar::Magnitude => of_registers("abs"),
+        Scalar::LeadingZeros => of_registers("cl0"),
+        Scalar::ShiftDownBy => of_registers("lsr"),
+        Scalar::Exceeds => of_registers("cmp.gtu"),
         Scalar::Choose => of_registers("mux"),
+        Scalar::Times(factor) if factor.is_power_of_two() => {
+            with_number("asl", reads[0], factor.ilog2())
+        }
         Scalar::Times(factor) => with_number("+mpyi", reads[0], factor),
         Scalar::PlusTimes(factor) => {
             format!("add({},{})", reads[0], with_number("mpyi", reads[1], factor))

@@ -4,7 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashSet;
 
-use super::{assembly, c, llvm, names};
+use super::{assembly, c, llvm, names, prototypes};
 use crate::api::Program;
 use crate::error::Result;
 
@@ -55,6 +55,11 @@ impl Printer {
     /// For the text of [`Module::llvm_ir`](crate::Module::llvm_ir).
     pub fn llvm_ir() -> Printer {
         Printer::of(llvm::Ir::default())
+    }
+
+    /// For a C and C++ header that declares the kernels of the assembly or the IR.
+    pub fn c_prototypes() -> Printer {
+        Printer::of(prototypes::Prototypes)
     }
 
     /// Adds a function.

@@ -3,13 +3,15 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
-use hvx_shuffle::internals::spellings::{element_bytes, integer, number_up_to, vector_bytes};
-use hvx_shuffle::{Arch, Convention, Layout, Options};
+use hvx_shuffle::internals::spellings::number_up_to;
+use hvx_shuffle::internals::{EFFORTS, OBJECTIVES, Settings};
 
 const EXAMPLES: &str = "\
 Examples:
   hvx-shuffle stream 'r g b -> b g r 255' -o bgra.s       a loop over whole arrays
+  hvx-shuffle stream 'u v -> u, v' --strided --prefetch   the same for images in DDR
   hvx-shuffle @rgb_split                                  a shuffle from the catalogue
   hvx-shuffle 0,2,u,z --elem u16                          a list; u is don't-care, z is zero
   hvx-shuffle '3*i + c for c in 0..3 for i in 0..128'     a formula
@@ -30,26 +32,28 @@ pub struct Cli {
     #[command(flatten)]
     pub mask: MaskSource,
     #[command(flatten)]
+    pub header: Header,
+    #[command(flatten)]
     pub flags: Flags,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Gives a function that converts whole arrays, of any length and at any address
+    /// Gives a function that converts whole arrays or images, of any size and at any address
     Stream {
         #[command(flatten)]
         mask: MaskSource,
-        /// Promise that every pointer is aligned to a vector, and leave out the loop for others
-        #[arg(long)]
-        aligned: bool,
-        /// Also write a C header with the prototype into this file
-        #[arg(long, value_name = "FILE")]
-        header: Option<PathBuf>,
+        #[command(flatten)]
+        memory: Memory,
+        #[command(flatten)]
+        header: Header,
     },
     /// Solves each line of a JSON Lines file, and prints the results in order
     Batch {
         /// The file, or - for standard input
         file: PathBuf,
+        #[command(flatten)]
+        header: Header,
     },
     /// Replaces the shuffles of a textual LLVM module
     Rewrite {
@@ -116,42 +120,62 @@ pub struct Rewriting {
     skip: Vec<String>,
 }
 
-impl Rewriting {
-    pub fn options(&self, flags: &Flags) -> Options {
-        self.skip.iter().fold(flags.options(), |options, name| options.skip_function(name))
-    }
+#[derive(Args)]
+pub struct Header {
+    /// Also write a C header with the prototype into this file
+    #[arg(long, value_name = "FILE")]
+    pub header: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Memory {
+    /// Promise that all pointers and strides are multiples of a vector; or =in or =out, those of one side
+    #[arg(long, value_name = "SIDE", num_args = 0..=1, require_equals = true, default_missing_value = "both", value_parser = setting("aligned"))]
+    aligned: Option<String>,
+    /// Prefetch the inputs into L2, so many bytes ahead: 1024 to 32768 [default: 8192]
+    #[arg(long, value_name = "BYTES", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = setting("prefetch"))]
+    prefetch: Option<String>,
+}
+
+/// Checks a value as the library's option with this name, and keeps its text.
+fn setting(name: &'static str) -> impl TypedValueParser<Value = String> {
+    move |value: &str| Settings::default().with(name, value).map(|_| value.to_owned())
+}
+
+fn words_of<T>(choices: &'static [(&'static str, T)]) -> PossibleValuesParser {
+    choices.iter().map(|choice| choice.0).into()
 }
 
 #[derive(Args)]
 pub struct Flags {
     /// Element size: 1, 2, 4 or 8, or a type such as u8, i16 or f32 [default: 1]
-    #[arg(long, global = true, value_name = "SIZE", value_parser = element_bytes)]
-    pub elem: Option<usize>,
+    #[arg(long, global = true, value_name = "SIZE", value_parser = setting("elem"))]
+    elem: Option<String>,
     /// Input vectors, 1 to 256 [default: as many as the mask reaches]
-    #[arg(long, global = true, value_name = "N", value_parser = number_up_to::<256>)]
-    pub inputs: Option<usize>,
+    #[arg(long, global = true, value_name = "N", value_parser = setting("inputs"))]
+    inputs: Option<String>,
     /// An index that stands for zero in the mask, such as 0x80
-    #[arg(long, global = true, value_name = "N", value_parser = integer)]
-    pub zero: Option<i64>,
+    #[arg(long, global = true, value_name = "N", value_parser = setting("zero"))]
+    zero: Option<String>,
     /// Bytes in a vector: 128 or 64 [default: 128]
-    #[arg(long, global = true, value_name = "BYTES", value_parser = vector_bytes)]
-    pub hvx: Option<usize>,
+    #[arg(long, global = true, value_name = "BYTES", value_parser = setting("hvx"))]
+    hvx: Option<String>,
     /// v60 to v81 [default: v66, or v65 for 64 bytes]
-    #[arg(long, global = true)]
-    pub arch: Option<Arch>,
-    /// What to minimise
-    #[arg(long, global = true, ignore_case = true, default_value = "loop")]
-    pub objective: Objective,
-    /// How hard to search
-    #[arg(long, global = true, ignore_case = true, default_value = "default")]
-    pub effort: Effort,
+    #[arg(long, global = true, value_parser = setting("arch"))]
+    arch: Option<String>,
+    /// What to minimise: ops, cycles, packets or bytes [default: loop]
+    #[arg(long, global = true, ignore_case = true, value_parser = words_of(&OBJECTIVES))]
+    objective: Option<String>,
+    /// How hard to search [default: default]
+    #[arg(long, global = true, ignore_case = true, value_parser = words_of(&EFFORTS))]
+    effort: Option<String>,
     /// What to print
     #[arg(long, global = true, ignore_case = true, default_value = "asm")]
     pub emit: Emit,
     /// Give void NAME(const void *in, void *out), which works at any size
     #[arg(long, global = true)]
     pub kernel: bool,
-    /// Give a kernel for a tile, a vector to a row: NAME(in, in_stride, out, out_stride)
+    /// Take a stride after each pointer: a stream converts rows, and a kernel has a vector to each
     #[arg(long, global = true)]
     pub strided: bool,
     /// The function's name [default: shuffle, or the catalogue's name]
@@ -163,6 +187,9 @@ pub struct Flags {
     /// Write to this file, whole or not at all
     #[arg(long, short, global = true, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// All that the command line says of the library's options.
+    #[arg(skip)]
+    pub settings: Settings,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -175,25 +202,6 @@ pub enum Emit {
     Llvm,
     /// The request, cost and steps, on one line
     Json,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Objective {
-    /// Ops, then cycles, then set-up
-    Loop,
-    /// Cycles first
-    Throughput,
-    /// Packets, with set-up and stalls
-    Once,
-    /// Bytes of code and tables
-    Size,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Effort {
-    Fast,
-    Default,
-    Max,
 }
 
 /// Shared options that a command accepts, but has no use for and so does not show.
@@ -231,50 +239,47 @@ impl Cli {
         if let Some(Command::Cc { command, .. }) = &mut cli.command {
             *command = arguments[arguments.len() - command.len()..].to_vec();
         }
+        cli.flags.settings = cli.settings();
         cli
     }
-}
 
-impl Flags {
-    pub fn layout(&self) -> Layout {
-        self.with_zero(layout(self.hvx, self.elem, self.inputs))
-    }
-
-    pub fn with_zero(&self, layout: Layout) -> Layout {
-        self.zero.into_iter().fold(layout, Layout::zero_index)
-    }
-
-    pub fn objective(&self) -> hvx_shuffle::Objective {
-        match self.objective {
-            Objective::Loop => hvx_shuffle::Objective::Loop,
-            Objective::Throughput => hvx_shuffle::Objective::Throughput,
-            Objective::Once => hvx_shuffle::Objective::Once,
-            Objective::Size => hvx_shuffle::Objective::Size,
+    /// Each value has been checked by itself.
+    fn settings(&self) -> Settings {
+        let Flags { elem, inputs, zero, hvx, arch, objective, effort, .. } = &self.flags;
+        let shared = [
+            ("elem", elem),
+            ("inputs", inputs),
+            ("zero", zero),
+            ("hvx", hvx),
+            ("arch", arch),
+            ("objective", objective),
+            ("effort", effort),
+        ];
+        let mut given: Vec<(&str, Option<&str>)> =
+            shared.map(|(name, value)| (name, value.as_deref())).into();
+        given.push(("convention", Some(if self.flags.kernel { "kernel" } else { "registers" })));
+        given.push(("strided", self.flags.strided.then_some("true")));
+        given.push(("parallel", (self.flags.jobs == Some(1)).then_some("false")));
+        let mut settings = Settings::default();
+        match &self.command {
+            Some(Command::Stream { memory, .. }) => {
+                given.extend([
+                    ("aligned", memory.aligned.as_deref()),
+                    ("prefetch", memory.prefetch.as_deref()),
+                ]);
+            }
+            // A function's name may have any character, so it is not read as a list.
+            Some(Command::Rewrite { rewriting, .. } | Command::Cc { rewriting, .. }) => {
+                settings.options = rewriting
+                    .skip
+                    .iter()
+                    .fold(settings.options, |options, name| options.skip_function(name));
+            }
+            _ => {}
         }
+        let given = given.into_iter().filter_map(|(name, value)| Some((name, value?)));
+        given.fold(settings, |settings, (name, value)| {
+            settings.clone().with(name, value).unwrap_or(settings)
+        })
     }
-
-    pub fn options(&self) -> Options {
-        let effort = match self.effort {
-            Effort::Fast => hvx_shuffle::Effort::Fast,
-            Effort::Default => hvx_shuffle::Effort::Default,
-            Effort::Max => hvx_shuffle::Effort::Max,
-        };
-        let convention = match (self.strided, self.kernel) {
-            (true, _) => Convention::Strided,
-            (_, true) => Convention::Kernel,
-            _ => Convention::Registers,
-        };
-        let options = Options::new()
-            .objective(self.objective())
-            .effort(effort)
-            .convention(convention)
-            .parallel(self.jobs != Some(1));
-        self.arch.into_iter().fold(options, Options::arch)
-    }
-}
-
-pub fn layout(hvx: Option<usize>, elem: Option<usize>, inputs: Option<usize>) -> Layout {
-    let layout = hvx.into_iter().fold(Layout::new(), Layout::vector_bytes);
-    let layout = elem.into_iter().fold(layout, Layout::element_bytes);
-    inputs.into_iter().fold(layout, Layout::inputs)
 }

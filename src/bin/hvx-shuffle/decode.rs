@@ -19,7 +19,7 @@ const MNEMONICS: [(&str, &str); 4] = [
 ];
 
 pub fn run(words: &[String], flags: &Flags, output: &Output) -> Outcome {
-    let (len, mut words) = (flags.hvx.unwrap_or(128), words.iter());
+    let (len, mut words) = (flags.settings.vector_bytes.unwrap_or(128), words.iter());
     let mut chain = Mask::new(0..len, Layout::new().vector_bytes(len))?;
     while let Some(name) = words.next() {
         let instruction = instruction(name)?;
@@ -31,7 +31,7 @@ pub fn run(words: &[String], flags: &Flags, output: &Output) -> Outcome {
             .map_err(|error| format!("{name}: {error}"))?;
         chain = followed_by(&chain, &step)?;
     }
-    let size = flags.elem.unwrap_or(1);
+    let size = flags.settings.element_bytes().unwrap_or(1);
     let element = |(lane, bytes): (usize, &[Lane])| {
         elements(bytes, size).ok_or_else(|| {
             format!("lane {lane} is not a whole element of {size} bytes; use a smaller --elem")
@@ -39,7 +39,10 @@ pub fn run(words: &[String], flags: &Flags, output: &Output) -> Outcome {
     };
     let lanes: Vec<Vec<Lane>> =
         chain.lanes().collect_vec().chunks(size).enumerate().map(element).try_collect()?;
-    let mask = Mask::new(lanes.concat(), crate::args::layout(Some(len), Some(size), None))?;
+    let mask = Mask::new(
+        lanes.concat(),
+        hvx_shuffle::Layout::new().vector_bytes(len).element_bytes(size),
+    )?;
     output.write(format_args!("{mask}\n"))
 }
 

@@ -58,6 +58,7 @@ pub fn result(name: &str, program: &Program) -> Value {
             "setup": cost.setup,
             "table_bytes": cost.table_bytes,
             "code_bytes": cost.code_bytes,
+            "stack_bytes": cost.stack_bytes,
             "stalls": cost.stalls,
             "vector_registers": cost.vector_registers,
             "predicate_registers": cost.predicate_registers,
@@ -83,6 +84,9 @@ pub fn stream(name: &str, stream: &Stream, is_written: bool) -> Value {
         "block_records": conversion.block_records(),
         "cycles": stream.cycles(),
         "unaligned_cycles": stream.unaligned_cycles(),
+        "row_cycles": stream.row_cycles(),
+        "call_cycles": stream.call_cycles(),
+        "stack_bytes": stream.stack_bytes(),
         "floor": stream.floor(),
         "limit": stream.limit(),
     });

@@ -35,27 +35,24 @@ fn main() -> ExitCode {
     ExitCode::from(if is_bug { 1 } else { 2 })
 }
 
-fn run(Cli { command, mask, flags }: &Cli) -> Outcome<ExitCode> {
+fn run(Cli { command, mask, header, flags }: &Cli) -> Outcome<ExitCode> {
     if let Some(jobs @ 2..) = flags.jobs {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).build_global();
         pool.map_err(|error| format!("cannot start {jobs} threads: {error}"))?;
     }
     let output = &Output::to(flags.output.as_deref())?;
     let done = match command {
-        None => solve::one(mask, flags, output),
+        None => solve::one(mask, header, flags, output),
         Some(_) if mask.file.is_some() => {
             Err("--file goes with a mask, or after `explain` or `stream`".into())
         }
-        Some(Command::Stream { mask, aligned, header }) => {
-            stream::run(mask, *aligned, header.as_deref(), flags, output)
+        Some(_) if header.header.is_some() => {
+            Err("--header goes with a mask, or after `batch` or `stream`".into())
         }
-        Some(Command::Batch { file }) => solve::batch(file, flags, output),
-        Some(Command::Rewrite { file, quiet, rewriting }) => {
-            rewrite::run(file, *quiet, rewriting, flags, output)
-        }
-        Some(Command::Cc { verbose, rewriting, command }) => {
-            return cc::run(command, *verbose, rewriting, flags);
-        }
+        Some(Command::Stream { mask, header, .. }) => stream::run(mask, header, flags, output),
+        Some(Command::Batch { file, header }) => solve::batch(file, header, flags, output),
+        Some(Command::Rewrite { file, quiet, .. }) => rewrite::run(file, *quiet, flags, output),
+        Some(Command::Cc { verbose, command, .. }) => return cc::run(command, *verbose, flags),
         Some(Command::Explain { mask, svg }) => explain::run(mask, svg.as_deref(), flags, output),
         Some(Command::Decode { steps }) => decode::run(steps, flags, output),
         Some(Command::List) => output.write_styled(&list::text()),

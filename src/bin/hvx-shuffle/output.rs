@@ -45,6 +45,16 @@ impl Output {
         })
     }
 
+    /// A second file, if one is asked for. It may be neither this one nor the `input`.
+    pub fn beside(&self, path: Option<&Path>, input: Option<&Path>) -> Outcome<Option<Output>> {
+        let Some(second) = path.map(|path| Output::to(Some(path))).transpose()? else {
+            return Ok(None);
+        };
+        second.must_differ(self)?;
+        input.into_iter().try_for_each(|input| second.must_spare(input))?;
+        Ok(Some(second))
+    }
+
     /// Refuses to replace `input`, which may be `-` for standard input.
     pub fn must_spare(&self, input: &Path) -> Outcome {
         let Place::File(own) = &self.place else { return Ok(()) };
@@ -63,7 +73,7 @@ impl Output {
     }
 
     /// Refuses to replace the file that `other` writes.
-    pub fn must_differ(&self, other: &Output) -> Outcome {
+    fn must_differ(&self, other: &Output) -> Outcome {
         match (&self.place, &other.place) {
             (Place::File(own), Place::File(other)) if own == other => {
                 Err(format!("{} is named for two outputs; choose another file for one", self.shown)

@@ -8,7 +8,7 @@ use hvx_shuffle::{Error, Module, Options, Program, select_all, select_block};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
-use crate::args::{Flags, MaskSource};
+use crate::args::{Flags, Header, MaskSource};
 use crate::batch::{self, Request};
 use crate::output::Output;
 use crate::text::Text;
@@ -34,14 +34,14 @@ pub fn read_mask(source: &MaskSource, flags: &Flags, output: &Output) -> Outcome
     let place =
         source.file.as_ref().map_or(String::new(), |path| format!("{}: ", files::shown(path)));
     let (name, shuffle) = if let Some(name) = catalogue::name_in(&text) {
-        catalogue::shuffle(name, flags.layout())?
+        catalogue::shuffle(name, flags.settings.layout)?
     } else if is_json_object(&text) {
         let request =
             batch::request(text.trim(), 1, flags).map_err(|error| format!("{place}{error}"))?;
         warn(&place, &request.warnings);
         (if request.is_named { request.name } else { "shuffle".into() }, request.shuffle)
     } else {
-        let (shuffle, warnings) = parse(&text, flags.layout())
+        let (shuffle, warnings) = parse(&text, flags.settings.layout)
             .map_err(|error| format!("{place}{}", located(error, source, &text)))?;
         warn(&place, &warnings);
         ("shuffle".into(), shuffle)
@@ -80,17 +80,33 @@ fn located(error: Error, source: &MaskSource, text: &str) -> String {
     message
 }
 
-pub fn one(source: &MaskSource, flags: &Flags, output: &Output) -> Outcome {
+pub fn one(source: &MaskSource, header: &Header, flags: &Flags, output: &Output) -> Outcome {
+    let header = header_of_kernels(header, source.file.as_deref(), flags, output)?;
     let Given { name, shuffle, piped } = read_mask(source, flags, output)?;
     Module::check_names([name.as_str()]).into_iter().try_for_each(|verdict| verdict)?;
-    let mut text = Text::new(flags.emit, piped.as_deref());
-    for program in programs(&[&shuffle], &flags.options()) {
+    let mut text = Text::new(flags.emit, piped.as_deref(), header);
+    for program in programs(&[&shuffle], &flags.settings.options) {
         text.push(&name, &program?)?;
     }
-    output.write(text)
+    text.write(output)
 }
 
-pub fn batch(path: &Path, flags: &Flags, output: &Output) -> Outcome {
+fn header_of_kernels(
+    header: &Header,
+    input: Option<&Path>,
+    flags: &Flags,
+    output: &Output,
+) -> Outcome<Option<Output>> {
+    if header.header.is_some() && !flags.kernel && !flags.strided {
+        return Err(
+            "--header declares a function that takes pointers; add --kernel or --strided".into()
+        );
+    }
+    output.beside(header.header.as_deref(), input)
+}
+
+pub fn batch(path: &Path, header: &Header, flags: &Flags, output: &Output) -> Outcome {
+    let header = header_of_kernels(header, Some(path), flags, output)?;
     output.must_spare(path)?;
     let place = format!("{}: ", files::shown(path));
     let requests = batch::read(&files::read_text(path, files::BATCH_LIMIT_MIB)?, flags)
@@ -101,11 +117,11 @@ pub fn batch(path: &Path, flags: &Flags, output: &Output) -> Outcome {
     warn(&place, &warnings.collect_vec());
 
     let progress = std::io::stderr().is_terminal().then(|| progress_bar(requests.len()));
-    let (mut text, mut rest) = (Text::new(flags.emit, None), &requests[..]);
+    let (mut text, mut rest) = (Text::new(flags.emit, None, header), &requests[..]);
     while let Some(share @ [_, ..]) = rest.split_off(..share_length(rest, flags)) {
         let shuffles = share.iter().map(|request| &request.shuffle).collect_vec();
         for (Request { line, name, .. }, program) in
-            share.iter().zip(programs(&shuffles, &flags.options()))
+            share.iter().zip(programs(&shuffles, &flags.settings.options))
         {
             let pushed = program.map_err(Into::into).and_then(|program| text.push(name, &program));
             pushed.map_err(|error| format!("{place}line {line}: {error}"))?;
@@ -113,7 +129,7 @@ pub fn batch(path: &Path, flags: &Flags, output: &Output) -> Outcome {
         progress.iter().for_each(|bar| advance(bar, share.len()));
     }
     progress.inspect(ProgressBar::finish_and_clear);
-    output.write(text)
+    text.write(output)
 }
 
 /// A program for each shuffle, in order.

@@ -5,43 +5,56 @@ use std::fmt;
 use hvx_shuffle::{Error, Printer, Program};
 
 use crate::args::Emit;
+use crate::output::Output;
 use crate::{Outcome, json};
 
-pub enum Text {
+pub struct Text {
+    main: Main,
+    /// The prototypes, and where they go.
+    header: Option<(Printer, Output)>,
+}
+
+enum Main {
     Code(Printer),
     JsonLines(Vec<Box<str>>),
 }
 
 impl Text {
     /// `piped` is the mask, if it came from standard input.
-    pub fn new(emit: Emit, piped: Option<&str>) -> Text {
-        match emit {
-            Emit::Asm => Text::Code(Printer::assembly()),
-            Emit::C => Text::Code(Printer::c_header(&command_line(piped))),
-            Emit::Llvm => Text::Code(Printer::llvm_ir()),
-            Emit::Json => Text::JsonLines(Vec::new()),
-        }
+    pub fn new(emit: Emit, piped: Option<&str>, header: Option<Output>) -> Text {
+        let main = match emit {
+            Emit::Asm => Main::Code(Printer::assembly()),
+            Emit::C => Main::Code(Printer::c_header(&command_line(piped))),
+            Emit::Llvm => Main::Code(Printer::llvm_ir()),
+            Emit::Json => Main::JsonLines(Vec::new()),
+        };
+        Text { main, header: header.map(|file| (Printer::c_prototypes(), file)) }
     }
 
     pub fn push(&mut self, name: &str, program: &Program) -> Outcome {
-        match self {
-            Text::Code(printer) => printer.push(name, program).map_err(|error| match error {
+        match &mut self.main {
+            Main::Code(printer) => printer.push(name, program).map_err(|error| match error {
                 Error::TooLargeForRegisters(_) => {
                     format!("{error}; use --kernel, which works through memory")
                 }
                 _ => error.to_string(),
             })?,
-            Text::JsonLines(lines) => lines.push(json::result(name, program).to_string().into()),
+            Main::JsonLines(lines) => lines.push(json::result(name, program).to_string().into()),
         }
-        Ok(())
+        Ok(self.header.iter_mut().try_for_each(|(printer, _)| printer.push(name, program))?)
+    }
+
+    pub fn write(self, output: &Output) -> Outcome {
+        self.header.into_iter().try_for_each(|(printer, file)| file.write(printer))?;
+        output.write(self.main)
     }
 }
 
-impl fmt::Display for Text {
+impl fmt::Display for Main {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Text::Code(printer) => printer.fmt(f),
-            Text::JsonLines(lines) => lines.iter().try_for_each(|line| writeln!(f, "{line}")),
+            Main::Code(printer) => printer.fmt(f),
+            Main::JsonLines(lines) => lines.iter().try_for_each(|line| writeln!(f, "{line}")),
         }
     }
 }

@@ -92,15 +92,15 @@ fn sequence(op: Op, random: &mut Rng) -> Sequence {
 }
 
 fn program(mut sequence: Sequence, arch: Arch, for_assembly: bool) -> Program {
-    let (_, machine) = Options::new().arch(arch).machine(128).unwrap();
-    let function = codegen::generate(&sequence, Convention::Kernel, &machine).unwrap();
+    let machine = Options::new().arch(arch).machine(128).unwrap();
+    let kernel = codegen::kernel(&sequence, Convention::Kernel, &machine).unwrap();
     if !for_assembly {
         sequence.setup_steps = 0;
     }
     let mask =
         Mask::new(vec![0; 128 * sequence.outputs.len()], Layout::new().inputs(INPUTS)).unwrap();
-    let selection = Selection { strategy: "test", sequence, function, lower_bound: 0 };
-    Program { mask, bit_fields: None, arch, requested: Convention::Kernel, selection }
+    let selection = Selection { strategy: "test", sequence, kernel, lower_bound: 0 };
+    Program::of_mask(&mask, arch, Convention::Kernel, selection)
 }
 
 fn executed<S: Symbol>(sequence: &Sequence, input: &[u8]) -> Vec<Option<u8>> {

@@ -19,7 +19,7 @@ pub struct Contest {
     /// Of a record in each array.
     array_sizes: Vec<usize>,
     machine: Machine,
-    effort: Effort,
+    pub effort: Effort,
     shuffler: Shuffler,
     arithmetic: Arithmetic,
 }

@@ -13,23 +13,55 @@ mod lowering;
 mod widening;
 
 use crate::machine::Machine;
+use crate::machine::cost::Objective;
 use crate::selector::goal::Numbering;
-use crate::selector::search::{Contenders, Options};
+use crate::selector::search::{Options, Planner, Plans, Strategies};
+use crate::selector::strategy::Effort;
 use crate::shuffle::bits::{Octets, VECTOR_BITS, as_bytes, bit};
 use crate::shuffle::conversion::Conversion;
 use contest::Contest;
 
-/// Plans for one block, with few ops or few cycles.
-pub fn contenders(conversion: &Conversion, options: &Options, machine: Machine) -> Contenders {
-    let (wants, inputs) = (conversion.wants(), conversion.whole_bytes.inputs());
-    let array_sizes = conversion.sizes().collect();
-    Contenders {
-        candidates: Contest::new(inputs, array_sizes, options, machine).run(&wants),
-        numbering: Numbering {
-            sources: (0..inputs).collect(),
-            outputs: (0..wants.len()).collect(),
-        },
-        lower_bound: lower_bound(&wants),
+/// The planner for one block of `conversion`, whose plans are to suit `objectives`.
+pub fn planner(
+    conversion: &Conversion,
+    objectives: &[Objective],
+    options: &Options,
+    machine: Machine,
+) -> Box<dyn Planner> {
+    if let Some(mask) = conversion.block() {
+        return Box::new(Strategies::new(&mask.wants(), objectives, machine, options.parallel));
+    }
+    let inputs = conversion.whole_bytes.inputs();
+    let contest = Contest::new(inputs, conversion.sizes().collect(), options, machine);
+    Box::new(Lowerings {
+        contest,
+        inputs,
+        wants: conversion.wants(),
+        objectives: objectives.to_vec(),
+    })
+}
+
+struct Lowerings {
+    contest: Contest,
+    inputs: usize,
+    wants: Vec<Octets>,
+    objectives: Vec<Objective>,
+}
+
+impl Planner for Lowerings {
+    fn numbering(&self) -> Numbering {
+        Numbering { sources: (0..self.inputs).collect(), outputs: (0..self.wants.len()).collect() }
+    }
+
+    fn lower_bound(&self) -> u32 {
+        lower_bound(&self.wants)
+    }
+
+    /// They have few ops or few cycles, and stand for every objective.
+    fn plans(&mut self, effort: Effort) -> Plans {
+        self.contest.effort = effort;
+        let candidates = self.contest.run(&self.wants);
+        self.objectives.iter().map(|&objective| (objective, candidates.clone())).collect()
     }
 }
 

@@ -9,7 +9,7 @@ fn wants(formula: &str) -> Vec<Vector> {
 }
 
 fn goal(wants: &[Vector]) -> Goal {
-    Goal::new(Canonical::of(wants).0, &Options::new().machine(128).unwrap().1)
+    Goal::new(Canonical::of(wants).0, &Options::new().machine(128).unwrap())
 }
 
 fn renumbered(wants: &[Vector], random: &mut Rng) -> Vec<Vector> {

@@ -42,16 +42,16 @@ impl<'a> Judge<'a> {
 
     /// The winner's ops, if some of them only copy a result to its register.
     pub fn ops_with_copies(&self) -> Option<u32> {
-        let (Selection { function, .. }, planned) = self.winner.as_ref()?;
-        (function.convention == Convention::Registers && function.cost.ops > *planned)
-            .then_some(function.cost.ops)
+        let (Selection { kernel, .. }, planned) = self.winner.as_ref()?;
+        (kernel.convention == Convention::Registers && kernel.cost.ops > *planned)
+            .then_some(kernel.cost.ops)
     }
 
     /// A function in the convention that was asked for beats any that had to fall back.
     fn rank(&self, selection: &Selection) -> (bool, Rank) {
         (
-            selection.function.convention != self.options.convention,
-            self.options.objective.rank(&selection.function.cost),
+            selection.kernel.convention != self.options.convention,
+            self.options.objective.rank(&selection.kernel.cost),
         )
     }
 
@@ -94,7 +94,7 @@ impl<'a> Judge<'a> {
         let (plan, in_registers) =
             (&*candidate.plan, self.options.convention == Convention::Registers);
         let mut best = self.build_as(candidate.strategy, plan, Order::Frugal)?;
-        let is_tight = |best: &Selection| best.function.cost.ops <= plan.estimate.ops;
+        let is_tight = |best: &Selection| best.kernel.cost.ops <= plan.estimate.ops;
         if is_tight(&best) {
             return Some(best);
         }
@@ -128,10 +128,10 @@ impl<'a> Judge<'a> {
         let build = |&forms| {
             let sequence =
                 sequence::materialize(&plan.graph, &self.numbering, self.inputs, order, forms);
-            let generate = |convention| codegen::generate(&sequence, convention, &self.machine);
-            let function =
+            let generate = |convention| codegen::kernel(&sequence, convention, &self.machine);
+            let kernel =
                 generate(self.options.convention).or_else(|| generate(Convention::Kernel))?;
-            Some(Selection { strategy, sequence, function, lower_bound: self.lower_bound })
+            Some(Selection { strategy, sequence, kernel, lower_bound: self.lower_bound })
         };
         forms.iter().filter_map(build).min_by_key(|built| self.rank(built))
     }

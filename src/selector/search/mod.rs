@@ -3,11 +3,15 @@
 mod contest;
 mod finalists;
 mod judge;
+mod ladder;
+mod loops;
 mod memo;
 mod options;
 mod shuffler;
 
 pub use contest::Candidate;
-pub use finalists::{Findings, Selection, judged, search, verify};
+pub use finalists::{Findings, Selection, search, verify, viewpoints};
+pub use ladder::{Planner, Plans, Reports, Strategies};
+pub use loops::{LOOP_OBJECTIVES, Winner, quickest_loops};
 pub use options::Options;
-pub use shuffler::{Contenders, Shuffler};
+pub use shuffler::Shuffler;

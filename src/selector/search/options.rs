@@ -1,9 +1,10 @@
 //! What the caller asks of the selector.
 
+use crate::backend::nest::{Aligned, Prefetch};
 use crate::error::{Result, invalid};
 
 use crate::machine::cost::Objective;
-use crate::machine::{Arch, Convention, Instruction, Machine, Op, OpSet};
+use crate::machine::{Arch, Convention, Instruction, Machine, OpSet};
 use crate::selector::strategy::Effort;
 use crate::shuffle::mask::Mask;
 
@@ -28,7 +29,9 @@ pub struct Options {
     pub(crate) effort: Effort,
     pub(crate) convention: Convention,
     pub(crate) parallel: bool,
-    pub(crate) aligned: bool,
+    pub(crate) aligned: Aligned,
+    pub(crate) strided: bool,
+    prefetch: usize,
     skipped: Vec<String>,
     instructions: Option<OpSet>,
     vector_registers: usize,
@@ -43,7 +46,9 @@ impl Default for Options {
             effort: Effort::default(),
             convention: Convention::default(),
             parallel: true,
-            aligned: false,
+            aligned: Aligned::NEITHER,
+            strided: false,
+            prefetch: 0,
             skipped: Vec::new(),
             instructions: None,
             vector_registers: Machine::VECTOR_REGISTERS,
@@ -84,10 +89,42 @@ impl Options {
         Options { parallel, ..self }
     }
 
-    /// With `true`, promises that every pointer given to a [`stream`](crate::stream) is a multiple of the
-    /// vector length, which leaves out the loop for those that are not.
+    /// With `true`, promises that every pointer and stride given to a [`stream`](crate::stream) is a
+    /// multiple of the vector length, which leaves out the loops for those that are not.
     pub fn aligned(self, aligned: bool) -> Self {
-        Options { aligned, ..self }
+        self.aligned_inputs(aligned).aligned_outputs(aligned)
+    }
+
+    /// The same promise, for the inputs alone.
+    pub fn aligned_inputs(self, inputs: bool) -> Self {
+        Options { aligned: Aligned { inputs, ..self.aligned }, ..self }
+    }
+
+    /// The same promise, for the outputs alone.
+    pub fn aligned_outputs(self, outputs: bool) -> Self {
+        Options { aligned: Aligned { outputs, ..self.aligned }, ..self }
+    }
+
+    /// With `true`, a [`stream`](crate::stream) converts images: rows, with a stride for each array.
+    pub fn strided(self, strided: bool) -> Self {
+        Options { strided, ..self }
+    }
+
+    /// Has a [`stream`](crate::stream) prefetch its inputs into L2, about so many bytes ahead: 1,024 to
+    /// 32,768, or 0 for not at all. It suits data in DDR, for which 8,192 is usual.
+    pub fn prefetch(self, bytes: usize) -> Self {
+        Options { prefetch: bytes, ..self }
+    }
+
+    pub(crate) fn prefetch_distance(&self) -> Result<Option<usize>> {
+        match self.prefetch {
+            0 => Ok(None),
+            bytes @ 1024..=Prefetch::MOST_BYTES => Ok(Some(bytes)),
+            bytes => invalid!(
+                "a prefetch {bytes} bytes ahead; allowed are 1024 to {}",
+                Prefetch::MOST_BYTES
+            ),
+        }
     }
 
     /// Has [`rewrite`](crate::rewrite()) leave the function with this name alone. A `*` at the end
@@ -103,7 +140,8 @@ impl Options {
         })
     }
 
-    /// Allows only these instructions in the steps, set-up and `lo` and `hi` included.
+    /// Allows only these instructions in the steps, set-up and `lo` and `hi` included. A
+    /// [`stream`](crate::stream) keeps to them in its loops too, or names the one that it needs.
     pub fn instructions(self, allowed: impl IntoIterator<Item = Instruction>) -> Self {
         Options {
             instructions: Some(allowed.into_iter().map(|instruction| instruction.0).collect()),
@@ -138,18 +176,7 @@ impl Options {
         Arch::resolve(self.arch, mask.vector_bytes())
     }
 
-    /// A stream is a whole function, with all the registers. Its loops cannot tie a pair to a vector, as
-    /// vasrinto needs.
-    pub(crate) fn machine_for_a_stream(&self, vector_bytes: usize) -> Result<(Arch, Machine)> {
-        let all = self
-            .clone()
-            .vector_registers(Machine::VECTOR_REGISTERS)
-            .predicate_registers(Machine::PREDICATE_REGISTERS);
-        let (arch, machine) = all.machine(vector_bytes)?;
-        Ok((arch, Machine { ops: machine.ops.filter(|op| op != Op::ShiftInto), ..machine }))
-    }
-
-    pub(crate) fn machine(&self, vector_bytes: usize) -> Result<(Arch, Machine)> {
+    pub(crate) fn machine(&self, vector_bytes: usize) -> Result<Machine> {
         let Options { vector_registers, predicate_registers, .. } = *self;
         // An accumulating vlut16 holds two pairs, its indices and its table.
         if !(6..=Machine::VECTOR_REGISTERS).contains(&vector_registers) {
@@ -164,6 +191,6 @@ impl Options {
             .instructions
             .map_or(ops, |allowed| allowed.intersection(ops))
             .usable(predicate_registers > 0);
-        Ok((arch, Machine { arch, len: vector_bytes, ops, vector_registers, predicate_registers }))
+        Ok(Machine { arch, len: vector_bytes, ops, vector_registers, predicate_registers })
     }
 }

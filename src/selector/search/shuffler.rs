@@ -3,23 +3,13 @@
 use itertools::Itertools;
 
 use super::Options;
-use super::contest::{Aim, Candidate, Contest};
 use super::memo::Memo;
 use crate::machine::Machine;
-use crate::machine::cost::Objective;
-use crate::selector::goal::Numbering;
 use crate::selector::plan::Plan;
 use crate::selector::stack::{OpRef, ResultStack};
 use crate::selector::strategy::{Context, Effort, Interned, Request, Solver};
 use crate::shuffle::bytes::{Byte, Vector};
 use crate::shuffle::mask::MAX_VECTORS;
-
-/// Plans for a caller that judges them itself.
-pub struct Contenders {
-    pub candidates: Vec<Candidate>,
-    pub numbering: Numbering,
-    pub lower_bound: u32,
-}
 
 /// It looks for few ops and for few cycles.
 pub struct Shuffler {
@@ -30,24 +20,7 @@ impl Shuffler {
     pub fn new(options: &Options, machine: Machine) -> Self {
         let memo =
             |objective| Memo::new(Context { machine, objective, parallel: options.parallel });
-        Shuffler { memos: [Objective::Loop, Objective::Throughput].map(memo) }
-    }
-
-    /// Every plan that is found on the way to the best ones.
-    pub fn contenders(&self, wants: &[Vector], effort: Effort) -> Contenders {
-        let (Interned { goal, numbering, .. }, mut candidates) =
-            (self.memos[0].intern(wants), Vec::new());
-        for memo in &self.memos {
-            let mut contest = Contest::new(goal.clone());
-            for effort in effort.with_lesser() {
-                candidates.extend(contest.run(
-                    memo,
-                    Request { effort, depth: 0, max_ops: u32::MAX },
-                    Aim::Win,
-                ));
-            }
-        }
-        Contenders { candidates, numbering, lower_bound: goal.lower_bound }
+        Shuffler { memos: super::LOOP_OBJECTIVES.map(memo) }
     }
 
     /// The lower bound on ops, and the links, with which the time to solve it grows.

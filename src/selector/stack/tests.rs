@@ -12,7 +12,7 @@ pub const B: OpRef = OpRef::Input(1);
 pub const INPUTS: usize = 4;
 
 pub fn new_stack() -> ResultStack {
-    ResultStack::new(Options::new().machine(128).unwrap().1)
+    ResultStack::new(Options::new().machine(128).unwrap())
 }
 
 pub fn sequence(graph: &Graph) -> Sequence {

@@ -1,7 +1,7 @@
 //! One line of a batch.
 
 use hvx_shuffle::Arch;
-use hvx_shuffle::internals::{Shuffle, catalogue, parse, spellings};
+use hvx_shuffle::internals::{Shuffle, catalogue, parse};
 use itertools::Itertools;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::keys::Fields;
 use super::lanes;
 use crate::Outcome;
-use crate::args::{self, Flags};
+use crate::args::Flags;
 use crate::files::MASK_LIMIT_MIB;
 
 pub struct Request {
@@ -40,23 +40,20 @@ pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
     })?;
     let ([name, hvx, elem, inputs, mask, arch], mut warnings) =
         (fields.values, fields.slips().collect_vec());
-    let size =
-        |key: &str, text, parse: fn(&str) -> Result<usize, String>| -> Outcome<Option<usize>> {
-            let parse = |value| {
-                parse(&plain(&value))
-                    .map_err(|allowed| format!("\"{key}\" is {}; {allowed}", short(&value)))
-            };
-            Ok(value(key, text)?.map(parse).transpose()?)
-        };
-    let hvx = size("hvx", hvx, spellings::vector_bytes)?.or(flags.hvx);
-    let elem = size("elem", elem, spellings::element_bytes)?.or(flags.elem);
-    let inputs = size("inputs", inputs, spellings::number_up_to::<256>)?.or(flags.inputs);
-    let layout = flags.with_zero(args::layout(hvx, elem, inputs));
+    let mut settings = flags.settings.clone();
+    for (key, text) in [("hvx", hvx), ("elem", elem), ("inputs", inputs)] {
+        if let Some(value) = value(key, text)? {
+            settings = settings
+                .with(key, &plain(&value))
+                .map_err(|allowed| format!("\"{key}\" is {}; {allowed}", short(&value)))?;
+        }
+    }
+    let layout = settings.layout;
 
     let is_list = mask.is_some_and(|mask| mask.get().starts_with('['));
     let shuffle = match &if is_list { None } else { value("mask", mask)? } {
         _ if is_list => {
-            Shuffle::Mask(lanes::mask(within_limit("mask", mask)?, layout, flags.zero)?)
+            Shuffle::Mask(lanes::mask(within_limit("mask", mask)?, layout, settings.zero())?)
         }
         Some(Value::String(text)) => match catalogue::name_in(text) {
             Some(name) => catalogue::shuffle(name, layout)?.1,
@@ -77,7 +74,7 @@ pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
         None => return Err("\"mask\" is missing".into()),
     };
     if let Ok(Some(stated)) = value("arch", arch) {
-        let used = flags.options().arch_for(shuffle.whole_bytes()).ok();
+        let used = flags.settings.options.arch_for(shuffle.whole_bytes()).ok();
         if let Some(used) = used.filter(|&used| plain(&stated).parse::<Arch>() != Ok(used)) {
             warnings.push(format!(
                 "\"arch\" is {}, but {used} is used; only --arch sets it",

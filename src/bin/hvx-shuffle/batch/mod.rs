@@ -70,7 +70,8 @@ pub fn read(text: &str, flags: &Flags) -> Outcome<Vec<Request>> {
     }
     let verdicts = Module::check_names(requests.iter().map(|request| request.name.as_str()));
     for (request, verdict) in requests.iter().zip(verdicts) {
-        let verdict = verdict.and_then(|()| flags.options().check(request.shuffle.whole_bytes()));
+        let verdict =
+            verdict.and_then(|()| flags.settings.options.check(request.shuffle.whole_bytes()));
         faults.extend(verdict.err().map(|fault| (request.line, fault.to_string())));
     }
     faults.sort();

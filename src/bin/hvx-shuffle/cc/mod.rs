@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::io::{Seek, Write};
 use std::process::{Command, ExitCode, Output};
 
-use crate::args::{Flags, Rewriting};
+use crate::args::Flags;
 use crate::{Outcome, files, warn};
 use jobs::{Job, Plan};
 
@@ -26,20 +26,14 @@ struct Said {
     stderr: Vec<u8>,
 }
 
-pub fn run(
-    command: &[OsString],
-    verbose: bool,
-    rewriting: &Rewriting,
-    flags: &Flags,
-) -> Outcome<ExitCode> {
+pub fn run(command: &[OsString], verbose: bool, flags: &Flags) -> Outcome<ExitCode> {
     let (compiler, arguments) =
         command.split_first().ok_or("name the compiler, as in `cc clang -c f.c`")?;
     let mut trouble = None;
     if let Some(Plan { jobs, remarks }) = jobs::plan(compiler, arguments) {
         let mut said = Said { stderr: remarks.into(), ..Said::default() };
-        let compile = |job| {
-            compile(job, verbose, rewriting, flags, &mut said).map_err(|failure| (job, failure))
-        };
+        let compile =
+            |job| compile(job, verbose, flags, &mut said).map_err(|failure| (job, failure));
         match jobs.iter().try_for_each(compile) {
             Ok(()) => {
                 // With standard error closed there is nobody to tell.
@@ -60,13 +54,7 @@ pub fn run(
     Ok(ExitCode::from(status.code().map_or(1, |code| code as u8)))
 }
 
-fn compile(
-    job: &Job,
-    verbose: bool,
-    rewriting: &Rewriting,
-    flags: &Flags,
-    said: &mut Said,
-) -> Result<(), Failure> {
+fn compile(job: &Job, verbose: bool, flags: &Flags, said: &mut Said) -> Result<(), Failure> {
     let front = succeeded(job.to_ir()).map_err(|_| Failure::InTheSource)?;
     said.stderr.extend(&front.stderr);
     let mut finish = || -> Outcome<Output> {
@@ -76,7 +64,7 @@ fn compile(
             );
         }
         let module = readable(str::from_utf8(&front.stdout)?);
-        let rewritten = hvx_shuffle::rewrite(&module, None, &rewriting.options(flags))?;
+        let rewritten = hvx_shuffle::rewrite(&module, None, &flags.settings.options)?;
         for function in rewritten.functions().iter().filter(|_| verbose) {
             writeln!(said.stderr, "{}: {function}", job.input)?;
         }

@@ -18,15 +18,13 @@ use crate::{Outcome, solve};
 const BOLD: Style = Style::new().bold();
 
 pub fn run(source: &MaskSource, svg: Option<&Path>, flags: &Flags, output: &Output) -> Outcome {
-    let svg = svg.map(|path| Output::to(Some(path))).transpose()?;
+    let svg = output.beside(svg, source.file.as_deref())?;
     let given = solve::read_mask(source, flags, output)?;
-    if let Some(svg) = &svg {
-        svg.must_differ(output)?;
-        source.file.iter().try_for_each(|file| svg.must_spare(file))?;
-    }
     // The vectors' places do not matter here, so the costs are a kernel's, which needs no copies.
-    let (programs, verdicts) =
-        survey(&given.shuffle, &flags.options().convention(hvx_shuffle::Convention::Kernel))?;
+    let (programs, verdicts) = survey(
+        &given.shuffle,
+        &flags.settings.options.clone().convention(hvx_shuffle::Convention::Kernel),
+    )?;
     let winner = &programs[0];
     let values = Values::of(winner);
     let title = title(&given.name, winner);
@@ -54,7 +52,11 @@ pub fn run(source: &MaskSource, svg: Option<&Path>, flags: &Flags, output: &Outp
         best_of_each.iter().all(|program| program.strategy() != verdict.strategy)
     });
     text += &stops(gave_nothing);
-    writeln!(text, "\n{}", verdict(winner, best_of_each.get(1).copied(), flags.objective()))?;
+    writeln!(
+        text,
+        "\n{}",
+        verdict(winner, best_of_each.get(1).copied(), flags.settings.objective())
+    )?;
     match winner.is_minimal() {
         true => writeln!(text, "It is minimal: it meets the lower bound on ops.")?,
         false => writeln!(text, "The lower bound on ops is {}.", winner.lower_bound())?,

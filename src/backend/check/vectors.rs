@@ -1,0 +1,149 @@
+//! The symbolic vectors of a run. A stream's calls meet the same ones again and again, so there
+//! equal vectors are stored once, and each instruction is worked out once for its operands.
+
+use std::hash::BuildHasher;
+
+use arrayvec::ArrayVec;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::Fault;
+use crate::machine::{Action, Argument, Kind, Lanes, Op, Symbol};
+use crate::shuffle::bytes::Byte;
+
+/// What a value, a register or a place in memory holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Held {
+    Garbage,
+    Number(u32),
+    /// A place among the [`Vectors`].
+    Vector(u32),
+}
+
+impl Held {
+    pub fn number(self) -> Result<u32, Fault> {
+        match self {
+            Held::Number(number) => Ok(number),
+            _ => Err("a scalar is not set".into()),
+        }
+    }
+}
+
+/// Lanes, as bits.
+pub type LaneBits = u128;
+
+#[derive(Default)]
+struct Known {
+    by_hash: FxHashMap<u64, Held>,
+    results: FxHashMap<(Action, ArrayVec<Held, 5>), [Held; 2]>,
+    blends: FxHashMap<(Held, Held, LaneBits), Held>,
+}
+
+pub struct Vectors<S> {
+    pub len: usize,
+    list: Vec<Lanes<S>>,
+    known: Option<Known>,
+}
+
+impl<S: Symbol> Vectors<S> {
+    /// For one run, which makes about so many.
+    pub fn once(len: usize, count: usize) -> Self {
+        Vectors { len, list: Vec::with_capacity(count), known: None }
+    }
+
+    pub fn shared(len: usize) -> Self {
+        Vectors { len, list: Vec::new(), known: Some(Known::default()) }
+    }
+
+    pub fn bytes_held(&self) -> usize {
+        size_of_val(&self.list[..])
+    }
+
+    pub fn hold(&mut self, lanes: Lanes<S>) -> Held {
+        let new = Held::Vector(self.list.len() as u32);
+        if let Some(known) = &mut self.known {
+            let like = *known.by_hash.entry(FxBuildHasher.hash_one(lanes)).or_insert(new);
+            if like != new && *self.lanes(like) == lanes {
+                return like;
+            }
+        }
+        self.list.push(lanes);
+        new
+    }
+
+    pub fn lanes(&self, held: Held) -> &Lanes<S> {
+        if let Held::Vector(index) = held { &self.list[index as usize] } else { S::GARBAGE }
+    }
+
+    /// `old`, with these `lanes` of `new`.
+    pub fn blend(&mut self, old: Held, new: Held, lanes: LaneBits) -> Held {
+        if let Some(&known) =
+            self.known.as_ref().and_then(|known| known.blends.get(&(old, new, lanes)))
+        {
+            return known;
+        }
+        let sides = [self.lanes(old), self.lanes(new)];
+        let blend =
+            self.hold(std::array::from_fn(|lane| sides[(lanes >> lane & 1) as usize][lane]));
+        self.known.as_mut().map(|known| known.blends.insert((old, new, lanes), blend));
+        blend
+    }
+
+    /// The lanes in which a predicate is set.
+    pub fn set_lanes(&self, predicate: Held) -> Result<LaneBits, Fault> {
+        let mut lanes = self.lanes(predicate)[..self.len].iter().rev();
+        let bits =
+            lanes.try_fold(0, |bits, lane| Some(bits << 1 | LaneBits::from(lane.value()? != 0)));
+        bits.ok_or_else(|| "a mask is not set".into())
+    }
+
+    /// The results of an instruction on vectors.
+    pub fn compute(&mut self, action: Action, operands: &[Held]) -> Result<[Held; 2], Fault> {
+        let mut key = (action, operands.iter().copied().collect::<ArrayVec<Held, 5>>());
+        if let (
+            Action::Hvx { op: Op::Align | Op::LeftAlign | Op::Prefix, .. },
+            Some(Held::Number(address)),
+        ) = (action, key.1.last_mut())
+        {
+            *address %= self.len as u32;
+        }
+        if let Some(&known) = self.known.as_ref().and_then(|known| known.results.get(&key)) {
+            return Ok(known);
+        }
+        let results = match action {
+            Action::Hvx { op, immediate } => self.execute(op, operands, immediate)?,
+            Action::InPlace(op) => self.execute(op, operands, None)?,
+            _ => {
+                let left = self.set_lanes(operands[0])? & !self.set_lanes(operands[1])?;
+                [
+                    self.hold(S::vector(self.len, |lane| Byte::known((left >> lane & 1) as u8))),
+                    Held::Garbage,
+                ]
+            }
+        };
+        self.known.as_mut().map(|known| known.results.insert(key, results));
+        Ok(results)
+    }
+
+    fn execute(
+        &mut self,
+        op: Op,
+        held: &[Held],
+        immediate: Option<i32>,
+    ) -> Result<[Held; 2], Fault> {
+        let mut held = held.iter().copied();
+        let mut next = || held.next().unwrap_or(Held::Garbage);
+        let mut operands = ArrayVec::<Argument<S>, 4>::new();
+        for kind in op.spec().operands {
+            operands.push(match (kind, immediate) {
+                (Kind::Vector | Kind::Predicate, _) => Argument::Vector(self.lanes(next())),
+                (Kind::Pair, _) => Argument::Pair(self.lanes(next()), self.lanes(next())),
+                (Kind::Immediate, Some(value @ 0..=7)) => Argument::Scalar(value),
+                _ => Argument::Scalar(next().number().map_err(|_| "a control is not set")? as i32),
+            });
+        }
+        let [low, high] = S::execute(op, &operands, self.len);
+        drop(operands);
+        let high = if op.spec().result == Kind::Pair { self.hold(high) } else { Held::Garbage };
+        Ok([self.hold(low), high])
+    }
+}

@@ -1,0 +1,144 @@
+//! Innermost loops, which are software-pipelined.
+//!
+//! A loop that fits the registers is scheduled first, and then given the registers that it asks for.
+//! One that does not is allocated first, spills and all, and its trips then overlap as far as those
+//! registers allow.
+
+use std::rc::Rc;
+
+use super::Allocator;
+use super::regions::placed;
+use crate::backend::codegen::modulo::{self, Control, Pipeline, RegisterMap};
+use crate::backend::codegen::{Pace, list};
+use crate::backend::func::{Loop, ValueId};
+use crate::machine::packet::{self, Inst, Reg};
+use crate::machine::{Action, Area, Bank, Scalar, Usage};
+
+impl Allocator<'_> {
+    pub(super) fn innermost(&mut self, one: &Loop, count: ValueId, least: usize) -> Option<()> {
+        let outer = self.registers.pinned;
+        let pace = match self.pipeline(one) {
+            Some(pipeline) => {
+                let map = self.registers_for(one, &pipeline)?;
+                let control = self.control(count, least)?;
+                self.end_block();
+                pipeline.lay_out(one.name, &map, control, &mut self.blocks);
+                let results = one.carried.iter().map(|carried| carried.result);
+                placed(results, &map.variables, &[])
+                    .into_iter()
+                    .for_each(|(value, reg)| self.registers.assign(value, reg));
+                pipeline.pace
+            }
+            None => self.overlapped(one, count, least)?,
+        };
+        self.registers.pinned = outer;
+        if !self.is_a_trial {
+            self.paces.push((one.name, pace));
+        }
+        Some(())
+    }
+
+    fn pipeline(&mut self, one: &Loop) -> Option<Rc<Pipeline>> {
+        let (func, machine, tuning) = (self.func, self.machine, self.tuning);
+        let search = || Pipeline::search(func, one, machine, u32::MAX, tuning.effort);
+        let schedule = || match tuning.hints.iter().find(|hint| hint.0 == one.name) {
+            Some((_, Some(attempt))) => {
+                Pipeline::attempt(func, one, machine, *attempt).ok().or_else(search)
+            }
+            Some((_, None)) => None,
+            None => search(),
+        };
+        let key = one.carried.first().map(|carried| carried.current);
+        self.pipelines.entry(key).or_insert_with(|| schedule().map(Rc::new)).clone()
+    }
+
+    /// Pins every register that `pipeline` uses, with its invariants and its initial values in place.
+    fn registers_for(&mut self, one: &Loop, pipeline: &Pipeline) -> Option<RegisterMap> {
+        let mut map = RegisterMap {
+            variables: vec![Reg::STACK; one.carried.len()],
+            ..RegisterMap::default()
+        };
+        for bank in [Bank::Condition, Bank::Predicate, Bank::Vector, Bank::LowScalar, Bank::Scalar]
+        {
+            let count = pipeline.temporaries(bank);
+            if bank == Bank::Vector {
+                // These hold pairs, and so keep their numbers.
+                map.temporaries[bank as usize] = (0..count as u8).map(Reg::V).collect();
+                map.temporaries[bank as usize].iter().for_each(|&reg| self.registers.pin(reg));
+                map.temporaries[bank as usize].iter().try_for_each(|&reg| self.evict(reg))?;
+            }
+            for value in pipeline.residents(bank) {
+                let reg = if bank == Bank::LowScalar {
+                    self.fetch_low(value)?
+                } else {
+                    self.fetch(value)?
+                };
+                map.invariants.insert(value, reg);
+            }
+            for variable in pipeline.variables(bank) {
+                map.variables[variable] = self.bind_one(&one.carried[variable], bank)?;
+            }
+            if bank != Bank::Vector {
+                map.temporaries[bank as usize] =
+                    (0..count).map(|_| self.scratch(bank)).collect::<Option<_>>()?;
+            }
+        }
+        Some(map)
+    }
+
+    /// Pins the registers that count the trips.
+    fn control(&mut self, count: ValueId, least: usize) -> Option<Control> {
+        let test = self.scratch(Bank::Condition)?;
+        let trips = self.fetch(count)?;
+        self.consume(count);
+        Some(Control { trips, least, spare: self.scratch(Bank::Scalar)?, test })
+    }
+
+    fn overlapped(&mut self, one: &Loop, count: ValueId, least: usize) -> Option<Pace> {
+        let mut control = self.control(count, least)?;
+        // The count may be moved meanwhile, if it is needed again.
+        let trips = self.scratch(Bank::Scalar)?;
+        self.copy(count, control.trips, trips);
+        self.registers.unpin(std::mem::replace(&mut control.trips, trips));
+        self.plain_loop(one, |_, _| Some(()))?;
+
+        let body = self.blocks.closed.pop()?;
+        self.blocks.open = self.blocks.closed.pop()?;
+        let packets = list::pack(body.insts.clone(), !body.dead_vectors);
+        let cycles = packets.len() as u32 + packet::stalls(&packets);
+        let overlap = (!self.is_a_trial).then(|| modulo::overlap(&body.insts, cycles)).flatten();
+        let cycles = overlap.as_ref().map_or(cycles, |(pipeline, _)| pipeline.pace.cycles);
+        let bound = packets
+            .iter()
+            .flatten()
+            .map(|inst| Usage::of(inst.action, inst.forward))
+            .sum::<Usage>()
+            .bottleneck();
+        let limit = match bound {
+            _ if body.insts.iter().any(|inst| inst.action.area() == Some(Area::Spills)) => {
+                "registers"
+            }
+            (bound, limit) if bound >= cycles => limit,
+            _ => "schedule",
+        };
+        if let Some((pipeline, map)) = overlap {
+            pipeline.lay_out(one.name, &map, control, &mut self.blocks);
+            return Some(Pace { cycles, limit });
+        }
+        let (head, end) = (body.section.label?, self.blocks.label());
+        self.blocks.open.insts.push(Inst::new(Action::Loop(0, head), &[], &[trips]));
+        if least == 0 {
+            self.blocks.open.insts.push(Inst::new(
+                Action::Scalar(Scalar::IsAbove(0)),
+                &[control.test],
+                &[trips],
+            ));
+            self.blocks.leave(Inst::new(Action::Branch(false, end), &[], &[control.test]));
+        }
+        self.blocks.start_loop(head, one.name);
+        self.blocks.scheduled(packets);
+        self.blocks.end_loop(0);
+        self.blocks.start(end);
+        Some(Pace { cycles, limit })
+    }
+}

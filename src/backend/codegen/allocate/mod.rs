@@ -1,0 +1,141 @@
+//! Register allocation, in one pass over the function.
+//!
+//! When registers run out, the value that is needed last gives way, as in Belady's algorithm. It is
+//! made again if it can be, and spilled otherwise. Where paths meet, one placement is chosen, and
+//! each path is made to end in it.
+
+mod frame;
+mod homes;
+mod innermost;
+pub mod moves;
+mod regions;
+mod registers;
+mod spills;
+mod statements;
+
+use rustc_hash::FxHashMap;
+
+use super::blocks::Blocks;
+use super::{Code, Pace, Pipeline, Tuning};
+use crate::backend::func::{Func, ValueId};
+use crate::machine::packet::{Inst, Reg};
+use crate::machine::{Action, Arch, Bank, Machine};
+use frame::{Frame, Slots};
+use homes::{Homes, Style};
+pub use registers::Peak;
+use registers::Registers;
+
+pub struct Allocation {
+    blocks: Blocks,
+    stack_bytes: u32,
+    paces: Vec<(&'static str, Pace)>,
+    pub peak: Peak,
+}
+
+struct Allocator<'a> {
+    func: &'a Func,
+    machine: &'a Machine,
+    tuning: Tuning<'a>,
+    registers: Registers<'a>,
+    /// For vectors, and for words.
+    slots: [Slots; 2],
+    frame: Frame,
+    /// Scalar registers that still point at a far slot.
+    slot_bases: Vec<(Reg, usize)>,
+    style: Style,
+    homes: Homes,
+    blocks: Blocks,
+    /// How many regions are round the node in hand.
+    depth: usize,
+    /// Whether a loop is only being tried, to see which values it keeps in registers.
+    is_a_trial: bool,
+    /// The schedule of each innermost loop that has been met, by its first variable.
+    pipelines: FxHashMap<Option<ValueId>, Option<std::rc::Rc<Pipeline>>>,
+    paces: Vec<(&'static str, Pace)>,
+}
+
+/// `None` if the registers do not suffice.
+pub fn allocate(func: &Func, machine: &Machine, tuning: Tuning) -> Option<Allocation> {
+    let in_place = allocate_with(Style::InPlace, func, machine, tuning);
+    let has_copies = |allocation: &Allocation| allocation.insts().count() > func.statements.len();
+    if func.vector_arguments.is_empty() || !in_place.as_ref().is_none_or(has_copies) {
+        return in_place;
+    }
+    let apart = allocate_with(Style::Apart, func, machine, tuning);
+    let words = |allocation: &Allocation| {
+        allocation.insts().filter(|inst| inst.on_data).map(|inst| inst.action.words()).sum::<u32>()
+    };
+    in_place.into_iter().chain(apart).min_by_key(words)
+}
+
+fn allocate_with(
+    style: Style,
+    func: &Func,
+    machine: &Machine,
+    tuning: Tuning,
+) -> Option<Allocation> {
+    let kept = kept_parameters(func);
+    let mut allocator = Allocator {
+        func,
+        machine,
+        tuning,
+        registers: Registers::new(func, machine, kept),
+        slots: Default::default(),
+        frame: Frame::default(),
+        slot_bases: Vec::new(),
+        style,
+        homes: homes::of_results(func, style),
+        blocks: Blocks::default(),
+        depth: 0,
+        is_a_trial: false,
+        pipelines: FxHashMap::default(),
+        paces: Vec::new(),
+    };
+    allocator.blocks.open.insts.reserve(func.statements.len() + 1);
+    // Strides first, so that a register is left before a pointer moves into it.
+    for at in [1, 3, 0, 2, 4, 5].into_iter().filter(|&at| at < func.parameters.len()) {
+        let given = Reg::R(at as u8);
+        let home = kept.get(at).copied().unwrap_or(given);
+        if given != home {
+            allocator.emit(Inst::new(Action::Copy(Bank::Scalar), &[home], &[given]));
+        }
+        allocator.registers.assign(func.parameters[at].value, home);
+    }
+    for (register, &value) in func.vector_arguments.iter().enumerate() {
+        allocator.registers.assign(value, Reg::V(register as u8));
+    }
+    allocator.whole_function()?;
+
+    let Allocator { mut blocks, frame, registers, paces, .. } = allocator;
+    frame.surround(&mut blocks, func.len);
+    Some(Allocation {
+        blocks,
+        stack_bytes: frame.bytes(func.len) as u32,
+        paces,
+        peak: registers.peak,
+    })
+}
+
+/// Where a kernel's parameters stay. Controls must be in r0 to r7, so strides make way for many.
+fn kept_parameters(func: &Func) -> &'static [Reg] {
+    let controls = || func.values.iter().filter(|value| value.bank == Bank::LowScalar).count();
+    match func.parameters.len() {
+        _ if !func.keeps_parameters => &[],
+        4 if controls() > 5 => &[Reg::R(0), Reg::R(14), Reg::R(1), Reg::R(15)],
+        count => &[Reg::R(0), Reg::R(1), Reg::R(2), Reg::R(3)][..count],
+    }
+}
+
+impl Allocation {
+    fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.blocks.closed.iter().flat_map(|block| &block.insts)
+    }
+
+    pub fn into_code(self, arch: Arch) -> Code {
+        Code {
+            sections: self.blocks.into_sections(arch),
+            stack_bytes: self.stack_bytes,
+            paces: self.paces,
+        }
+    }
+}

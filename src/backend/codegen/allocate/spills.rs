@@ -1,0 +1,146 @@
+//! Values that lose their registers, and get them back.
+
+use super::Allocator;
+use super::frame::Slots;
+use super::registers::Loss;
+use super::statements::with_roots;
+use crate::backend::func::ValueId;
+use crate::machine::packet::{Inst, Reg};
+use crate::machine::{Access, Action, Area, Bank, Guard, base_and_offset};
+
+impl Allocator<'_> {
+    fn is_vector(&self, value: ValueId) -> bool {
+        self.func.value(value).bank == Bank::Vector
+    }
+
+    fn slots_for(&mut self, value: ValueId) -> &mut Slots {
+        &mut self.slots[usize::from(!self.is_vector(value))]
+    }
+
+    pub(super) fn slot(&self, value: ValueId) -> Option<usize> {
+        self.slots[usize::from(!self.is_vector(value))].of(value)
+    }
+
+    pub(super) fn release_if_dead(&mut self, value: ValueId) {
+        with_roots(self.func, value, &mut |value| {
+            if self.registers.next_use(value).is_none() {
+                self.slots_for(value).release(value);
+            }
+        });
+    }
+
+    /// Brings `value` into a register, and pins it.
+    pub(super) fn fetch(&mut self, value: ValueId) -> Option<Reg> {
+        match (self.registers.place(value), self.func.remake(value)) {
+            (Some(_), _) => {}
+            (None, Some(statement)) => self.issue(statement, false)?,
+            (None, None) => self.reload(value)?,
+        }
+        let reg = self.registers.place(value)?;
+        self.registers.pin(reg);
+        Some(reg)
+    }
+
+    /// The same, where it can control a permute.
+    pub(super) fn fetch_low(&mut self, value: ValueId) -> Option<Reg> {
+        let from = self.fetch(value)?;
+        if from.is_in(Bank::LowScalar) {
+            return Some(from);
+        }
+        let low = self.scratch(Bank::LowScalar)?;
+        self.copy(value, from, low);
+        self.registers.assign(value, low);
+        self.registers.unpin(from);
+        Some(low)
+    }
+
+    /// An empty register, which is pinned.
+    pub(super) fn scratch(&mut self, bank: Bank) -> Option<Reg> {
+        let reg = self.registers.cheapest(bank)?;
+        self.registers.pin(reg);
+        self.evict(reg)?;
+        Some(reg)
+    }
+
+    /// Keeps the value in `reg` available, if it is needed, when `reg` is overwritten. `reg` is pinned.
+    pub(super) fn evict(&mut self, reg: Reg) -> Option<()> {
+        let is_worth_keeping = |&value: &ValueId| {
+            (self.is_data(value) || self.func.value(value).remake.is_none())
+                && self.slot(value).is_none()
+        };
+        if let Some(value) = self.registers.live(reg).filter(is_worth_keeping) {
+            let bearable = if reg.bank() == Bank::Scalar { Loss::Nothing } else { Loss::Little };
+            let spare = self
+                .registers
+                .cheapest(reg.bank())
+                .filter(|&spare| self.registers.loss(spare).0 <= bearable);
+            match spare {
+                Some(spare) => {
+                    self.copy(value, reg, spare);
+                    self.registers.assign(value, spare);
+                }
+                None if self.is_in_registers() => return None,
+                None => self.save(value)?,
+            }
+        }
+        self.registers.vacate(reg);
+        Some(())
+    }
+
+    /// Whether `value` could be had again if it lost its register.
+    pub(super) fn is_safe(&self, value: ValueId) -> bool {
+        self.func.value(value).remake.is_some() || self.slot(value).is_some()
+    }
+
+    /// Makes it so. `None` for a condition, which has no slot.
+    pub(super) fn save(&mut self, value: ValueId) -> Option<()> {
+        if self.is_safe(value) {
+            return Some(());
+        }
+        let (reg, slot) = (self.registers.place(value)?, self.slots_for(value).take(value));
+        let store = match reg {
+            Reg::V(_) => {
+                self.frame.vectors = self.frame.vectors.max(slot + 1);
+                let (base, access) = self.slot_address(slot)?;
+                Inst::new(Action::Store(access, Guard::Always), &[], &[base, reg]).on_data(true)
+            }
+            Reg::R(_) => {
+                self.frame.words = self.frame.words.max(slot + 1);
+                Inst::new(Action::StoreWord(4 * slot as i32), &[], &[Reg::STACK, reg])
+            }
+            Reg::Q(_) | Reg::P(_) => return None,
+        };
+        self.emit(store);
+        Some(())
+    }
+
+    fn reload(&mut self, value: ValueId) -> Option<()> {
+        let (reg, slot) =
+            (self.destination(&[value], self.registers.pinned)?[0], self.slot(value)?);
+        let load = if self.is_vector(value) {
+            let (base, access) = self.slot_address(slot)?;
+            Inst::new(Action::Load(access), &[reg], &[base]).on_data(true)
+        } else {
+            Inst::new(Action::LoadWord(4 * slot as i32), &[reg], &[Reg::STACK])
+        };
+        self.registers.assign(value, reg);
+        self.emit(load);
+        Some(())
+    }
+
+    fn slot_address(&mut self, slot: usize) -> Option<(Reg, Access)> {
+        let (base, offset) = base_and_offset(slot);
+        let access = Access::aligned(Area::Spills, -1 - offset);
+        if base == 0 {
+            return Some((Reg::FRAME, access));
+        }
+        if let Some(&(reg, _)) = self.slot_bases.iter().find(|known| known.1 == base) {
+            return Some((reg, access));
+        }
+        let reg = self.scratch(Bank::Scalar)?;
+        self.registers.unpin(reg);
+        self.emit(Inst::new(Action::Add(-((base * self.func.len) as i32)), &[reg], &[Reg::FRAME]));
+        self.slot_bases.push((reg, base));
+        Some((reg, access))
+    }
+}

@@ -1,0 +1,245 @@
+//! Modulo scheduling: a new trip starts every few packets, while earlier ones are still under way.
+//! That number is the *initiation interval*.
+//!
+//! ```text
+//! packet    0      1      2      3      4      5
+//! trip 0    load   load   .      deal   store  store
+//! trip 1                  load   load   .      deal   store  store
+//! trip 2                                load   load   .      deal   store  store
+//!                                       ^^^^^^^^^^^^ the kernel, with an interval of 2
+//! ```
+//!
+//! An attempt chooses the `invariants` that stay in registers, lists the tasks of the `body` and their
+//! `dependences`, ties into `bundles` those that forward a vector, and gives each a time (`placement`)
+//! and each temporary a register (`registers`). The interval grows until an attempt succeeds.
+
+mod body;
+mod bundles;
+mod dependences;
+mod invariants;
+mod layout;
+mod placement;
+mod registers;
+mod variables;
+
+use fastrand::Rng;
+
+use super::Pace;
+use crate::backend::func::{Func, Loop, ValueId};
+use crate::machine::packet::{Forward, Inst};
+use crate::machine::{Bank, Machine};
+use crate::selector::strategy::Effort;
+use body::Body;
+use bundles::Bundles;
+use invariants::{Invariants, Spares};
+pub use layout::{Control, RegisterMap};
+use registers::Assignment;
+
+/// How often the kernel may be unrolled. A temporary may live for so many intervals.
+const UNROLLINGS: [usize; 3] = [1, 2, 4];
+/// Short lives need few registers and no unrolling, but leave the least freedom. Attempts take these in turn.
+const LONGEST_LIVES: [i32; 5] = [1, 2, 1, 2, 4];
+/// So many attempts at an interval forward every vector that they can.
+const ATTEMPTS_WITH_ALL_TIES: u32 = 2;
+/// Intervals that are tried for one loop. They grow faster and faster.
+const MOST_INTERVALS: u32 = 12;
+
+/// Up to this interval a loop is small: all attempts are made, for the shallowest.
+pub const SHORT_INTERVAL: u32 = 24;
+
+/// All that decides a schedule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Attempt {
+    interval: u32,
+    /// Among those at its interval.
+    number: u32,
+    spares: Spares,
+}
+
+pub enum Failure {
+    /// Values that cannot be made again are too many.
+    Invariants,
+    /// The units allow no such interval.
+    Resources,
+    /// A cycle of dependences is longer than it.
+    Recurrence,
+    /// No time was found for some task.
+    Placement,
+    /// So many vector registers would have been needed, or more of another bank.
+    Registers(usize),
+}
+
+pub struct Pipeline {
+    pub pace: Pace,
+    pub attempt: Attempt,
+    invariants: Invariants,
+    body: Body,
+    forwards: Vec<Forward>,
+    /// The packet of each task, counted from the first of its trip.
+    times: Vec<i32>,
+    assignment: Assignment,
+}
+
+impl Attempt {
+    fn new(interval: u32, number: u32, spare_vectors: usize) -> Attempt {
+        Attempt {
+            interval,
+            number,
+            spares: Spares { vectors: spare_vectors, predicates: 1 + number as usize % 2 },
+        }
+    }
+
+    fn longest_life(self) -> i32 {
+        LONGEST_LIVES[self.number as usize % LONGEST_LIVES.len()]
+    }
+}
+
+impl Pipeline {
+    /// No schedule of the loop has a shorter interval.
+    pub fn least_interval(func: &Func, one: &Loop, machine: &Machine) -> Option<u32> {
+        let (_, body) = prepared(func, one, machine, Spares::FEWEST)?;
+        Some(body.least_usage().bottleneck().0.max(1))
+    }
+
+    /// The schedule with the shortest interval that is found, if that is `most` or less. Among a small
+    /// loop's it is the one with the least overhead, which every row pays.
+    pub fn search(
+        func: &Func,
+        one: &Loop,
+        machine: &Machine,
+        most: u32,
+        effort: Effort,
+    ) -> Option<Pipeline> {
+        let (least, mut spare_vectors) =
+            (Pipeline::least_interval(func, one, machine)?, Spares::FEWEST.vectors);
+        let growing = (0..MOST_INTERVALS).map(|step| least + step + least * step * step / 128);
+        for interval in growing.take_while(|&interval| interval <= most) {
+            let mut best: Option<Pipeline> = None;
+            for number in 0..effort.budget().schedules {
+                match Pipeline::attempt(
+                    func,
+                    one,
+                    machine,
+                    Attempt::new(interval, number, spare_vectors),
+                ) {
+                    Ok(pipeline) if interval > SHORT_INTERVAL => return Some(pipeline),
+                    Ok(pipeline) => {
+                        best = best.into_iter().chain([pipeline]).min_by_key(Pipeline::overhead)
+                    }
+                    // Fewer spares mean fewer tables to load again.
+                    Err(Failure::Resources | Failure::Invariants) => {
+                        spare_vectors = Spares::FEWEST.vectors.max(spare_vectors - 1);
+                    }
+                    Err(Failure::Registers(needed)) => {
+                        spare_vectors =
+                            (spare_vectors + 1).max(needed).min(Machine::VECTOR_REGISTERS);
+                    }
+                    Err(Failure::Recurrence | Failure::Placement) => {}
+                }
+            }
+            if best.is_some() {
+                return best;
+            }
+        }
+        None
+    }
+
+    pub fn attempt(
+        func: &Func,
+        one: &Loop,
+        machine: &Machine,
+        attempt: Attempt,
+    ) -> Result<Pipeline, Failure> {
+        let (invariants, body) =
+            prepared(func, one, machine, attempt.spares).ok_or(Failure::Invariants)?;
+        Pipeline::scheduled(invariants, body, attempt)
+    }
+
+    fn scheduled(
+        invariants: Invariants,
+        body: Body,
+        attempt: Attempt,
+    ) -> Result<Pipeline, Failure> {
+        let Attempt { interval, number, .. } = attempt;
+        let (least, limit) = body.least_usage().bottleneck();
+        if least > interval {
+            return Err(Failure::Resources);
+        }
+        let random = &mut Rng::with_seed(u64::from(interval) << 32 | u64::from(number));
+        let drops_ties = number >= ATTEMPTS_WITH_ALL_TIES;
+        let bundles =
+            Bundles::tie(&body, interval as i32, attempt.longest_life(), drops_ties, random)
+                .ok_or(Failure::Recurrence)?;
+        let times = placement::place(&body, &bundles, &invariants.room, random)
+            .ok_or(Failure::Placement)?;
+        let assignment = registers::assign(&body, &bundles, &times, &invariants.room)
+            .map_err(Failure::Registers)?;
+        let pace =
+            Pace { cycles: interval, limit: if least == interval { limit } else { "schedule" } };
+        Ok(Pipeline {
+            pace,
+            attempt,
+            invariants,
+            body,
+            forwards: bundles.forwards,
+            times,
+            assignment,
+        })
+    }
+
+    /// How many registers of `bank` its temporaries take.
+    pub fn temporaries(&self, bank: Bank) -> usize {
+        self.assignment.taken[bank as usize]
+    }
+
+    /// The invariants that it keeps in `bank`.
+    pub fn residents(&self, bank: Bank) -> impl Iterator<Item = ValueId> {
+        self.invariants
+            .residents
+            .iter()
+            .filter(move |(_, own)| **own == bank)
+            .map(|(&value, _)| value)
+    }
+
+    /// The numbers of the carried variables that it keeps in `bank`.
+    pub fn variables(&self, bank: Bank) -> impl Iterator<Item = usize> {
+        itertools::Itertools::positions(self.body.variable_banks.iter(), move |&own| own == bank)
+    }
+}
+
+fn prepared(
+    func: &Func,
+    one: &Loop,
+    machine: &Machine,
+    spares: Spares,
+) -> Option<(Invariants, Body)> {
+    let variables = variables::Variables::of(func, one)?;
+    let invariants = Invariants::choose(func, &variables, machine, spares)?;
+    let body = Body::new(func, &variables, &invariants)?;
+    Some((invariants, body))
+}
+
+/// A schedule of instructions that have their registers already, if it takes fewer than `cycles`.
+pub fn overlap(insts: &[Inst], cycles: u32) -> Option<(Pipeline, RegisterMap)> {
+    const ATTEMPTS: u32 = 2;
+    let (body, map) = Body::allocated(insts);
+    let (mut failing, mut working, mut best) =
+        (body.least_usage().bottleneck().0.saturating_sub(1), cycles, None);
+    // Halving the range. Within a fiftieth, the rest is not worth the time.
+    while working > failing + 1 + cycles / 50 {
+        let interval = (failing + working).div_ceil(2);
+        let schedule = |number| {
+            Pipeline::scheduled(
+                Invariants::default(),
+                body.clone(),
+                Attempt::new(interval, number, 0),
+            )
+            .ok()
+        };
+        match (0..ATTEMPTS).find_map(schedule) {
+            Some(pipeline) => (working, best) = (interval, Some(pipeline)),
+            None => failing = interval,
+        }
+    }
+    best.map(|pipeline| (pipeline, map))
+}

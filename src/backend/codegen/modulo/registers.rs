@@ -1,0 +1,165 @@
+//! Gives each temporary of a scheduled loop a register, by modulo variable expansion.
+//!
+//! Registers do not rotate, so a value that outlives an interval needs the kernel unrolled, and a
+//! register for each copy. Lives are then arcs on a circle of packets, and are fitted first come.
+//!
+//! ```text
+//! packet    0 1 | 2 3      an interval of 2, unrolled twice
+//! v0        . a   a a      a lives for 3 packets
+//! v1        a a   . a      the next trip's a
+//! ```
+
+use std::ops::RangeInclusive;
+
+use itertools::Itertools;
+
+use super::UNROLLINGS;
+use super::body::{Body, TemporaryId};
+use super::bundles::Bundles;
+use super::invariants::Room;
+use crate::id::id;
+use crate::machine::Bank;
+use crate::machine::packet::Forward;
+
+id! {
+    /// A place in the list of [`Web`]s.
+    WebId
+}
+
+pub struct Assignment {
+    pub unrolling: usize,
+    /// How many registers of each bank it takes.
+    pub taken: [usize; 5],
+    /// For each temporary: its web, and which half of that it is.
+    members: Vec<(WebId, usize)>,
+    /// For each web, the number of its first register in each copy of the kernel.
+    numbers: Vec<Vec<usize>>,
+}
+
+impl Assignment {
+    /// Which of the registers of its bank `temporary` has in this trip.
+    pub fn number(&self, temporary: TemporaryId, trip: i32) -> usize {
+        let (web, half) = self.members[temporary.index()];
+        self.numbers[web.index()][trip.rem_euclid(self.unrolling as i32) as usize] + half
+    }
+}
+
+/// Temporaries that share a register or a pair, since each accumulates on the one before.
+struct Web {
+    bank: Bank,
+    /// For each half, the packets at whose start its register is taken.
+    lives: Vec<RangeInclusive<i32>>,
+}
+
+/// On failure: how many vector registers would have been needed.
+pub fn assign(
+    body: &Body,
+    bundles: &Bundles,
+    times: &[i32],
+    Room(room): &Room,
+) -> Result<Assignment, usize> {
+    let (webs, members) = webs(body, bundles, times);
+    let longest =
+        webs.iter().flat_map(|web| &web.lives).map(|life| life.clone().count()).max().unwrap_or(0);
+    let unrollings =
+        UNROLLINGS.into_iter().filter(|unrolling| unrolling * bundles.interval as usize >= longest);
+    let mut taken = [0; 5];
+    for unrolling in unrollings.take(2) {
+        let numbers = fitted(&webs, bundles.interval, unrolling);
+        taken = [0; 5];
+        for (web, numbers) in webs.iter().zip(&numbers) {
+            let most = &mut taken[web.bank as usize];
+            *most = numbers.iter().map(|number| number + web.lives.len()).fold(*most, usize::max);
+        }
+        let scalars = taken[Bank::Scalar as usize] + taken[Bank::LowScalar as usize];
+        if taken.iter().zip(room).all(|(taken, room)| taken <= room)
+            && scalars <= room[Bank::Scalar as usize]
+        {
+            return Ok(Assignment { unrolling, taken, members, numbers });
+        }
+    }
+    Err(taken[Bank::Vector as usize])
+}
+
+fn webs(body: &Body, bundles: &Bundles, times: &[i32]) -> (Vec<Web>, Vec<(WebId, usize)>) {
+    let (mut webs, mut members) =
+        (Vec::<Web>::new(), vec![(WebId::new(0), 0); body.temporaries.len()]);
+    let row = |task: usize| times[task] % bundles.interval;
+    let rows_with_new_stores =
+        bundles.forwards.iter().positions(|&one| one == Forward::New).map(row).collect_vec();
+    for (number, task) in body.tasks.iter().enumerate() {
+        let fresh = WebId::new(webs.len());
+        for (at, id) in
+            task.writes.iter().enumerate().filter_map(|(at, place)| Some((at, place.temporary()?)))
+        {
+            let temporary = body.temporary(id);
+            let forward =
+                if temporary.bank == Bank::Vector { bundles.forwards[number] } else { Forward::No };
+            // A packet reads before it writes, so a result takes its register only after it.
+            let start = times[number] + i32::from(forward == Forward::No);
+            // A result that is stored as `.new` may not take the register of a `.tmp` load beside it.
+            let outlasts_its_packet = forward == Forward::Cur
+                || forward == Forward::Tmp && rows_with_new_stores.contains(&row(number));
+            let reads = temporary.readers.iter().map(|read| times[read.0.index()]);
+            let end = reads.fold(start + i32::from(outlasts_its_packet), i32::max);
+            let accumulator = task
+                .reads
+                .get(at)
+                .and_then(|place| place.temporary())
+                .filter(|_| at < task.action.tied());
+            members[id.index()] = match accumulator.map(|accumulator| members[accumulator.index()])
+            {
+                Some((web, half)) if at < task.action.tied_and_read() => {
+                    let life = &mut webs[web.index()].lives[half];
+                    *life = *life.start()..=end;
+                    (web, half)
+                }
+                // The high half of a vasrinto joins the low one's web.
+                joined => {
+                    let web = joined.map_or(fresh, |(web, _)| web);
+                    webs.resize_with(webs.len().max(web.index() + 1), || Web {
+                        bank: temporary.bank,
+                        lives: Vec::new(),
+                    });
+                    webs[web.index()].lives.push(start..=end);
+                    (web, webs[web.index()].lives.len() - 1)
+                }
+            };
+        }
+    }
+    (webs, members)
+}
+
+/// For each web and each copy, the lowest register that is free; as if there were 128.
+fn fitted(webs: &[Web], interval: i32, unrolling: usize) -> Vec<Vec<usize>> {
+    const EVEN: u128 = u128::MAX / 3;
+    let circle = interval * unrolling as i32;
+    let mut taken = [(); 5].map(|()| vec![0u128; circle as usize]);
+    let mut numbers = vec![vec![0; unrolling]; webs.len()];
+    // Pairs and long lives are the hardest to fit.
+    let difficulty = |&web: &usize| {
+        (
+            webs[web].lives.len(),
+            webs[web].lives.iter().map(|life| life.clone().count()).sum::<usize>(),
+        )
+    };
+    for (number, copy) in
+        (0..webs.len()).sorted_by_key(difficulty).rev().cartesian_product(0..unrolling)
+    {
+        let web = &webs[number];
+        let taken = &mut taken[web.bank as usize];
+        let packets = |life: &RangeInclusive<i32>| {
+            life.clone().map(|time| (time + copy as i32 * interval).rem_euclid(circle) as usize)
+        };
+        let mut free = if web.lives.len() == 2 { EVEN } else { u128::MAX };
+        for (half, life) in web.lives.iter().enumerate() {
+            packets(life).for_each(|packet| free &= !(taken[packet] >> half));
+        }
+        let first = free.trailing_zeros().min(126) as usize;
+        for (half, life) in web.lives.iter().enumerate() {
+            packets(life).for_each(|packet| taken[packet] |= 1 << (first + half));
+        }
+        numbers[number][copy] = first;
+    }
+    numbers
+}

@@ -1,0 +1,39 @@
+//! Drops the statements whose results nothing reads. What a node carries counts as read.
+
+use super::{Func, Node, Region, Statement, Trips};
+
+pub fn prune(func: &mut Func) {
+    let mut is_read = vec![false; func.values.len()];
+    prune_region(&mut func.body, &func.statements, &mut is_read);
+}
+
+/// From the end, since a value is made before it is read.
+fn prune_region(region: &mut Region, statements: &[Statement], is_read: &mut [bool]) {
+    region.yields.iter().for_each(|value| is_read[value.index()] = true);
+    region.nodes.reverse();
+    region.nodes.retain_mut(|node| {
+        match node {
+            Node::Statement(statement) => {
+                let Statement { action, writes, reads } = &statements[statement.index()];
+                let has_an_effect = writes.is_empty() || action.stores_a_vector();
+                if !has_an_effect && !writes.iter().any(|value| is_read[value.index()]) {
+                    return false;
+                }
+                reads.iter().for_each(|value| is_read[value.index()] = true);
+            }
+            Node::If(one) => {
+                prune_region(&mut one.then, statements, is_read);
+                prune_region(&mut one.otherwise, statements, is_read);
+            }
+            Node::Loop(one) => {
+                if let Trips::While(again) = one.trips {
+                    is_read[again.index()] = true;
+                }
+                prune_region(&mut one.body, statements, is_read);
+            }
+        }
+        node.reads_on_entry().for_each(|value| is_read[value.index()] = true);
+        true
+    });
+    region.nodes.reverse();
+}

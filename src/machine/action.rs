@@ -1,0 +1,221 @@
+//! What an instruction does, whether its operands are values or registers.
+
+use super::{Class, Kind, Op, Scalar};
+use crate::id::id;
+
+id! {
+    /// A place in a function that is jumped to.
+    Label
+}
+
+/// A kind of register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Bank {
+    Vector,
+    Predicate,
+    Scalar,
+    /// r0 to r7, which alone can control a permute.
+    LowScalar,
+    Condition,
+}
+
+/// Accesses to different areas never meet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Area {
+    Input,
+    Output,
+    /// Arrays that may be converted in place: no store may pass an earlier load.
+    Shared,
+    Tables,
+    Spills,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Addressing {
+    /// So many vectors from the base, from -8 to 7.
+    Offset(i32),
+    /// At the base, which is also the first result, a vector further on.
+    PostIncrement,
+}
+
+/// The aligned vector that holds an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub area: Area,
+    pub addressing: Addressing,
+    /// Whether the base is known to be aligned. A core drops the low bits anyway, and C does not.
+    pub is_aligned: bool,
+}
+
+impl Access {
+    pub fn aligned(area: Area, offset: i32) -> Access {
+        Access { area, addressing: Addressing::Offset(offset), is_aligned: true }
+    }
+}
+
+/// Splits a vector's number into a multiple of 16 and the offset that an access can add.
+pub fn base_and_offset(index: usize) -> (usize, i32) {
+    let base = (index + 8) & !15;
+    (base, index as i32 - base as i32)
+}
+
+/// What a store's third operand decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Guard {
+    Always,
+    /// A condition. If it is false, the base does not move either.
+    If,
+    /// A predicate: the lanes in which it is as given are stored.
+    Where(bool),
+}
+
+/// A pair takes two places among the operands or the results, low half first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Action {
+    Hvx {
+        op: Op,
+        immediate: Option<i32>,
+    },
+    /// The lanes of one predicate that are not in another.
+    AndNot,
+    /// Its second operand if the third, a condition, is as given; and otherwise its first.
+    CopyIf(bool),
+    /// A vector of which no lane matters. It takes no instruction.
+    Undefined,
+    /// Reads a base. The vector is its last result.
+    Load(Access),
+    /// Reads a base and a vector.
+    Store(Access, Guard),
+    Set(i32),
+    /// A condition.
+    Truth(bool),
+    Add(i32),
+    Scalar(Scalar),
+    /// The address of this one of the function's tables.
+    TableAddress(usize),
+    /// This one of the arguments on the stack.
+    Argument(usize),
+    /// Two scalars as a pair.
+    Combine,
+    /// l2fetch. Reads an address, and a pair: `width << 16 | height`, then the stride.
+    Prefetch,
+
+    // Only on registers.
+    /// Reads the high half, the low half and the control; writes the low and the high half.
+    InPlace(Op),
+    Copy(Bank),
+    /// vcombine: reads the low and the high half, in any two registers, and writes an aligned pair.
+    CopyPair,
+    /// Two copies that swap their registers.
+    Exchange(Bank),
+    /// Rounds an address down to the longest vector.
+    AlignDown,
+    /// These two count bytes from the stack pointer, which is their first operand.
+    LoadWord(i32),
+    StoreWord(i32),
+    Jump(Label),
+    /// Jumps if a condition is as given.
+    Branch(bool, Label),
+    /// Sets up hardware loop 0 or 1. Reads how often the packets at the label are to run.
+    Loop(usize, Label),
+    Return,
+}
+
+impl Action {
+    pub const fn hvx(op: Op) -> Action {
+        Action::Hvx { op, immediate: None }
+    }
+
+    pub fn access(self) -> Option<Access> {
+        match self {
+            Action::Load(access) | Action::Store(access, _) => Some(access),
+            _ => None,
+        }
+    }
+
+    pub fn area(self) -> Option<Area> {
+        self.access().map(|access| access.area)
+    }
+
+    pub fn loads_a_vector(self) -> bool {
+        matches!(self, Action::Load(_))
+    }
+
+    pub fn stores_a_vector(self) -> bool {
+        matches!(self, Action::Store(..))
+    }
+
+    /// How many of its first results share the registers of its first operands.
+    pub fn tied(self) -> usize {
+        match self {
+            Action::Hvx { op, .. } if op.accumulates() => {
+                1 + usize::from(op.spec().result == Kind::Pair)
+            }
+            Action::CopyIf(_) => 1,
+            Action::Load(access) | Action::Store(access, _) => {
+                usize::from(access.addressing == Addressing::PostIncrement)
+            }
+            _ => 0,
+        }
+    }
+
+    /// How many of those operands it reads: vasrinto overwrites its high half unseen.
+    pub fn tied_and_read(self) -> usize {
+        if matches!(self, Action::Hvx { op: Op::ShiftInto, .. }) { 1 } else { self.tied() }
+    }
+
+    /// Whether its last operand must be in [`Bank::LowScalar`].
+    pub fn has_a_low_control(self) -> bool {
+        matches!(self, Action::Hvx { op, .. } if op.spec().operands.last() == Some(&Kind::LowScalar))
+    }
+
+    /// Whether `reader` can take its vector within one packet: as `.cur` or `.tmp`, or as `.new`.
+    pub fn forwards_to(self, reader: Action) -> bool {
+        matches!(
+            (self, reader),
+            (Action::Load(_), Action::Hvx { .. })
+                | (Action::Hvx { .. }, Action::Store(_, Guard::Always | Guard::If))
+        )
+    }
+
+    /// The packets by which it must come after `writer`, which makes its operand number `at` in
+    /// `bank`, if it is not to stall. The reader sets this, and an accumulator is read late.
+    pub fn latency(self, at: usize, bank: Bank, writer: Action) -> u32 {
+        let is_early = bank == Bank::Vector && self.class().reads_early() && at >= self.tied();
+        // A product, or a sum with the program counter, comes too late for the address stage.
+        let is_late = match writer {
+            Action::Scalar(scalar) => scalar.multiplies(),
+            _ => matches!(writer, Action::TableAddress(_)),
+        };
+        1 + u32::from(is_early || is_late && self.access().is_some())
+    }
+
+    /// The units that it takes, unless it is forwarded.
+    pub fn class(self) -> Class {
+        match self {
+            Action::Hvx { op, .. } | Action::InPlace(op) => op.class(),
+            Action::Copy(Bank::Vector)
+            | Action::CopyIf(_)
+            | Action::Load(_)
+            | Action::Store(..) => Class::Alu,
+            Action::Exchange(Bank::Vector)
+            | Action::Copy(Bank::Predicate)
+            | Action::CopyPair
+            | Action::AndNot => Class::DoubleAlu,
+            _ => Class::Free,
+        }
+    }
+
+    /// Instruction words, with the extender that a long constant needs.
+    pub fn words(self) -> u32 {
+        match self {
+            Action::Set(value) | Action::Add(value) if i16::try_from(value).is_err() => 2,
+            Action::LoadWord(4096..) | Action::StoreWord(4096..) => 2,
+            Action::Scalar(scalar) if scalar.is_extended() => 2,
+            Action::TableAddress(_) | Action::Exchange(_) => 2,
+            // These are extended if the label, or the argument, turns out to be far.
+            Action::Branch(..) | Action::Loop(..) | Action::Argument(_) => 2,
+            _ => 1,
+        }
+    }
+}

@@ -41,7 +41,11 @@ fn vectors(text: &str) -> Vec<u32> {
 /// A store names its producer by how many HVX instructions back it is, in bits 2:1.
 fn assert_takes_its_producer(packet: &[Word], at: usize) {
     let (word, text) = &packet[at];
-    let is_hvx = |(_, text): &&Word| text.contains("vmem") || !vectors(text).is_empty();
+    let is_hvx = |(_, text): &&Word| {
+        text.contains("vmem")
+            || text.contains(['q']) && !text.contains("cmp.eq")
+            || !vectors(text).is_empty()
+    };
     let distance = (word >> 1 & 3) as usize;
     let (_, producer) = packet[..at].iter().rev().filter(is_hvx).nth(distance - 1).unwrap();
     let written = producer.split('=').next().unwrap();

@@ -150,8 +150,10 @@ pub fn all(subject: &Subject) -> Vec<Call> {
 
     let mut calls = Vec::new();
     for aligned in arrays.promised.possible() {
-        // Unless all is aligned, a loop leaves a record.
-        let whole = trips.iter().map(|trips| trips * block + usize::from(aligned != Aligned::BOTH));
+        // Each ending of a loop is followed by the least and the most that it can leave.
+        let fewest = usize::from(aligned != Aligned::BOTH);
+        let whole = iproduct!(&trips, [fewest, fewest + block - 1])
+            .map(|(trips, left)| trips * block + left);
         let is_last = Some(aligned) == arrays.promised.possible().next_back();
         let ends = parts.iter().flat_map(|&part| [block + part, if is_last { part } else { 1 }]);
         for (seed, width) in whole

@@ -42,13 +42,14 @@ const DAMAGES: [(&str, Damage); 7] = [
     }),
     ("a wrong size", |inst| match inst.action {
         Action::Scalar(Scalar::Times(factor @ (3 | 4))) => {
-            with(inst, Action::Scalar(Scalar::Times(2 * factor)))
+            with(inst, Action::Scalar(Scalar::Times(factor - 1)))
         }
         _ => None,
     }),
     ("a stale store", |inst| {
-        (inst.forward == Forward::New && inst.action.stores_a_vector())
-            .then(|| inst.forward = Forward::No)
+        // A loop's first trip skips its conditional store.
+        let is_certain = matches!(inst.action, Action::Store(_, Guard::Always | Guard::Where(_)));
+        (inst.forward == Forward::New && is_certain).then(|| inst.forward = Forward::No)
     }),
     ("a branch the wrong way", |inst| match inst.action {
         Action::Branch(wanted, label) => with(inst, Action::Branch(!wanted, label)),

@@ -196,10 +196,20 @@ impl Writer<'_> {
             .for_each(|carried| self.names[carried.current.index()] = self.fresh("%t"));
         let (top, (last, yields)) = (self.text.len(), self.region(&one.body));
 
-        let mut phis = String::new();
+        let (mut phis, mut flags) = (String::new(), String::new());
         for (carried, initial, next) in itertools::izip!(&one.carried, &entry.1, &yields) {
             let (kind, name) = self.typed(carried.current);
-            put!(&mut phis, "  {name} = phi {kind} [{initial}, %{}], [{next}, %{last}]\n", entry.0);
+            match (one.trips, initial.as_str(), next.as_str()) {
+                // LLVM's pipeliner gives a `phi` of two constants the wrong value in its epilogue.
+                (Trips::Count { count, .. }, "false", "true") => {
+                    put!(&mut flags, "  {name} = icmp ne i32 {left}, {}\n", self.name(count))
+                }
+                _ => put!(
+                    &mut phis,
+                    "  {name} = phi {kind} [{initial}, %{}], [{next}, %{last}]\n",
+                    entry.0
+                ),
+            }
         }
         let again = match one.trips {
             Trips::While(again) => self.name(again),
@@ -214,7 +224,7 @@ impl Writer<'_> {
                 self.value(format!("icmp ne i32 {fewer}, 0"))
             }
         };
-        self.text.insert_str(top, &phis);
+        self.text.insert_str(top, &(phis + &flags));
         put!(&mut self.text, "  br i1 {again}, label %{head}, label %{end}\n");
         paths.push((last, yields));
         self.start(&end);

@@ -213,7 +213,8 @@ impl Allocator<'_> {
     /// Gives each variable a register, which holds its initial value and is pinned.
     pub(super) fn bind(&mut self, carried: &[Carried]) -> Option<Vec<Reg>> {
         let bind = |one: &Carried| match self.func.value(one.current).bank {
-            Bank::LowScalar if self.registers.cheapest(Bank::LowScalar).is_none() => {
+            // Its initial value may hold one of those that are left.
+            Bank::LowScalar if self.registers.candidates(Bank::LowScalar).count() < 2 => {
                 self.bind_one(one, Bank::Scalar)
             }
             bank => self.bind_one(one, bank),

@@ -173,7 +173,8 @@ impl<'a> Registers<'a> {
         )
     }
 
-    fn candidates(&self, bank: Bank) -> impl DoubleEndedIterator<Item = Reg> {
+    /// Those that are not pinned.
+    pub fn candidates(&self, bank: Bank) -> impl DoubleEndedIterator<Item = Reg> {
         self.banks[bank as usize].iter().copied().filter(|&reg| !self.is_pinned(reg))
     }
 

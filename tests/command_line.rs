@@ -437,3 +437,38 @@ fn a_stream_and_its_header_go_to_different_files() {
     let prototype = "\nvoid f(const void *in, void *out0, void *out1, size_t records);";
     assert!(std::fs::read_to_string(header).unwrap().contains(prototype));
 }
+
+#[test]
+fn a_header_declares_each_function_that_takes_pointers() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("f.h");
+    let header = |arguments: &[&str], input: &str| {
+        output(&[arguments, &["--header", path.to_str().unwrap()]].concat(), input);
+        fs::read_to_string(&path).unwrap()
+    };
+    let strided = "(const void *in, ptrdiff_t in_stride, void *out, ptrdiff_t out_stride";
+    assert!(header(&["@down2", "--strided"], "").contains(&format!("void down2{strided});")));
+    assert!(
+        header(&["stream", "a b -> b a", "--strided"], "")
+            .contains(&format!("void shuffle{strided}, size_t width, size_t height);"))
+    );
+    assert!(
+        header(&["batch", "-", "--kernel"], BATCH)
+            .contains("void window(const void *in, void *out);")
+    );
+    assert!(refusal(&["@down2", "--header", path.to_str().unwrap()], "").contains("add --kernel"));
+}
+
+#[test]
+fn the_comment_and_the_json_give_the_stack_that_the_code_takes() {
+    let transpose = ["(r c) -> (c r), r=128, c=128", "--kernel"];
+    let result = &lines(&output(&[&transpose[..], &["--emit", "json"]].concat(), ""))[0];
+    let (bytes, assembly) = (&result["cost"]["stack_bytes"], output(&transpose, ""));
+    assert!(assembly.contains(&format!("stack bytes {bytes}\n")));
+    assert!(assembly.contains(&format!("r29 = add(r29,#-{bytes})")));
+}
+
+#[test]
+fn a_stream_of_a_mask_says_what_a_record_is() {
+    assert!(run(&["stream", "@rgb_split"], "").err.contains("384 bytes in and 384 out"));
+}

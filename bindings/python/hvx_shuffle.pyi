@@ -28,7 +28,9 @@ class _Options(TypedDict, total=False):
     objective: Literal["loop", "throughput", "once", "size"]
     effort: Literal["fast", "default", "max"]
     convention: Literal["kernel", "registers", "strided"]
-    aligned: bool
+    aligned: bool | Literal["in", "out", "both"]
+    strided: bool
+    prefetch: bool | int
     parallel: bool
     instructions: Iterable[str] | None
     vector_registers: int
@@ -84,6 +86,8 @@ class Cost:
     def predicate_registers(self) -> int: ...
     @property
     def nonresident_constants(self) -> int: ...
+    @property
+    def stack_bytes(self) -> int: ...
 
 @final
 class Step:
@@ -119,6 +123,12 @@ class Stream:
     def cycles(self) -> int: ...
     @property
     def unaligned_cycles(self) -> int | None: ...
+    @property
+    def row_cycles(self) -> int | None: ...
+    @property
+    def call_cycles(self) -> int: ...
+    @property
+    def stack_bytes(self) -> int: ...
     @property
     def floor(self) -> int: ...
     @property

@@ -9,7 +9,8 @@ use crate::boundary::{free, new_handle, new_text, required, text};
 use crate::options::{HvxShuffleOptions, settings};
 use crate::program::HvxShuffleProgram;
 
-/// A checked function `void NAME(const void *in..., void *out..., size_t records)`.
+/// A checked function `void NAME(const void *in..., void *out..., size_t records)`; or, with the
+/// option "strided", with a stride after each pointer and then a width and a height.
 pub struct HvxShuffleStream {
     stream: Stream,
     block: HvxShuffleProgram,

@@ -56,6 +56,16 @@ static void streams(void) {
   assert(has(hvx_shuffle_stream_print(stream, "header", "split", &error), "size_t records);"));
   hvx_shuffle_stream_free(stream);
   assert(!hvx_shuffle_stream("r g -> x", NULL, &error) && has(error, "`x`"));
+
+  HvxShuffleOptions *options = hvx_shuffle_options_new();
+  assert(hvx_shuffle_options_set(options, "strided", "true", &error));
+  assert(hvx_shuffle_options_set(options, "aligned", "both", &error));
+  assert(hvx_shuffle_options_set(options, "prefetch", "4096", &error));
+  stream = hvx_shuffle_stream("a b -> b a", options, &error);
+  assert(has(hvx_shuffle_stream_print(stream, "header", "swap", &error), "size_t width, size_t height);"));
+  assert(has(hvx_shuffle_stream_print(stream, "header", "swap", &error), "prefetches its inputs"));
+  hvx_shuffle_stream_free(stream);
+  hvx_shuffle_options_free(options);
 }
 
 static void modules(void) {

@@ -38,6 +38,7 @@ pub struct Cost {
     vector_registers: u32,
     predicate_registers: u32,
     nonresident_constants: u32,
+    stack_bytes: u32,
 }
 
 #[pymethods]
@@ -62,6 +63,7 @@ impl Program {
             vector_registers,
             predicate_registers,
             nonresident_constants,
+            stack_bytes,
             ..
         } = self.0.cost();
         Cost {
@@ -75,6 +77,7 @@ impl Program {
             vector_registers,
             predicate_registers,
             nonresident_constants,
+            stack_bytes,
         }
     }
 

@@ -8,7 +8,7 @@ use crate::{arguments, raised};
 
 /// The quickest loop found for a conversion such as 'r g b -> b g r 255', or for any mask.
 ///
-/// Options include hvx, arch, effort and aligned.
+/// Options include hvx, arch, effort, aligned, strided and prefetch.
 #[pyfunction]
 #[pyo3(signature = (conversion, **options))]
 pub fn stream(conversion: &Bound<PyAny>, options: Option<&Bound<PyDict>>) -> PyResult<Stream> {
@@ -18,7 +18,8 @@ pub fn stream(conversion: &Bound<PyAny>, options: Option<&Bound<PyDict>>) -> PyR
     py.detach(|| hvx_shuffle::stream(&conversion, &settings.options)).map(Stream).map_err(raised)
 }
 
-/// A checked function `void NAME(const void *in..., void *out..., size_t records)`.
+/// A checked function `void NAME(const void *in..., void *out..., size_t records)`; or, if it is
+/// strided, with a stride after each pointer and then a width and a height.
 #[pyclass(frozen, module = "hvx_shuffle")]
 pub struct Stream(hvx_shuffle::Stream);
 
@@ -44,6 +45,23 @@ impl Stream {
     #[getter]
     fn unaligned_cycles(&self) -> Option<u32> {
         self.0.unaligned_cycles()
+    }
+
+    /// The cycles that an aligned row takes beyond those of its blocks; None unless it is strided.
+    #[getter]
+    fn row_cycles(&self) -> Option<u32> {
+        self.0.row_cycles()
+    }
+
+    /// The cycles that an aligned call takes beyond those of its blocks and its rows.
+    #[getter]
+    fn call_cycles(&self) -> u32 {
+        self.0.call_cycles()
+    }
+
+    #[getter]
+    fn stack_bytes(&self) -> u32 {
+        self.0.stack_bytes()
     }
 
     /// The cycles that a block's loads or its stores take.

@@ -95,7 +95,18 @@ def test_streams():
     for text in [loop.assembly("bgra"), loop.c_header("bgra"), loop.c_source("bgra")]:
         assert "void bgra(const void *in, void *out, size_t records)" in text
     assert "@bgra(" in loop.llvm_ir("bgra")
-    assert stream(SPLIT).block.inputs == 3
+    assert "void block(const void *in, void *out)" in loop.block.assembly("block")
+    with pytest.warns(UserWarning, match="384 bytes in and 384 out"):
+        assert stream(SPLIT).block.inputs == 3
+
+
+def test_images():
+    rows = stream("u v -> u, v", strided=True, prefetch=4096, aligned="out")
+    assert "out1_stride, size_t width, size_t height);" in rows.c_header()
+    assert "output pointers and strides aligned" in rows.c_header()
+    assert "prefetches its inputs" in rows.c_header()
+    assert rows.row_cycles > 0
+    assert stream("u v -> u, v").row_cycles is None
 
 
 def test_rewriting():
@@ -147,6 +158,7 @@ def test_a_slip_warns():
         select("i - 1 for i in 0..128")
 
 
+@pytest.mark.filterwarnings("ignore:this is a mask")
 @pytest.mark.parametrize("solve", [select, stream])
 def test_solving_releases_the_gil(solve):
     mask, events = np.random.default_rng(1).permutation(128 * 16).tolist(), []

@@ -3,7 +3,7 @@
 //! Describe the shuffle as a [`Mask`], call [`select`], and get a [`Program`] that has been checked
 //! against the mask. Walk its [`steps`](Program::steps) to lower it to your own IR, or put it in a
 //! [`Module`] to print assembly, C or LLVM IR. [`rewrite`] does all of this for an LLVM module, and
-//! [`stream`] makes a whole loop from a [`Conversion`].
+//! [`stream`] and [`rearrange`] make whole functions from a [`Conversion`] and a [`Pattern`].
 //!
 //! ```
 //! use hvx_shuffle::{Layout, Mask, Options, select};
@@ -39,8 +39,8 @@ mod shuffle;
 struct Manual;
 
 pub use api::{
-    Operand, Program, Step, Stream, candidates, decode, decode_bytes, select, select_all,
-    select_block, stream,
+    Operand, Program, Rearrangement, Step, Stream, candidates, decode, decode_bytes, rearrange,
+    select, select_all, select_block, stream,
 };
 pub use backend::emit::{Module, Printer};
 pub use error::{Error, Warning};
@@ -51,3 +51,4 @@ pub use selector::search::Options;
 pub use selector::strategy::Effort;
 pub use shuffle::conversion::Conversion;
 pub use shuffle::mask::{Lane, Layout, Mask};
+pub use shuffle::pattern::Pattern;

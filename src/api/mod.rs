@@ -2,6 +2,7 @@
 
 pub(crate) mod decode;
 mod program;
+mod rearrangement;
 mod step;
 mod stream;
 
@@ -18,6 +19,7 @@ use crate::shuffle::conversion::Conversion;
 use crate::shuffle::mask::Mask;
 pub use decode::{decode, decode_bytes};
 pub use program::Program;
+pub use rearrangement::{Rearrangement, rearrange};
 pub use step::{Operand, Step};
 pub use stream::{Stream, stream};
 

@@ -3,6 +3,7 @@
 use crate::error::{Result, invalid};
 use crate::readers::notation::{Shuffle, parse};
 use crate::shuffle::mask::Layout;
+use crate::shuffle::pattern::Pattern;
 
 const TOPICS: [(&str, &str); 8] = [
     ("Conversions of whole arrays", include_str!("../../shuffles/conversions.jsonl")),
@@ -15,27 +16,38 @@ const TOPICS: [(&str, &str); 8] = [
     ("FFT, audio, sorting and codecs", include_str!("../../shuffles/signals.jsonl")),
 ];
 
+const TENSORS: (&str, &str) =
+    ("Whole tensors, for `rearrange`", include_str!("../../shuffles/tensors.jsonl"));
+
 pub struct Entry {
     pub topic: &'static str,
     pub name: &'static str,
     pub about: &'static str,
     pub elem: usize,
     pub formula: &'static str,
+    pub is_padded: bool,
 }
 
+/// The masks and the conversions.
 pub fn entries() -> impl Iterator<Item = Entry> {
-    let entry = |topic, line| {
+    TOPICS.into_iter().flat_map(entries_of)
+}
+
+pub fn patterns() -> impl Iterator<Item = Entry> {
+    entries_of(TENSORS)
+}
+
+fn entries_of((topic, file): (&'static str, &'static str)) -> impl Iterator<Item = Entry> {
+    file.lines().filter_map(move |line| {
         Some(Entry {
             topic,
             name: field(line, "name")?,
             about: field(line, "about")?,
             elem: field(line, "elem")?.parse().ok()?,
-            formula: field(line, "mask")?,
+            formula: field(line, "mask").or(field(line, "pattern"))?,
+            is_padded: field(line, "pad") == Some("true"),
         })
-    };
-    TOPICS
-        .iter()
-        .flat_map(move |&(topic, file)| file.lines().filter_map(move |line| entry(topic, line)))
+    })
 }
 
 /// A value in a line of these files, which have no escapes. The library does without serde_json,
@@ -55,21 +67,43 @@ pub fn name_in(text: &str) -> Option<&str> {
 
 /// An entry's own name, and its shuffle.
 pub fn shuffle(name: &str, layout: Layout) -> Result<(String, Shuffle)> {
-    let wanted = name.to_ascii_lowercase().replace('-', "_").chars().take(64).collect::<String>();
-
-    let Some(entry) = entries().find(|entry| entry.name == wanted) else {
-        let likeness = |entry: &Entry| (1000.0 * strsim::jaro_winkler(entry.name, &wanted)) as u32;
-        let nearest =
-            entries().max_by_key(|entry| likeness(entry)).filter(|entry| likeness(entry) > 750);
-        let hint = nearest.map_or(String::new(), |entry| format!("did you mean @{}? ", entry.name));
-        invalid!(
-            "the catalogue has no @{}; {hint}`hvx-shuffle list` shows them all",
-            wanted.escape_debug()
-        );
-    };
-    let layout = layout.element_bytes(layout.element_bytes.unwrap_or(entry.elem));
-    let (shuffle, _) = parse(entry.formula, layout.without_zero_index())?;
+    let entry = find(name, entries().chain(patterns()))?;
+    if entry.topic == TENSORS.0 {
+        invalid!("@{} is a pattern for whole tensors; use `rearrange`", entry.name);
+    }
+    let (shuffle, _) = parse(entry.formula, entry.layout(layout).without_zero_index())?;
     Ok((entry.name.into(), shuffle))
+}
+
+/// An entry's own name, and its pattern.
+pub fn pattern(name: &str, layout: Layout) -> Result<(String, Pattern)> {
+    let entry = find(name, patterns().chain(entries()))?;
+    if entry.topic != TENSORS.0 {
+        invalid!("@{} is no pattern for whole tensors; give it alone, or to `stream`", entry.name);
+    }
+    let pattern = Pattern::parse(entry.formula, entry.layout(layout))?;
+    Ok((entry.name.into(), if entry.is_padded { pattern.padded()? } else { pattern }))
+}
+
+impl Entry {
+    fn layout(&self, given: Layout) -> Layout {
+        given.element_bytes(given.element_bytes.unwrap_or(self.elem))
+    }
+}
+
+fn find(name: &str, entries: impl Iterator<Item = Entry>) -> Result<Entry> {
+    let wanted = name.to_ascii_lowercase().replace('-', "_").chars().take(64).collect::<String>();
+    let (mut found, others): (Vec<_>, Vec<_>) = entries.partition(|entry| entry.name == wanted);
+    if !found.is_empty() {
+        return Ok(found.remove(0));
+    }
+    let likeness = |entry: &&Entry| (1000.0 * strsim::jaro_winkler(entry.name, &wanted)) as u32;
+    let nearest = others.iter().max_by_key(likeness).filter(|entry| likeness(entry) > 750);
+    let hint = nearest.map_or(String::new(), |entry| format!("did you mean @{}? ", entry.name));
+    invalid!(
+        "the catalogue has no @{}; {hint}`hvx-shuffle list` shows them all",
+        wanted.escape_debug()
+    )
 }
 
 #[cfg(test)]

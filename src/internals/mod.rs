@@ -4,6 +4,7 @@ pub mod catalogue;
 mod picture;
 mod settings;
 pub mod spellings;
+mod tiling;
 mod values;
 
 use std::ops::Range;
@@ -18,6 +19,7 @@ use crate::selector::strategy::Stop;
 use crate::shuffle::conversion::Conversion;
 pub use picture::{picture, title};
 pub use settings::{EFFORTS, OBJECTIVES, Settings};
+pub use tiling::tiling;
 pub use values::{Values, elements};
 
 /// Both symbolic checks.

@@ -12,6 +12,7 @@ use crate::readers::notation::{Shuffle, parse};
 use crate::selector::search::Options;
 use crate::selector::strategy::Effort;
 use crate::shuffle::mask::{Lane, Layout};
+use crate::shuffle::pattern::Pattern;
 
 pub const OBJECTIVES: [(&str, Objective); 4] = [
     ("loop", Objective::Loop),
@@ -38,6 +39,7 @@ pub struct Settings {
     pub options: Options,
     /// If it was set: `rewrite` otherwise takes it from the module.
     pub vector_bytes: Option<usize>,
+    pub pads: bool,
 }
 
 impl Settings {
@@ -50,7 +52,7 @@ impl Settings {
 
     /// The error says what is allowed.
     pub fn with(self, name: &str, value: &str) -> Result<Settings, String> {
-        let Settings { mut layout, mut options, vector_bytes: mut len } = self;
+        let Settings { mut layout, mut options, vector_bytes: mut len, mut pads } = self;
         let count =
             || usize::try_from(integer(value)?).map_err(|_| "it cannot be negative".to_owned());
         match name {
@@ -81,6 +83,7 @@ impl Settings {
                 options = options.prefetch(bytes);
                 options.prefetch_distance().map_err(|error| error.to_string())?;
             }
+            "pad" => pads = one_of(&TRUTHS, value)?,
             "parallel" => options = options.parallel(one_of(&TRUTHS, value)?),
             "vector_registers" => options = options.vector_registers(count()?),
             "predicate_registers" => options = options.predicate_registers(count()?),
@@ -94,7 +97,7 @@ impl Settings {
             }
             _ => return Err("there is no such option".into()),
         }
-        Ok(Settings { layout, options, vector_bytes: len })
+        Ok(Settings { layout, options, vector_bytes: len, pads })
     }
 
     /// Any text that the command takes as a mask, `@name` included.
@@ -104,6 +107,15 @@ impl Settings {
             Some(name) => Ok((catalogue::shuffle(name, self.layout)?.1, Vec::new())),
             None => parse(text, self.layout),
         }
+    }
+
+    /// A pattern, or `@name`, and then that name.
+    pub fn read_pattern(&self, text: &str) -> Result<(Option<String>, Pattern)> {
+        let (name, pattern) = match catalogue::name_in(text.trim_start_matches('\u{feff}')) {
+            Some(name) => catalogue::pattern(name, self.layout).map(|own| (Some(own.0), own.1))?,
+            None => (None, Pattern::parse(text, self.layout)?),
+        };
+        Ok((name, if self.pads { pattern.padded()? } else { pattern }))
     }
 
     pub fn objective(&self) -> Objective {

@@ -87,6 +87,8 @@ pub enum Action {
     /// Reads a base and a vector.
     Store(Access, Guard),
     Set(i32),
+    /// The same, for a count of trips that is too long to check. The checker may lower it.
+    Trips(i32),
     /// A condition.
     Truth(bool),
     Add(i32),
@@ -209,7 +211,11 @@ impl Action {
     /// Instruction words, with the extender that a long constant needs.
     pub fn words(self) -> u32 {
         match self {
-            Action::Set(value) | Action::Add(value) if i16::try_from(value).is_err() => 2,
+            Action::Set(value) | Action::Trips(value) | Action::Add(value)
+                if i16::try_from(value).is_err() =>
+            {
+                2
+            }
             Action::LoadWord(4096..) | Action::StoreWord(4096..) => 2,
             Action::Scalar(scalar) if scalar.is_extended() => 2,
             Action::TableAddress(_) | Action::Exchange(_) => 2,

@@ -6,6 +6,8 @@ pub enum Scalar {
     Sum,
     Difference,
     Product,
+    /// The upper word of the product.
+    HighProduct,
     And,
     Or,
     Min,
@@ -36,6 +38,7 @@ impl Scalar {
             Scalar::Sum => a.wrapping_add(b),
             Scalar::Difference => a.wrapping_sub(b),
             Scalar::Product => a.wrapping_mul(b),
+            Scalar::HighProduct => ((u64::from(a) * u64::from(b)) >> 32) as u32,
             Scalar::And => a & b,
             Scalar::Or => a | b,
             Scalar::Min => a.min(b),
@@ -70,7 +73,10 @@ impl Scalar {
     }
 
     pub fn multiplies(self) -> bool {
-        matches!(self, Scalar::Product | Scalar::Times(_) | Scalar::PlusTimes(_))
+        matches!(
+            self,
+            Scalar::Product | Scalar::HighProduct | Scalar::Times(_) | Scalar::PlusTimes(_)
+        )
     }
 
     pub fn needs_slot_2_or_3(self) -> bool {

@@ -4,3 +4,4 @@ pub mod bits;
 pub mod bytes;
 pub mod conversion;
 pub mod mask;
+pub mod pattern;

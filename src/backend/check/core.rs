@@ -45,6 +45,9 @@ impl<S: Symbol> Core<'_, S> {
             }
             (Action::Undefined, []) => Held::Garbage,
             (Action::Set(number), []) => Held::Number(number as u32),
+            (Action::Trips(count), []) => {
+                Held::Number((count as u32).min(self.memory.most_trips.unwrap_or(u32::MAX)))
+            }
             (Action::Truth(holds), []) => Held::Number(holds.into()),
             (Action::Add(more), &[held]) => Held::Number(held.number()?.wrapping_add_signed(more)),
             (Action::Scalar(scalar), _) => {
@@ -64,6 +67,9 @@ impl<S: Symbol> Core<'_, S> {
                 .map(|()| Held::Garbage)?,
             (Action::Prefetch, &[start, size, stride]) => {
                 let (start, size, stride) = (start.number()?, size.number()?, stride.number()?);
+                if self.memory.is_only_noted(start, len) {
+                    return Ok([Held::Garbage; 2]);
+                }
                 let starts_inside = self.memory.is_an_input(start, len);
                 let log = self.memory.log.as_mut().ok_or("a prefetch was not asked for")?;
                 log.fetch(start, [size >> 16, size & 0xffff, stride], starts_inside, len)

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::Fault;
 use super::core::Core;
 use super::vectors::Held;
-use crate::backend::func::{Carried, Func, Loop, Node, Region, Trips, ValueId};
+use crate::backend::func::{Carried, Func, Loop, Node, Region, StatementId, Trips, ValueId};
 use crate::machine::Symbol;
 
 /// No call that is checked has a loop as long.
@@ -42,6 +42,27 @@ pub fn is_covered(region: &Region, outcomes: &Outcomes<*const Node>) -> bool {
         outcomes.get(&std::ptr::from_ref(node)) == Some(&[true; 2])
             && node.regions().iter().all(|region| is_covered(region, outcomes))
     })
+}
+
+/// Visits the statements of `region` that have run.
+pub fn each_reached(
+    region: &Region,
+    outcomes: &Outcomes<*const Node>,
+    visit: &mut impl FnMut(StatementId),
+) {
+    for node in &region.nodes {
+        let [went_past, went_in] =
+            outcomes.get(&std::ptr::from_ref(node)).copied().unwrap_or_default();
+        let regions = match node {
+            Node::Statement(statement) => {
+                visit(*statement);
+                continue;
+            }
+            Node::If(one) => [went_in.then_some(&one.then), went_past.then_some(&one.otherwise)],
+            Node::Loop(one) => [Some(&one.body), None],
+        };
+        regions.into_iter().flatten().for_each(|region| each_reached(region, outcomes, visit));
+    }
 }
 
 impl<S: Symbol> Interpreter<'_, '_, S> {

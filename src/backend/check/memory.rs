@@ -9,11 +9,11 @@ use super::prefetches::Log;
 use super::vectors::{Held, LaneBits, Vectors};
 use crate::machine::Symbol;
 
-/// Each array, the tables and the stack have a range of so many addresses to themselves.
+/// Each array of a stream, the tables and the stack have a range of so many addresses to themselves.
 const RANGE: u32 = 1 << 26;
-pub const TABLES: u32 = 20 * RANGE;
+pub const TABLES: u32 = 60 * RANGE;
 /// Aligned only as the ABI promises, and so that rounding it down loses the most.
-pub const STACK_TOP: u32 = 22 * RANGE - 8;
+pub const STACK_TOP: u32 = 62 * RANGE - 8;
 
 /// Rows of bytes.
 #[derive(Clone, Copy, Debug)]
@@ -77,6 +77,10 @@ pub struct Memory {
     pub stack_pointer: u32,
     /// The loads from arrays and the prefetches, if those are to be judged.
     pub log: Option<Log>,
+    /// For a call that is too long: what each marked loop is cut short to.
+    pub most_trips: Option<u32>,
+    /// In a dry run of such a call: the vectors of arrays that it touches.
+    pub touched: Option<Vec<u32>>,
 }
 
 impl Memory {
@@ -105,6 +109,22 @@ impl Memory {
         self.cells.entry(piece.cell).or_insert(Cell::UNUSED).writable |= lane_bits(&piece.lanes);
     }
 
+    /// Adds the aligned vector at `address`: of an input, unless some of its lanes are `writable`.
+    pub fn add(&mut self, address: u32, len: usize, held: Held, writable: LaneBits) {
+        self.cells
+            .insert(address / len as u32, Cell { held, is_readable: writable == 0, writable });
+    }
+
+    pub fn held_at(&self, address: u32, len: usize) -> Held {
+        self.cells.get(&(address / len as u32)).map_or(Held::Garbage, |cell| cell.held)
+    }
+
+    /// Whether this is a dry run, in which an access to an array does nothing.
+    pub fn is_only_noted(&mut self, address: u32, len: usize) -> bool {
+        let touched = self.touched.as_mut().filter(|_| address < TABLES);
+        touched.map(|touched| touched.push(address / len as u32 * len as u32)).is_some()
+    }
+
     pub fn held(&self, piece: &Piece) -> Held {
         self.cells.get(&piece.cell).map_or(Held::Garbage, |cell| cell.held)
     }
@@ -119,6 +139,9 @@ impl Memory {
     }
 
     pub fn load(&mut self, address: u32, len: usize) -> Result<Held, Fault> {
+        if self.is_only_noted(address, len) {
+            return Ok(Held::Garbage);
+        }
         let cell = address / len as u32;
         let is_freed = address > TABLES + RANGE && !self.is_in_the_frame(cell * len as u32, len);
         let found = self.cells.get(&cell).filter(|cell| cell.is_readable && !is_freed);
@@ -134,6 +157,9 @@ impl Memory {
         lanes: LaneBits,
         vectors: &mut Vectors<S>,
     ) -> Result<(), Fault> {
+        if self.is_only_noted(address, vectors.len) {
+            return Ok(());
+        }
         let (len, all) = (vectors.len as u32, lane_bits(&(0..vectors.len)));
         let (cell, start) = (address / len, address / len * len);
         if self.is_in_the_frame(start, vectors.len)

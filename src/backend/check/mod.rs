@@ -12,8 +12,10 @@
 //!   within one. So a kernel that has run twice has handed on all that it ever hands on.
 //! - Within a path, an address is a sum of the arguments, and a mask is of its low bits. Those are
 //!   sampled, not proved: the calls put the end of an array in each vector of a block in turn.
+//! - A tensor's path depends on its sizes only through the tiles and slots that they give. The calls
+//!   take their sizes from those, and every version of every tile must run.
 //!
-//! A stream is run as its [`Func`](super::func::Func), which the C and the IR spell out, and again as
+//! A function is run as its [`Func`](super::func::Func), which the C and the IR spell out, and again as
 //! packets on real registers. Both use one [`memory`], in which a stray access is a fault.
 
 mod calls;
@@ -26,6 +28,8 @@ mod processor;
 mod stream;
 #[cfg(test)]
 mod stream_tests;
+mod tensor;
+mod tensor_calls;
 #[cfg(test)]
 mod tests;
 mod vectors;
@@ -36,6 +40,7 @@ use crate::machine::{Lanes, Machine, Symbol};
 use crate::selector::sequence::Sequence;
 pub use kernel::{check_kernel_code, check_kernel_func};
 pub use stream::{Subject, check_stream, cycles_of_a_call};
+pub use tensor::TensorChecker;
 
 /// What is wrong with a result.
 pub type Fault = String;

@@ -142,7 +142,9 @@ impl Writer<'_> {
     fn statement(&mut self, statement @ Statement { action, writes, reads }: &Statement) {
         let operand = |at: usize| self.name(reads[at]);
         let expression = match *action {
-            Action::Set(value) => return self.names[writes[0].index()] = number(value),
+            Action::Set(value) | Action::Trips(value) => {
+                return self.names[writes[0].index()] = number(value);
+            }
             Action::TableAddress(_) | Action::Argument(_) => return,
             Action::Combine => {
                 return writes
@@ -272,6 +274,7 @@ impl Writer<'_> {
             Scalar::PlusTimes(factor) => format!("{a} + {b} * {factor}u"),
             Scalar::Difference => format!("{a} - {b}"),
             Scalar::Product => format!("{a} * {b}"),
+            Scalar::HighProduct => format!("(size_t)((unsigned long long){a} * {b} >> 32)"),
             Scalar::And => format!("{a} & {b}"),
             Scalar::Or => format!("{a} | {b}"),
             Scalar::Min => format!("{a} < {b} ? {first} : {}", name(1)),

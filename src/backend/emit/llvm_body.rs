@@ -235,7 +235,7 @@ impl Writer<'_> {
         let (operands, len) =
             (reads.iter().map(|&value| self.typed(value)).collect_vec(), self.func.len);
         let result = match *action {
-            Action::Set(number) => number.to_string(),
+            Action::Set(number) | Action::Trips(number) => number.to_string(),
             Action::Truth(holds) => holds.to_string(),
             Action::TableAddress(_) | Action::Argument(_) => return,
             Action::Combine => {
@@ -413,6 +413,7 @@ impl Writer<'_> {
                     if function == Scalar::Magnitude { "llvm.abs.i32" } else { "llvm.ctlz.i32" };
                 self.call("i32", name, &[typed[0].clone(), ("i1".into(), "false".into())])
             }
+            Scalar::HighProduct => self.call("i32", "llvm.hexagon.M2.mpyu.up", &typed),
             _ => binary(function, numbers(self)),
         };
         self.value(instruction)

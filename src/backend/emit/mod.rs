@@ -3,12 +3,14 @@
 mod assembly;
 mod c;
 mod c_body;
+mod file;
 pub mod llvm;
 mod llvm_body;
 mod names;
 mod packets;
 mod printer;
 mod prototypes;
+mod rearrangement;
 mod scalar_c;
 mod stream;
 
@@ -21,6 +23,7 @@ use crate::api::{Program, Step};
 use crate::error::Result;
 use crate::machine::{Access, Action, Addressing, Area, Class, Convention};
 use itertools::Itertools;
+pub use names::parameter_names;
 pub use printer::Printer;
 
 /// Appends formatted text to a `String`, which cannot fail.

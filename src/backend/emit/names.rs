@@ -82,3 +82,20 @@ pub fn check(name: &str, is_taken: impl Fn(&str) -> bool) -> Result<()> {
     }
     Ok(())
 }
+
+/// Parameters for the axes with these names, which clash with nothing in C or in IR.
+pub fn parameter_names<'a>(axes: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let name = |(number, axis): (usize, &str)| {
+        let is_plain = axis.starts_with(|c: char| c.is_ascii_alphabetic())
+            && axis.chars().all(|c| c.is_ascii_alphanumeric());
+        let is_taken = axis.ends_with(|c: char| c.is_ascii_digit())
+            || lists(KEYWORDS, axis)
+            || lists("in out entry", axis);
+        match (is_plain, is_taken) {
+            (true, false) => axis.into(),
+            (true, true) => format!("{axis}_size"),
+            (false, _) => format!("axis_{number}"),
+        }
+    };
+    axes.enumerate().map(name).collect()
+}

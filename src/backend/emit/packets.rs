@@ -151,10 +151,10 @@ fn instruction(out: &mut String, inst: &Inst, symbols: &Symbols) {
             address(out, reads[0], access);
             put!(out, " = {}{forward}", reads[1]);
         }
-        Action::Set(value) if inst.action.words() == 2 => {
+        Action::Set(value) | Action::Trips(value) if inst.action.words() == 2 => {
             put!(out, "{} = ##{:#010x}", writes[0], value as u32)
         }
-        Action::Set(value) => put!(out, "{} = #{value}", writes[0]),
+        Action::Set(value) | Action::Trips(value) => put!(out, "{} = #{value}", writes[0]),
         Action::Truth(holds) => {
             put!(out, "{} = cmp.{}(r29,r29)", writes[0], if holds { "eq" } else { "gtu" })
         }
@@ -219,6 +219,7 @@ fn spelling(function: Scalar, reads: &[Reg], extender: &str) -> String {
         Scalar::Sum => of_registers("add"),
         Scalar::Difference => of_registers("sub"),
         Scalar::Product => of_registers("mpyi"),
+        Scalar::HighProduct => of_registers("mpyu"),
         Scalar::And => of_registers("and"),
         Scalar::Or => of_registers("or"),
         Scalar::Min => of_registers("minu"),

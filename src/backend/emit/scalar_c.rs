@@ -1,14 +1,18 @@
-//! A conversion as plain C, for a machine without HVX.
+//! A conversion or a pattern as plain C, for a machine without HVX.
 
 use itertools::Itertools;
 
 use super::put;
 use crate::backend::func::{Func, ParameterKind};
+use crate::backend::nest::tensor::Signature;
 use crate::shuffle::bits::{Bit, Octet};
 use crate::shuffle::conversion::Conversion;
+use crate::shuffle::pattern::{INPUT, OUTPUT, Pattern};
 
 /// The body of `func`. A record is read whole before any of it is written, so it works in place.
-pub fn print(out: &mut String, func: &Func, conversion: &Conversion) {
+pub fn of_conversion(func: &Func, conversion: &Conversion) -> String {
+    let mut text = String::new();
+    let out = &mut text;
     let named = |kind| {
         func.parameters
             .iter()
@@ -47,7 +51,7 @@ pub fn print(out: &mut String, func: &Func, conversion: &Conversion) {
             .enumerate()
             .for_each(|(at, &octet)| put!(out, "    to[{at}] = {};\n", byte_of_record(octet)));
     }
-    out.push_str("  }\n");
+    text + "  }\n"
 }
 
 /// An expression for one byte of the output: a term for the bits that come from one byte, equally far.
@@ -64,4 +68,63 @@ fn byte_of_record(Octet(bits): Octet) -> String {
     let ones: u8 = bits.iter().positions(|&bit| bit == Bit::ONE).map(|place| 1 << place).sum();
     let constant = (ones != 0 || masks.is_empty()).then(|| ones.to_string());
     masks.into_iter().map(term).chain(constant).join(" | ")
+}
+
+/// The body of `func`: a loop for each axis, and each side's offset as its dimensions give it.
+pub fn of_pattern(func: &Func, pattern: &Pattern, signature: Signature) -> String {
+    let mut text = String::new();
+    let (out, parameter) = (&mut text, |number: usize| &*func.parameters[number].name);
+    let argument = |axis| {
+        parameter(signature.size(pattern.argument_axes().position(|own| own == axis).unwrap_or(0)))
+    };
+    for (axis, own) in pattern.axes.iter().enumerate() {
+        let size = match (own.size, pattern.ragged().find(|ragged| ragged.axis == axis)) {
+            (Some(size), _) => size.to_string(),
+            (None, Some(one)) => {
+                format!("({} + {}) / {}", argument(axis), one.group - 1, one.group)
+            }
+            (None, None) => argument(axis).into(),
+        };
+        put!(out, "  const size_t size_{axis} = {size};\n");
+    }
+    (0..pattern.axes.len()).for_each(|axis| {
+        put!(out, "  for (size_t at_{axis} = 0; at_{axis} < size_{axis}; at_{axis}++)\n")
+    });
+    let [(from, is_given), (to, is_wanted)] = [INPUT, OUTPUT].map(|side| {
+        let (mut offsets, mut tests) = (Vec::new(), Vec::new());
+        let mut stride = pattern.element_bytes.to_string();
+        for (dimension, axes) in pattern.sides[side].iter().enumerate().rev() {
+            if dimension < signature.strides[side] {
+                stride = parameter(signature.pointer(side) + 1 + dimension).into();
+            }
+            let index = |axis: usize| match side == OUTPUT && pattern.axes[axis].is_reversed {
+                true => format!("size_{axis} - 1 - at_{axis}"),
+                false => format!("at_{axis}"),
+            };
+            let place = axes
+                .iter()
+                .skip(1)
+                .fold(axes.first().map_or("0".into(), |&axis| index(axis)), |place, &axis| {
+                    format!("({place}) * size_{axis} + {}", index(axis))
+                });
+            offsets.push(format!("(ptrdiff_t)({place}) * {stride}"));
+            let ragged =
+                pattern.ragged().find(|one| (one.side, one.dimension) == (side, dimension));
+            tests.extend(ragged.map(|one| format!("{place} < {}", argument(one.axis))));
+            let factors = ragged.map_or_else(
+                || axes.iter().map(|axis| format!("size_{axis}")).collect(),
+                |one| vec![argument(one.axis).to_owned()],
+            );
+            stride.extend(factors.iter().map(|factor| format!(" * (ptrdiff_t){factor}")));
+        }
+        (offsets.iter().rev().join(" + "), tests.join(" && "))
+    });
+    put!(out, "  for (ptrdiff_t at_byte = 0; at_byte < {}; at_byte++)\n", pattern.element_bytes);
+    let mut value = format!("((const unsigned char *)in)[{from} + at_byte]");
+    if !is_given.is_empty() {
+        value = format!("{is_given} ? {value} : 0");
+    }
+    let test = if is_wanted.is_empty() { String::new() } else { format!("if ({is_wanted}) ") };
+    put!(out, "    {test}((unsigned char *)out)[{to} + at_byte] =\n      {value};\n");
+    text
 }

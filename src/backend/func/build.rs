@@ -12,7 +12,7 @@ use super::{
     Trips, Value, ValueId, prune,
 };
 use crate::machine::packet::Reg;
-use crate::machine::{Action, Bank, Scalar};
+use crate::machine::{Access, Action, Area, Bank, Scalar, base_and_offset};
 
 /// There are two hardware loops.
 const MOST_COUNTED_LOOPS: usize = 2;
@@ -69,6 +69,21 @@ impl Builder {
             all.extend_from_slice(tables);
             all.len() - tables.len()
         })
+    }
+
+    /// Loads table `number` of those that start at `first`.
+    pub fn table(&mut self, first: usize, number: usize) -> ValueId {
+        let (base, offset) = base_and_offset(number);
+        let base = self.pure(Bank::Scalar, Action::TableAddress(first + base), &[]);
+        self.pure(Bank::Vector, Action::Load(Access::aligned(Area::Tables, offset)), &[base])
+    }
+
+    pub fn last_store(&self) -> Option<StatementId> {
+        self.func
+            .statements
+            .iter()
+            .rposition(|one| one.action.stores_a_vector())
+            .map(StatementId::new)
     }
 
     pub fn value_mut(&mut self, value: ValueId) -> &mut Value {
@@ -239,6 +254,26 @@ impl Builder {
                 })));
             }
         }
+    }
+
+    /// Runs the first of `count` choices whose condition holds. The last is not tested.
+    pub fn first_that_holds(
+        &mut self,
+        count: usize,
+        condition: &mut dyn FnMut(&mut Builder, usize) -> ValueId,
+        choice: &mut dyn FnMut(&mut Builder, usize),
+    ) {
+        let Some(rest) = count.checked_sub(1).filter(|&rest| rest > 0) else {
+            return choice(self, 0);
+        };
+        let (holds, choice) = (condition(self, 0), std::cell::RefCell::new(choice));
+        let others = |builder: &mut Builder| {
+            let condition = &mut |builder: &mut Builder, at| condition(builder, at + 1);
+            builder.first_that_holds(rest, condition, &mut |builder, at| {
+                choice.borrow_mut()(builder, at + 1)
+            });
+        };
+        self.either(holds, |builder| choice.borrow_mut()(builder, 0), others);
     }
 
     fn branch(&mut self, build: impl FnOnce(&mut Builder)) -> Region {

@@ -38,13 +38,39 @@ impl Builder {
         self.scalar(Scalar::Times(factor as u32), &[value])
     }
 
-    /// `divisor` is a power of two, here and for the remainder.
+    pub fn negated(&mut self, value: ValueId) -> ValueId {
+        let zero = self.number(0);
+        self.scalar(Scalar::Difference, &[zero, value])
+    }
+
+    pub fn plus_product(&mut self, start: ValueId, count: ValueId, step: ValueId) -> ValueId {
+        match self.known(step).filter(|&step| step < 64) {
+            Some(step) => self.scalar(Scalar::PlusTimes(step), &[start, count]),
+            None => {
+                let product = self.scalar(Scalar::Product, &[count, step]);
+                self.sum(start, product)
+            }
+        }
+    }
+
+    /// Unless `divisor` is a power of two, `value` is below 2^31, here and for the remainder.
     pub fn quotient(&mut self, value: ValueId, divisor: usize) -> ValueId {
-        self.scalar(Scalar::ShiftDown(divisor.ilog2()), &[value])
+        let bits = divisor.ilog2();
+        if divisor.is_power_of_two() {
+            return self.scalar(Scalar::ShiftDown(bits), &[value]);
+        }
+        let reciprocal = self.number((1u64 << (32 + bits)).div_ceil(divisor as u64) as usize);
+        let high = self.scalar(Scalar::HighProduct, &[value, reciprocal]);
+        self.scalar(Scalar::ShiftDown(bits), &[high])
     }
 
     pub fn remainder(&mut self, value: ValueId, divisor: usize) -> ValueId {
-        self.scalar(Scalar::Modulo(divisor as u32), &[value])
+        if divisor.is_power_of_two() {
+            return self.scalar(Scalar::Modulo(divisor as u32), &[value]);
+        }
+        let quotient = self.quotient(value, divisor);
+        let whole = self.times(quotient, divisor);
+        self.scalar(Scalar::Difference, &[value, whole])
     }
 
     pub fn is_above(&mut self, value: ValueId, number: usize) -> ValueId {
@@ -84,16 +110,20 @@ impl Builder {
                 result if function.gives_a_condition() => self.truth(result == 1),
                 result => self.number(result as usize),
             },
-            (Scalar::Times(1) | Scalar::ShiftDown(0), _) | (Scalar::Or, [_, Some(0), _]) => {
-                operands[0]
-            }
-            (Scalar::Or, [Some(0), ..]) => operands[1],
+            (Scalar::Times(1) | Scalar::ShiftDown(0), _)
+            | (Scalar::Or | Scalar::Max, [_, Some(0), _]) => operands[0],
+            (Scalar::Or | Scalar::Max, [Some(0), ..]) => operands[1],
+            (Scalar::Choose, _) if operands[1] == operands[2] => operands[1],
             (Scalar::Times(0) | Scalar::Modulo(1), _)
             | (Scalar::Min, [Some(0), ..] | [_, Some(0), _]) => self.number(0),
             (Scalar::Sum, [_, Some(more), _]) => self.plus(operands[0], more as i32),
             (Scalar::Sum, [Some(more), ..]) => self.plus(operands[1], more as i32),
             (Scalar::Difference, [_, Some(less), _]) => {
                 self.plus(operands[0], less.wrapping_neg() as i32)
+            }
+            // An instruction holds no factor that is negative.
+            (Scalar::Product, [Some(0x8000_0000..), ..] | [_, Some(0x8000_0000..), _]) => {
+                self.pure(Bank::Scalar, Action::Scalar(function), operands)
             }
             (Scalar::Product, [_, Some(factor), _]) => self.times(operands[0], factor as usize),
             (Scalar::Product, [Some(factor), ..]) => self.times(operands[1], factor as usize),

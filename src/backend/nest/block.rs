@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 use itertools::Itertools;
 
 use crate::backend::func::{Builder, Role, ValueId};
-use crate::machine::{Access, Action, Area, Bank, Class, Kind, Op, base_and_offset};
+use crate::machine::{Action, Bank, Class, Kind, Op};
 use crate::selector::sequence::{Arg, Sequence};
 
 /// Where a block's vectors come from, and where they go.
@@ -84,19 +84,7 @@ impl<'a, P: Ports> Lowering<'a, P> {
             Arg::Input(input) => {
                 *self.inputs[input].get_or_insert_with(|| self.ports.input(self.builder, input))
             }
-            Arg::Table(table) => {
-                let (base, offset) = base_and_offset(table);
-                let base = self.builder.pure(
-                    Bank::Scalar,
-                    Action::TableAddress(self.first_table + base),
-                    &[],
-                );
-                self.builder.pure(
-                    Bank::Vector,
-                    Action::Load(Access::aligned(Area::Tables, offset)),
-                    &[base],
-                )
-            }
+            Arg::Table(table) => self.builder.table(self.first_table, table),
             Arg::Scalar(number) => self.builder.pure(Bank::Scalar, Action::Set(number), &[]),
             Arg::Step(step) => {
                 if self.steps[step].is_empty() {

@@ -3,6 +3,7 @@
 //! ```text
 //! kernel                                                       ─▶ block
 //! stream ─▶ prefetch's passes ─▶ versions ─▶ rows ─▶ row ─▶ access, block
+//! tensor ─▶ patches ─▶ loops ─▶ ports                          ─▶ block
 //! ```
 
 mod access;
@@ -11,6 +12,7 @@ mod image;
 mod kernel;
 mod prefetch;
 mod row;
+pub mod tensor;
 mod versions;
 
 use std::ops::Range;
@@ -51,6 +53,15 @@ impl Aligned {
             Aligned::OUTPUTS => "unaligned inputs",
             Aligned::NEITHER => "unaligned",
         }
+    }
+
+    /// The inputs are side 0.
+    pub fn on(self, side: usize) -> bool {
+        [self.inputs, self.outputs][side]
+    }
+
+    pub fn by_side(is_aligned: impl Fn(usize) -> bool) -> Aligned {
+        Aligned { inputs: is_aligned(0), outputs: is_aligned(1) }
     }
 
     pub fn covers(self, array: &Array) -> bool {

@@ -27,9 +27,9 @@ pub struct Prefetch {
 }
 
 /// One input, as a fetch sees it.
-struct Source {
-    row_bytes: ValueId,
-    stride: ValueId,
+pub struct Source {
+    pub row_bytes: ValueId,
+    pub stride: ValueId,
 }
 
 impl Prefetch {
@@ -120,7 +120,8 @@ impl Prefetch {
             Source { row_bytes: builder.min(bytes, most), stride }
         };
         let sources = izip!(&arrays.all[..inputs], strides).map(source).collect_vec();
-        let within_step = self.rows_in_a_step_less_one(builder, image.width);
+        let within_step =
+            Prefetch::rows_in_a_step_less_one(builder, self.step_records, image.width);
         let step_rows = builder.plus(within_step, 1);
 
         // The first step's own fetch is the third.
@@ -162,13 +163,15 @@ impl Prefetch {
     }
 
     /// A step's rows are a power of two: its records over the width, which is rounded up to one.
-    fn rows_in_a_step_less_one(self, builder: &mut Builder, width: ValueId) -> ValueId {
+    pub(super) fn rows_in_a_step_less_one(
+        builder: &mut Builder,
+        step_records: usize,
+        width: ValueId,
+    ) -> ValueId {
         let below = builder.plus(width, -1);
         let (bits, zeros) = (builder.number(32), builder.scalar(Scalar::LeadingZeros, &[below]));
-        let operands = [
-            builder.number(self.step_records - 1),
-            builder.scalar(Scalar::Difference, &[bits, zeros]),
-        ];
+        let operands =
+            [builder.number(step_records - 1), builder.scalar(Scalar::Difference, &[bits, zeros])];
         builder.scalar(Scalar::ShiftDownBy, &operands)
     }
 }
@@ -197,7 +200,7 @@ impl Source {
     }
 
     /// Asks for `rows` rows from `first`; or for that one alone, if the stride is zero or too long.
-    fn fetch(&self, builder: &mut Builder, first: ValueId, rows: ValueId) {
+    pub fn fetch(&self, builder: &mut Builder, first: ValueId, rows: ValueId) {
         let (one, magnitude) =
             (builder.number(1), builder.scalar(Scalar::Magnitude, &[self.stride]));
         let less_one = builder.plus(magnitude, -1);

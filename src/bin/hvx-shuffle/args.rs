@@ -12,6 +12,7 @@ const EXAMPLES: &str = "\
 Examples:
   hvx-shuffle stream 'r g b -> b g r 255' -o bgra.s       a loop over whole arrays
   hvx-shuffle stream 'u v -> u, v' --strided --prefetch   the same for images in DDR
+  hvx-shuffle rearrange 'h w -> w -h' --strided           a quarter turn of a whole image
   hvx-shuffle @rgb_split                                  a shuffle from the catalogue
   hvx-shuffle 0,2,u,z --elem u16                          a list; u is don't-care, z is zero
   hvx-shuffle '3*i + c for c in 0..3 for i in 0..128'     a formula
@@ -21,6 +22,8 @@ Examples:
   make CC='hvx-shuffle cc clang'                          the shuffles of a whole build
   hvx-shuffle explain @rgb_split --svg split.svg          what was tried, and what each step does
   hvx-shuffle decode vdeal -4                             the mask that an instruction performs";
+
+const PATTERN_HELP: &str = "A pattern in the notation of einops, or @NAME from the catalogue";
 
 /// Finds the cheapest Hexagon HVX instruction sequence for a constant shuffle mask.
 #[derive(Parser)]
@@ -43,6 +46,18 @@ pub enum Command {
     Stream {
         #[command(flatten)]
         mask: MaskSource,
+        #[command(flatten)]
+        memory: Memory,
+        #[command(flatten)]
+        header: Header,
+    },
+    /// Gives a function that rearranges a whole tensor, from a pattern such as 'n p c -> n c p'
+    #[command(mut_arg("words", |words| words.value_name("PATTERN").help(PATTERN_HELP)))]
+    Rearrange {
+        #[command(flatten)]
+        pattern: MaskSource,
+        #[command(flatten)]
+        padding: Padding,
         #[command(flatten)]
         memory: Memory,
         #[command(flatten)]
@@ -81,13 +96,18 @@ pub enum Command {
         )]
         command: Vec<OsString>,
     },
-    /// Shows what each strategy found, and the lanes after each step
+    /// Shows what each strategy found and the lanes after each step, or a tensor's tile and loops
     Explain {
         #[command(flatten)]
         mask: MaskSource,
         /// Also draw the steps into this file
         #[arg(long, value_name = "FILE")]
         svg: Option<PathBuf>,
+        /// Read the text as `rearrange` does, though it could be a mask or a conversion
+        #[arg(long)]
+        tensor: bool,
+        #[command(flatten)]
+        padding: Padding,
     },
     /// Prints the mask that a chain of instructions performs
     Decode {
@@ -125,6 +145,13 @@ pub struct Header {
     /// Also write a C header with the prototype into this file
     #[arg(long, value_name = "FILE")]
     pub header: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Padding {
+    /// In a bracket of fixed axes and one argument, that argument is the bracket's true length
+    #[arg(long)]
+    pad: bool,
 }
 
 #[derive(Args)]
@@ -175,7 +202,7 @@ pub struct Flags {
     /// Give void NAME(const void *in, void *out), which works at any size
     #[arg(long, global = true)]
     pub kernel: bool,
-    /// Take a stride after each pointer: a stream converts rows, and a kernel has a vector to each
+    /// Take strides after each pointer: for the rows of a stream, the dimensions of a tensor, or the vectors of a kernel
     #[arg(long, global = true)]
     pub strided: bool,
     /// The function's name [default: shuffle, or the catalogue's name]
@@ -190,6 +217,8 @@ pub struct Flags {
     /// All that the command line says of the library's options.
     #[arg(skip)]
     pub settings: Settings,
+    #[arg(skip)]
+    pub is_a_tensor: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -205,7 +234,8 @@ pub enum Emit {
 }
 
 /// Shared options that a command accepts, but has no use for and so does not show.
-const IDLE_OPTIONS: [(&str, &[&str]); 2] = [
+const IDLE_OPTIONS: [(&str, &[&str]); 3] = [
+    ("rearrange", &["inputs", "zero", "kernel", "objective"]),
     ("rewrite", &["elem", "inputs", "zero", "emit", "kernel", "strided", "name"]),
     (
         "cc",
@@ -240,6 +270,7 @@ impl Cli {
             *command = arguments[arguments.len() - command.len()..].to_vec();
         }
         cli.flags.settings = cli.settings();
+        cli.flags.is_a_tensor = matches!(cli.command, Some(Command::Explain { tensor: true, .. }));
         cli
     }
 
@@ -261,8 +292,13 @@ impl Cli {
         given.push(("strided", self.flags.strided.then_some("true")));
         given.push(("parallel", (self.flags.jobs == Some(1)).then_some("false")));
         let mut settings = Settings::default();
+        if let Some(Command::Rearrange { padding, .. } | Command::Explain { padding, .. }) =
+            &self.command
+        {
+            given.push(("pad", padding.pad.then_some("true")));
+        }
         match &self.command {
-            Some(Command::Stream { memory, .. }) => {
+            Some(Command::Stream { memory, .. } | Command::Rearrange { memory, .. }) => {
                 given.extend([
                     ("aligned", memory.aligned.as_deref()),
                     ("prefetch", memory.prefetch.as_deref()),

@@ -1,7 +1,9 @@
 //! The JSON result, format 1. It is also a batch line that asks for the same shuffle.
 
-use hvx_shuffle::{Convention, Lane, Operand, Program, Step, Stream, Type};
+use hvx_shuffle::{Convention, Lane, Operand, Program, Rearrangement, Step, Stream, Type};
 use serde_json::{Value, json};
+
+use crate::args::Flags;
 
 const FORMAT: u32 = 1;
 
@@ -91,4 +93,23 @@ pub fn stream(name: &str, stream: &Stream, is_written: bool) -> Value {
         "limit": stream.limit(),
     });
     line
+}
+
+/// What was asked for, and what the function takes.
+pub fn rearrangement(name: &str, function: &Rearrangement, flags: &Flags) -> Value {
+    let pattern = function.pattern();
+    json!({
+        "format": FORMAT,
+        "name": name,
+        "hvx": flags.settings.vector_bytes.unwrap_or(128),
+        "elem": pattern.element_bytes(),
+        "pattern": pattern.to_string(),
+        "pad": pattern.is_padded(),
+        "strided": flags.strided,
+        "arguments": pattern.arguments().collect::<Value>(),
+        "tile": function.tile().map(|(axis, extent)| json!({ "axis": axis, "extent": extent })).collect::<Value>(),
+        "cycles": function.cycles(),
+        "floor": function.floor(),
+        "stack_bytes": function.stack_bytes(),
+    })
 }

@@ -6,8 +6,12 @@ use itertools::Itertools;
 
 pub fn text() -> String {
     let (heading, faint) = (Style::new().bold(), Style::new().dimmed());
-    let describe = |Entry { name, about, elem, formula, .. }: &Entry| {
-        format!("  @{name:24} {about}\n  {:25} {faint}--elem {elem} '{formula}'{faint:#}\n", "")
+    let describe = |Entry { name, about, elem, formula, is_padded, .. }: &Entry| {
+        let pad = if *is_padded { " --pad" } else { "" };
+        format!(
+            "  @{name:24} {about}\n  {:25} {faint}--elem {elem}{pad} '{formula}'{faint:#}\n",
+            ""
+        )
     };
     let topic = |entries: &[Entry]| {
         format!(
@@ -16,5 +20,10 @@ pub fn text() -> String {
             entries.iter().map(describe).join("")
         )
     };
-    catalogue::entries().collect_vec().chunk_by(|a, b| a.topic == b.topic).map(topic).join("\n")
+    catalogue::entries()
+        .chain(catalogue::patterns())
+        .collect_vec()
+        .chunk_by(|a, b| a.topic == b.topic)
+        .map(topic)
+        .join("\n")
 }

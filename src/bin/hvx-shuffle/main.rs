@@ -9,6 +9,7 @@ mod files;
 mod json;
 mod list;
 mod output;
+mod rearrange;
 mod rewrite;
 mod solve;
 mod stream;
@@ -44,16 +45,21 @@ fn run(Cli { command, mask, header, flags }: &Cli) -> Outcome<ExitCode> {
     let done = match command {
         None => solve::one(mask, header, flags, output),
         Some(_) if mask.file.is_some() => {
-            Err("--file goes with a mask, or after `explain` or `stream`".into())
+            Err("--file goes with a mask, or after `explain`, `stream` or `rearrange`".into())
         }
         Some(_) if header.header.is_some() => {
-            Err("--header goes with a mask, or after `batch` or `stream`".into())
+            Err("--header goes with a mask, or after `batch`, `stream` or `rearrange`".into())
         }
         Some(Command::Stream { mask, header, .. }) => stream::run(mask, header, flags, output),
+        Some(Command::Rearrange { pattern, header, .. }) => {
+            rearrange::run(pattern, header, flags, output)
+        }
         Some(Command::Batch { file, header }) => solve::batch(file, header, flags, output),
         Some(Command::Rewrite { file, quiet, .. }) => rewrite::run(file, *quiet, flags, output),
         Some(Command::Cc { verbose, command, .. }) => return cc::run(command, *verbose, flags),
-        Some(Command::Explain { mask, svg }) => explain::run(mask, svg.as_deref(), flags, output),
+        Some(Command::Explain { mask, svg, .. }) => {
+            explain::run(mask, svg.as_deref(), flags, output)
+        }
         Some(Command::Decode { steps }) => decode::run(steps, flags, output),
         Some(Command::List) => output.write_styled(&list::text()),
         Some(Command::Completions { shell }) => {

@@ -17,37 +17,30 @@ use crate::{Outcome, files, warn};
 pub struct Given {
     pub name: String,
     pub shuffle: Shuffle,
-    /// The text, if it came from standard input and so is in no argument.
-    pub piped: Option<String>,
 }
 
-pub fn read_mask(source: &MaskSource, flags: &Flags, output: &Output) -> Outcome<Given> {
-    source.file.iter().try_for_each(|file| output.must_spare(file))?;
-    let text = match &source.file {
-        Some(path) => files::read_text(path, files::MASK_LIMIT_MIB)?,
-        None => source
-            .words
-            .iter()
-            .map(|word| word.strip_prefix(" -").map_or(word.clone(), |rest| format!("-{rest}")))
-            .join(" "),
-    };
-    let place =
-        source.file.as_ref().map_or(String::new(), |path| format!("{}: ", files::shown(path)));
-    let (name, shuffle) = if let Some(name) = catalogue::name_in(&text) {
+/// The text of a mask, a conversion or a pattern.
+pub struct Source<'a> {
+    pub text: String,
+    file: Option<&'a Path>,
+}
+
+pub fn read_mask(source: &Source, flags: &Flags) -> Outcome<Given> {
+    let (text, place) = (&source.text, source.place());
+    let (name, shuffle) = if let Some(name) = catalogue::name_in(text) {
         catalogue::shuffle(name, flags.settings.layout)?
-    } else if is_json_object(&text) {
+    } else if is_json_object(text) {
         let request =
             batch::request(text.trim(), 1, flags).map_err(|error| format!("{place}{error}"))?;
         warn(&place, &request.warnings);
         (if request.is_named { request.name } else { "shuffle".into() }, request.shuffle)
     } else {
-        let (shuffle, warnings) = parse(&text, flags.settings.layout)
-            .map_err(|error| format!("{place}{}", located(error, source, &text)))?;
+        let (shuffle, warnings) =
+            parse(text, flags.settings.layout).map_err(|error| source.located(error))?;
         warn(&place, &warnings);
         ("shuffle".into(), shuffle)
     };
-    let piped = source.file.as_deref().filter(|&path| path == Path::new("-")).map(|_| text);
-    Ok(Given { name: flags.name.clone().unwrap_or(name), shuffle, piped })
+    Ok(Given { name: flags.name.clone().unwrap_or(name), shuffle })
 }
 
 /// Whether `text` starts as a line of a batch does.
@@ -59,32 +52,57 @@ fn is_json_object(text: &str) -> bool {
     key.is_some_and(|(_, after)| after.trim_start().starts_with(':'))
 }
 
-/// The message, with the offending text and a caret under it.
-fn located(error: Error, source: &MaskSource, text: &str) -> String {
-    const AROUND: usize = 36;
-    let mut message = error.to_string();
-    if let Error::Syntax { line, column, .. } = error {
-        let line = text.lines().flat_map(|line| line.split('\r')).nth(line - 1).unwrap_or_default();
-        let skipped = (column - 1).saturating_sub(AROUND);
-        let excerpt: String = line
-            .chars()
-            .skip(skipped)
-            .take(2 * AROUND)
-            .map(|c| if c.is_control() { ' ' } else { c })
-            .collect();
-        message += &format!("\n  {excerpt}\n  {:>1$}", "^", column - skipped);
+impl<'a> Source<'a> {
+    pub fn read(source: &'a MaskSource, output: &Output) -> Outcome<Source<'a>> {
+        source.file.iter().try_for_each(|file| output.must_spare(file))?;
+        let unprotected =
+            |word: &String| word.strip_prefix(" -").map_or(word.clone(), |rest| format!("-{rest}"));
+        let text = match &source.file {
+            Some(path) => files::read_text(path, files::MASK_LIMIT_MIB)?,
+            None => source.words.iter().map(unprotected).join(" "),
+        };
+        Ok(Source { text, file: source.file.as_deref() })
     }
-    if source.file.is_none() && Path::new(text).is_file() {
-        message += "\nto read a file, use --file or batch";
+
+    /// The text, if it came from standard input and so is in no argument.
+    pub fn piped(&self) -> Option<&str> {
+        self.file.filter(|&path| path == Path::new("-")).map(|_| self.text.as_str())
     }
-    message
+
+    /// What a message starts with.
+    fn place(&self) -> String {
+        self.file.map_or(String::new(), |path| format!("{}: ", files::shown(path)))
+    }
+
+    /// The message, with the offending text and a caret under it.
+    pub fn located(&self, error: Error) -> String {
+        const AROUND: usize = 36;
+        let (mut message, text) = (format!("{}{error}", self.place()), &self.text);
+        if let Error::Syntax { line, column, .. } = error {
+            let line =
+                text.lines().flat_map(|line| line.split('\r')).nth(line - 1).unwrap_or_default();
+            let skipped = (column - 1).saturating_sub(AROUND);
+            let excerpt: String = line
+                .chars()
+                .skip(skipped)
+                .take(2 * AROUND)
+                .map(|c| if c.is_control() { ' ' } else { c })
+                .collect();
+            message += &format!("\n  {excerpt}\n  {:>1$}", "^", column - skipped);
+        }
+        if self.file.is_none() && Path::new(text).is_file() {
+            message += "\nto read a file, use --file or batch";
+        }
+        message
+    }
 }
 
 pub fn one(source: &MaskSource, header: &Header, flags: &Flags, output: &Output) -> Outcome {
     let header = header_of_kernels(header, source.file.as_deref(), flags, output)?;
-    let Given { name, shuffle, piped } = read_mask(source, flags, output)?;
+    let source = Source::read(source, output)?;
+    let Given { name, shuffle } = read_mask(&source, flags)?;
     Module::check_names([name.as_str()]).into_iter().try_for_each(|verdict| verdict)?;
-    let mut text = Text::new(flags.emit, piped.as_deref(), header);
+    let mut text = Text::new(flags.emit, source.piped(), header);
     for program in programs(&[&shuffle], &flags.settings.options) {
         text.push(&name, &program?)?;
     }

@@ -5,12 +5,13 @@ use hvx_shuffle::{Module, stream};
 
 use crate::args::{Emit, Flags, Header, MaskSource};
 use crate::output::Output;
-use crate::solve::{Given, read_mask};
+use crate::solve::{Given, Source, read_mask};
 use crate::{Outcome, json, text, warn};
 
 pub fn run(source: &MaskSource, header: &Header, flags: &Flags, output: &Output) -> Outcome {
     let header = output.beside(header.header.as_deref(), source.file.as_deref())?;
-    let Given { name, shuffle, piped } = read_mask(source, flags, output)?;
+    let source = Source::read(source, output)?;
+    let Given { name, shuffle } = read_mask(&source, flags)?;
     Module::check_names([name.as_str()]).into_iter().try_for_each(|verdict| verdict)?;
     let is_written = matches!(shuffle, Shuffle::Conversion(_));
     let (conversion, warning) = shuffle.into_conversion();
@@ -18,7 +19,7 @@ pub fn run(source: &MaskSource, header: &Header, flags: &Flags, output: &Output)
     let stream = stream(&conversion, &flags.settings.options)?;
     let code = match flags.emit {
         Emit::Asm => stream.assembly(&name)?,
-        Emit::C => stream.c_source(&name, &text::command_line(piped.as_deref()))?,
+        Emit::C => stream.c_source(&name, &text::command_line(source.piped()))?,
         Emit::Llvm => stream.llvm_ir(&name)?,
         Emit::Json => format!("{}\n", json::stream(&name, &stream, is_written)),
     };

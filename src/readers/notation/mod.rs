@@ -9,6 +9,7 @@ mod fields;
 mod formula;
 mod list;
 mod macros;
+mod pattern;
 mod reshape;
 mod scan;
 mod table;

@@ -11,7 +11,15 @@ use crate::shuffle::mask::Layout;
 
 const MAX_TOKENS: usize = 256;
 
-pub fn read(tokens: &[Token], layout: Layout) -> Reading<(Vec<Entry>, Layout)> {
+/// What stands before the arrow, after it, and from the first size on.
+pub struct Parts<'a, 'b> {
+    pub left: &'b [Token<'a>],
+    pub right: &'b [Token<'a>],
+    pub sizes: &'b [Token<'a>],
+}
+
+/// `tokens` hold an arrow.
+pub fn parts<'a, 'b>(tokens: &'b [Token<'a>]) -> Reading<Parts<'a, 'b>> {
     if let Some(first_too_many) = tokens.get(MAX_TOKENS) {
         refuse!(first_too_many.at, "the reshape is past the limit of {MAX_TOKENS} words and signs");
     }
@@ -30,14 +38,20 @@ pub fn read(tokens: &[Token], layout: Layout) -> Reading<(Vec<Entry>, Layout)> {
         .position(|token| token.is("="))
         .map_or(tokens.len(), |at| at.saturating_sub(1))
         .max(arrow + 1);
-    let (left, right) = (axes(&tokens[start..arrow])?, axes(&tokens[arrow + 1..sizes_start])?);
+    let (left, right) = (&tokens[start..arrow], &tokens[arrow + 1..sizes_start]);
+    Ok(Parts { left, right, sizes: &tokens[sizes_start..] })
+}
+
+pub fn read(tokens: &[Token], layout: Layout) -> Reading<(Vec<Entry>, Layout)> {
+    let parts = parts(tokens)?;
+    let (left, right) = (axes(parts.left)?, axes(parts.right)?);
     if left.is_empty() || right.is_empty() {
         refuse!(
-            tokens[arrow].at,
+            tokens[0].at,
             "a reshape needs axes on both sides, as in `(p c) -> (c p), p=128, c=3`"
         );
     }
-    let mut sizes = sizes(&tokens[sizes_start..], &[&left[..], &right].concat())?;
+    let mut sizes = sizes(parts.sizes, &[&left[..], &right].concat())?;
 
     let most = layout.max_lanes();
     let given = |sizes: &[(&str, usize)], axis: &Token| {
@@ -61,7 +75,7 @@ pub fn read(tokens: &[Token], layout: Layout) -> Reading<(Vec<Entry>, Layout)> {
         Some(size) => Ok(size),
         None => refuse!(
             axis.at,
-            "the axis {} has no size; add one, as in `, {}=4`",
+            "the axis {} has no size; add one, as in `, {}=4`, or use `rearrange` to make it an argument",
             axis.shown(),
             axis.text
         ),

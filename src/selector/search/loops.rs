@@ -9,6 +9,7 @@ use crate::backend::nest::{self, Aligned, Arrays, Version};
 use crate::machine::cost::Objective;
 use crate::machine::{Class, Machine};
 use crate::selector::goal::Numbering;
+use crate::selector::plan::Plan;
 use crate::selector::sequence::{self, Forms, Order};
 use crate::selector::strategy::Effort;
 
@@ -55,6 +56,27 @@ pub fn quickest_loops(
             .for_each(|(aligned, winner)| judge.challenge(winner, &candidates, *aligned, effort));
     });
     winners.into_iter().map(|(_, winner)| winner).collect()
+}
+
+/// The best first, for a loop with so many vectors in all, so many loads and so many `valign`s.
+pub fn promising(
+    candidates: &[Candidate],
+    [vectors, inputs, aligns]: [u32; 3],
+    len: usize,
+) -> impl Iterator<Item = &Candidate> {
+    let guess = |candidate: &Candidate| {
+        let (mut units, estimate) = (candidate.plan.units, candidate.plan.estimate);
+        (0..aligns).for_each(|_| units += Class::Permute);
+        let loads = inputs + (estimate.table_bytes / len as u32).saturating_sub(RESIDENT_TABLES);
+        (
+            units.cycles(estimate.ops + vectors + aligns).max(loads),
+            estimate.ops,
+            estimate.nonresident_constants,
+            estimate.setup,
+        )
+    };
+    let best_first = candidates.iter().sorted_by_cached_key(|candidate| guess(candidate));
+    best_first.dedup_by(|a, b| a.plan.costs_as(&b.plan))
 }
 
 impl Judge<'_> {
@@ -124,31 +146,12 @@ impl Judge<'_> {
         candidates: &'a [Candidate],
         aligned: Aligned,
     ) -> Vec<(u32, &'a Candidate)> {
-        let [vectors, inputs, aligns] = [Aligned::NEITHER, Aligned::OUTPUTS, aligned]
+        let traffic = [Aligned::NEITHER, Aligned::OUTPUTS, aligned]
             .map(|aligned| self.arrays.unaligned_vectors(aligned) as u32);
-        let guess = |candidate: &Candidate| {
-            let (mut units, estimate) = (candidate.plan.units, candidate.plan.estimate);
-            (0..aligns).for_each(|_| units += Class::Permute);
-            let loads = inputs
-                + (estimate.table_bytes / self.machine.len as u32).saturating_sub(RESIDENT_TABLES);
-            (
-                units.cycles(estimate.ops + vectors + aligns).max(loads),
-                estimate.ops,
-                estimate.nonresident_constants,
-                estimate.setup,
-            )
-        };
-        let best_first = candidates
-            .iter()
-            .sorted_by_cached_key(|candidate| guess(candidate))
-            .dedup_by(|a, b| a.plan.costs_as(&b.plan));
         // An input vector that nothing reads is not joined.
-        best_first
-            .take(SHORTLIST)
-            .map(|candidate| {
-                (candidate.plan.units.cycles(candidate.plan.estimate.ops + vectors), candidate)
-            })
-            .collect()
+        let least = |plan: &Plan| plan.units.cycles(plan.estimate.ops + traffic[0]);
+        let best_first = promising(candidates, traffic, self.machine.len).take(SHORTLIST);
+        best_first.map(|candidate| (least(&candidate.plan), candidate)).collect()
     }
 
     fn version(&self, candidate: &Candidate, aligned: Aligned) -> Version {

@@ -8,6 +8,7 @@ mod loops;
 mod memo;
 mod options;
 mod shuffler;
+mod tiles;
 
 pub use contest::Candidate;
 pub use finalists::{Findings, Selection, search, verify, viewpoints};
@@ -15,3 +16,4 @@ pub use ladder::{Planner, Plans, Reports, Strategies};
 pub use loops::{LOOP_OBJECTIVES, Winner, quickest_loops};
 pub use options::Options;
 pub use shuffler::Shuffler;
+pub use tiles::{Contender, TilePlanner};

@@ -6,11 +6,13 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
 use super::Allocator;
 use super::regions::placed;
 use crate::backend::codegen::modulo::{self, Control, Pipeline, RegisterMap};
 use crate::backend::codegen::{Pace, list};
-use crate::backend::func::{Loop, ValueId};
+use crate::backend::func::{Func, Loop, Role, ValueId};
 use crate::machine::packet::{self, Inst, Reg};
 use crate::machine::{Action, Area, Bank, Scalar, Usage};
 
@@ -46,6 +48,7 @@ impl Allocator<'_> {
                 Pipeline::attempt(func, one, machine, *attempt).ok().or_else(search)
             }
             Some((_, None)) => None,
+            None if most_live(func, one) > machine.vector_registers => None,
             None => search(),
         };
         let key = one.carried.first().map(|carried| carried.current);
@@ -141,4 +144,19 @@ impl Allocator<'_> {
         self.blocks.start(end);
         Some(Pace { cycles, limit })
     }
+}
+
+/// The most vectors of the body that are live at once, in the order of its statements.
+fn most_live(func: &Func, one: &Loop) -> usize {
+    let (mut live, mut most) = (FxHashSet::default(), 0);
+    let is_made = |value: &&ValueId| {
+        let value = func.value(**value);
+        value.bank == Bank::Vector && value.role == Role::Data
+    };
+    for statement in func.straight(&one.body).into_iter().flatten().rev() {
+        statement.writes.iter().for_each(|value| _ = live.remove(value));
+        live.extend(statement.reads.iter().filter(is_made).copied());
+        most = most.max(live.len());
+    }
+    most
 }

@@ -2,6 +2,7 @@
 
 mod fields;
 mod runs;
+mod tensor;
 
 use std::fmt::Write;
 use std::path::Path;
@@ -19,7 +20,14 @@ const BOLD: Style = Style::new().bold();
 
 pub fn run(source: &MaskSource, svg: Option<&Path>, flags: &Flags, output: &Output) -> Outcome {
     let svg = output.beside(svg, source.file.as_deref())?;
-    let given = solve::read_mask(source, flags, output)?;
+    let source = solve::Source::read(source, output)?;
+    if tensor::is_meant(&source, flags) {
+        return match svg {
+            Some(_) => Err("--svg draws a mask, not a tensor".into()),
+            None => tensor::run(&source, flags, output),
+        };
+    }
+    let given = solve::read_mask(&source, flags)?;
     // The vectors' places do not matter here, so the costs are a kernel's, which needs no copies.
     let (programs, verdicts) = survey(
         &given.shuffle,

@@ -1,0 +1,33 @@
+//! `rearrange`: a function that rearranges a whole tensor.
+
+use hvx_shuffle::{Module, Pattern, rearrange};
+
+use crate::args::{Emit, Flags, Header, MaskSource};
+use crate::output::Output;
+use crate::solve::Source;
+use crate::{Outcome, json, text};
+
+pub fn run(source: &MaskSource, header: &Header, flags: &Flags, output: &Output) -> Outcome {
+    let header = output.beside(header.header.as_deref(), source.file.as_deref())?;
+    let source = Source::read(source, output)?;
+    let (name, pattern) = read_pattern(&source, flags)?;
+    Module::check_names([name.as_str()]).into_iter().try_for_each(|verdict| verdict)?;
+    let function = rearrange(&pattern, &flags.settings.options)?;
+    let code = match flags.emit {
+        Emit::Asm => function.assembly(&name)?,
+        Emit::C => function.c_source(&name, &text::command_line(source.piped()))?,
+        Emit::Llvm => function.llvm_ir(&name)?,
+        Emit::Json => format!("{}\n", json::rearrangement(&name, &function, flags)),
+    };
+    if let Some(header) = header {
+        header.write(function.c_header(&name)?)?;
+    }
+    output.write(code)
+}
+
+/// The function's name, and the pattern.
+pub fn read_pattern(source: &Source, flags: &Flags) -> Outcome<(String, Pattern)> {
+    let (name, pattern) =
+        flags.settings.read_pattern(&source.text).map_err(|error| source.located(error))?;
+    Ok((flags.name.clone().or(name).unwrap_or("rearrange".into()), pattern))
+}

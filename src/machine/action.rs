@@ -139,6 +139,21 @@ impl Action {
         self.access().map(|access| access.area)
     }
 
+    /// For an access to the frame: a number that any other access to its slot shares. The bases of
+    /// vectors are 16 slots apart.
+    pub fn slot_class(self) -> Option<usize> {
+        match (self, self.access()) {
+            (
+                _,
+                Some(Access { area: Area::Spills, addressing: Addressing::Offset(offset), .. }),
+            ) => Some(offset.rem_euclid(16) as usize),
+            (Action::LoadWord(offset) | Action::StoreWord(offset), _) => {
+                Some(16 + offset as usize / 4)
+            }
+            _ => None,
+        }
+    }
+
     pub fn loads_a_vector(self) -> bool {
         matches!(self, Action::Load(_))
     }

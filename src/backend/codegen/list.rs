@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 
 use arrayvec::ArrayVec;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use crate::machine::packet::{self, Forward, Inst, Packet, Reg};
 use crate::machine::{Action, Arch, Area, Bank};
@@ -42,14 +44,19 @@ pub fn pack(insts: Vec<Inst>, live_out: u32) -> Vec<Packet> {
     pack_after(Vec::new(), insts, live_out)
 }
 
+/// The same, but a packet stalls only if nothing else is ready. That takes more packets, and fewer cycles.
+pub fn pack_for_cycles(insts: Vec<Inst>, live_out: u32) -> Vec<Packet> {
+    schedule(Vec::new(), insts, live_out, true).0
+}
+
 /// `packets`, and then `insts`, which start in the room that those leave.
 pub fn pack_after(packets: Vec<Packet>, insts: Vec<Inst>, live_out: u32) -> Vec<Packet> {
-    schedule(packets, insts, live_out).0
+    schedule(packets, insts, live_out, false).0
 }
 
 /// The packet that each of `insts` would then be in.
 pub fn times_after(packets: Vec<Packet>, insts: Vec<Inst>, live_out: u32) -> Vec<usize> {
-    schedule(packets, insts, live_out).1
+    schedule(packets, insts, live_out, false).1
 }
 
 /// The first packet in which `inst` may stand, and not stall, if it is to follow `packets`.
@@ -76,6 +83,7 @@ fn schedule(
     mut packets: Vec<Packet>,
     insts: Vec<Inst>,
     live_out: u32,
+    avoids_stalls: bool,
 ) -> (Vec<Packet>, Vec<usize>) {
     let (given, is_after_packets) = (packets.len(), !packets.is_empty());
     let earliest: Vec<usize> =
@@ -98,14 +106,19 @@ fn schedule(
         let (mut packet, mut members) =
             (packets.get(now).cloned().unwrap_or_default(), ArrayVec::<usize, 4>::new());
         let (mut at, mut stalled) = (0, false);
+        let has_a_choice =
+            avoids_stalls && ready.iter().take(WINDOW).any(|&inst| !scheduler.stalls(inst, now));
         while at < ready.len().min(WINDOW) && !packet.is_full() {
             let inst = ready[at];
             // A stall holds up the whole packet, which only a critical instruction is worth.
             let stalls = !stalled && scheduler.stalls(inst, now);
             let critical =
                 members.first().is_none_or(|&first| priorities[inst] + SLACK >= priorities[first]);
-            let may_go =
-                if now < given { !stalls && earliest[inst] <= now } else { !stalls || critical };
+            let may_go = if now < given {
+                !stalls && earliest[inst] <= now
+            } else {
+                !stalls || critical && !has_a_choice
+            };
             let joined = may_go.then(|| scheduler.joined(&packet, &members, inst, now));
             let Some(joined) = joined.flatten() else {
                 at += 1;
@@ -156,8 +169,8 @@ impl Scheduler {
         let mut readers = vec![0; insts.len()];
         let mut writer = [None; Reg::COUNT];
         let mut read_since: [Vec<usize>; Reg::COUNT] = std::array::from_fn(|_| Vec::new());
-        let (mut last_spill, mut last_shared_load) = (None, None);
-        let (mut last_word_store, mut word_loads) = (None, Vec::new());
+        let (mut last_stack_move, mut last_shared_load) = (None, None);
+        let mut last_in_slot = FxHashMap::<usize, usize>::default();
         for (later, inst) in insts.iter().enumerate() {
             let mut depend = |earlier: Option<usize>, link| {
                 edges.extend(earlier.filter(|&earlier| earlier != later).map(|earlier| Edge {
@@ -175,9 +188,13 @@ impl Scheduler {
                     read_since[reg.index()].push(later);
                 }
             }
-            // Spill traffic keeps its order, inside the two moves of the stack pointer.
-            if inst.action.area() == Some(Area::Spills) || inst.writes.contains(&Reg::STACK) {
-                depend(last_spill.replace(later), Link::Follows);
+            // The accesses to a slot keep their order, inside the two moves of the stack pointer.
+            if let Some(class) = inst.action.slot_class() {
+                depend(last_in_slot.insert(class, later).or(last_stack_move), Link::Follows);
+            } else if inst.writes.contains(&Reg::STACK) {
+                let accesses = last_in_slot.drain().map(|(_, access)| access).sorted_unstable();
+                accesses.for_each(|access| depend(Some(access), Link::Follows));
+                last_stack_move = Some(later);
             }
             match (inst.action, inst.action.area()) {
                 (Action::Load(_), Some(Area::Shared)) => {
@@ -185,14 +202,6 @@ impl Scheduler {
                 }
                 (Action::Store(..), Some(Area::Shared)) => {
                     depend(last_shared_load, Link::Overwrites)
-                }
-                (Action::LoadWord(_), _) => {
-                    depend(last_word_store, Link::Follows);
-                    word_loads.push(later);
-                }
-                (Action::StoreWord(_), _) => {
-                    depend(last_word_store.replace(later), Link::Follows);
-                    word_loads.drain(..).for_each(|load| depend(Some(load), Link::Follows));
                 }
                 _ => {}
             }

@@ -15,6 +15,8 @@ use crate::shuffle::pattern::{INPUT, OUTPUT, Pattern};
 
 /// So many plans for a small tile are scheduled, and for a large one.
 const FINALISTS: [usize; 2] = [3, 1];
+/// So many vectors a side, or fewer.
+const FITS_THE_REGISTERS: usize = 16;
 /// About what it takes to enter and leave a loop, and how many trips one of unknown length has.
 const LOOP_OVERHEAD: f64 = 16.0;
 const USUAL_TRIPS: usize = 8;
@@ -98,6 +100,8 @@ impl TilePlanner<'_> {
             (planner.numbering(), Vec::new(), None::<Contender>);
         let finalists =
             FINALISTS[usize::from(tile.most_vectors() > SMALL_TILE || tile.short.is_some())];
+        let order =
+            if tile.most_vectors() > FITS_THE_REGISTERS { Order::InPasses } else { Order::Frugal };
         let mut tried = Vec::new();
         ladder::climb(&mut planner, self.options.effort, |_, plans, _| {
             candidates.extend(plans.into_iter().flat_map(|(_, plans)| plans));
@@ -105,13 +109,8 @@ impl TilePlanner<'_> {
             for candidate in promising(&candidates, traffic, space.len).take(finalists) {
                 let least = candidate.plan.units.cycles(candidate.plan.estimate.ops + traffic[0]);
                 let graph = &candidate.plan.graph;
-                let sequence = sequence::materialize(
-                    graph,
-                    &numbering,
-                    inputs,
-                    Order::Frugal,
-                    Forms::Computed,
-                );
+                let sequence =
+                    sequence::materialize(graph, &numbering, inputs, order, Forms::Computed);
                 if best.as_ref().is_some_and(|best| best.cycles <= least)
                     || tried.contains(&sequence)
                 {
@@ -126,7 +125,18 @@ impl TilePlanner<'_> {
                 }
             }
         });
-        best
+        // If it is as quick with steps that are not known, a call is free to pick its innermost loop.
+        let mut best = best?;
+        if best.variant.streaming_axis().is_some()
+            && best.variant.loops().len() > 1
+            && self.prefetch.is_none()
+        {
+            let free = Variant { may_stream: false, ..best.variant.clone() };
+            if self.cycles(&free).is_some_and(|cycles| cycles <= best.cycles) {
+                best.variant = free;
+            }
+        }
+        Some(best)
     }
 
     fn cycles(&self, variant: &Variant) -> Option<u32> {

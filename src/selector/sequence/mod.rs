@@ -2,6 +2,7 @@
 
 mod materialize;
 mod order;
+mod passes;
 mod setup;
 
 use arrayvec::ArrayVec;

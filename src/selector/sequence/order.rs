@@ -3,6 +3,7 @@
 use arrayvec::ArrayVec;
 use itertools::Itertools;
 
+use super::passes;
 use crate::selector::goal::Numbering;
 use crate::selector::stack::{Graph, NodeId, OpRef};
 
@@ -10,6 +11,8 @@ use crate::selector::stack::{Graph, NodeId, OpRef};
 pub enum Order {
     /// Keeps few vectors live.
     Frugal,
+    /// For a network that overflows the registers.
+    InPasses,
     /// For outputs that take the registers of the inputs: each is made only after the input in its
     /// register has been read for the last time, where that can be.
     InputsFirst,
@@ -21,18 +24,23 @@ impl Order {
     pub(super) fn of(self, graph: &Graph, numbering: &Numbering) -> Vec<NodeId> {
         let uses = Uses::of(graph, numbering.sources.len());
         let frugal = frugal(graph, &uses);
-        if self == Order::Frugal {
-            return frugal;
+        match self {
+            Order::Frugal => frugal,
+            Order::InPasses => passes::in_passes(&uses, frugal),
+            _ => homeward(
+                &uses,
+                frugal,
+                &displaced(graph, numbering, &uses, self == Order::ChainsLast),
+            ),
         }
-        homeward(&uses, frugal, &displaced(graph, numbering, &uses, self == Order::ChainsLast))
     }
 }
 
 /// Who reads what. Vectors are numbered: two for each node, then the inputs.
-struct Uses {
-    nodes: usize,
-    reads: Vec<ArrayVec<usize, 4>>,
-    readers: Vec<Vec<NodeId>>,
+pub struct Uses {
+    pub nodes: usize,
+    pub reads: Vec<ArrayVec<usize, 4>>,
+    pub readers: Vec<Vec<NodeId>>,
 }
 
 impl Uses {
@@ -64,7 +72,7 @@ impl Uses {
         }
     }
 
-    fn maker(&self, vector: usize) -> Option<NodeId> {
+    pub fn maker(&self, vector: usize) -> Option<NodeId> {
         (vector < 2 * self.nodes).then(|| NodeId::new(vector / 2))
     }
 }

@@ -48,7 +48,7 @@ impl Allocator<'_> {
                 Pipeline::attempt(func, one, machine, *attempt).ok().or_else(search)
             }
             Some((_, None)) => None,
-            None if most_live(func, one) > machine.vector_registers => None,
+            None if most_live(func, one) >= machine.vector_registers => None,
             None => search(),
         };
         let key = one.carried.first().map(|carried| carried.current);
@@ -103,11 +103,13 @@ impl Allocator<'_> {
         let trips = self.scratch(Bank::Scalar)?;
         self.copy(count, control.trips, trips);
         self.registers.unpin(std::mem::replace(&mut control.trips, trips));
+        self.keeps_slack = true;
         self.plain_loop(one, |_, _| Some(()))?;
+        (self.keeps_slack, self.registers.spared) = (false, None);
 
         let body = self.blocks.closed.pop()?;
         self.blocks.open = self.blocks.closed.pop()?;
-        let packets = list::pack(body.insts.clone(), !body.dead_vectors);
+        let packets = list::pack_for_cycles(body.insts.clone(), !body.dead_vectors);
         let cycles = packets.len() as u32 + packet::stalls(&packets);
         let overlap = (!self.is_a_trial).then(|| modulo::overlap(&body.insts, cycles)).flatten();
         let cycles = overlap.as_ref().map_or(cycles, |(pipeline, _)| pipeline.pace.cycles);

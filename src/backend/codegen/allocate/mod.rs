@@ -49,6 +49,8 @@ struct Allocator<'a> {
     depth: usize,
     /// Whether a loop is only being tried, to see which values it keeps in registers.
     is_a_trial: bool,
+    /// Whether the node in hand is in a loop that is allocated before it is scheduled.
+    keeps_slack: bool,
     /// The schedule of each innermost loop that has been met, by its first variable.
     pipelines: FxHashMap<Option<ValueId>, Option<std::rc::Rc<Pipeline>>>,
     paces: Vec<(&'static str, Pace)>,
@@ -88,6 +90,7 @@ fn allocate_with(
         blocks: Blocks::default(),
         depth: 0,
         is_a_trial: false,
+        keeps_slack: false,
         pipelines: FxHashMap::default(),
         paces: Vec::new(),
     };

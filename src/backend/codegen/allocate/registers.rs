@@ -40,6 +40,8 @@ pub struct Registers<'a> {
     clock: usize,
     /// Registers that the instruction in hand needs, as bits.
     pub pinned: u128,
+    /// A free register that is taken last, since it still points at spill slots.
+    pub spared: Option<Reg>,
     pub peak: Peak,
 }
 
@@ -68,6 +70,7 @@ impl<'a> Registers<'a> {
             touched,
             clock: 1,
             pinned: 0,
+            spared: None,
             peak: Peak::default(),
         }
     }
@@ -163,7 +166,12 @@ impl<'a> Registers<'a> {
 
     /// Among equal losses, the idlest register comes first, or the value that is needed last.
     pub fn loss(&self, reg: Reg) -> (Loss, usize) {
-        let Some(id) = self.live(reg) else { return (Loss::Nothing, self.touched[reg.index()]) };
+        let Some(id) = self.live(reg) else {
+            return (
+                Loss::Nothing,
+                if self.spared == Some(reg) { usize::MAX } else { self.touched[reg.index()] },
+            );
+        };
         let value = self.func.value(id);
         let is_dear =
             value.role == Role::Data || value.bank == Bank::Condition && value.remake.is_none();

@@ -1,5 +1,7 @@
 //! Values that lose their registers, and get them back.
 
+use itertools::Itertools;
+
 use super::Allocator;
 use super::frame::Slots;
 use super::registers::Loss;
@@ -7,6 +9,9 @@ use super::statements::with_roots;
 use crate::backend::func::ValueId;
 use crate::machine::packet::{Inst, Reg};
 use crate::machine::{Access, Action, Area, Bank, Guard, base_and_offset};
+
+/// A vector is not spilled ahead of need if that takes the frame past so many.
+const MOST_SLOTS_FOR_SLACK: usize = 90;
 
 impl Allocator<'_> {
     fn is_vector(&self, value: ValueId) -> bool {
@@ -87,6 +92,44 @@ impl Allocator<'_> {
         Some(())
     }
 
+    /// Spills ahead of need. With every register taken, each instruction would wait for the one
+    /// that frees its register, and the scheduler could overlap nothing.
+    pub(super) fn free_some_registers(&mut self) -> Option<()> {
+        let tune = |name: &str, usual: usize| {
+            static V: std::sync::LazyLock<Vec<(String, String)>> =
+                std::sync::LazyLock::new(|| std::env::vars().filter(|v| v.0.len() == 2).collect());
+            V.iter().find(|v| v.0 == name).map_or(usual, |v| v.1.parse().unwrap())
+        };
+        for (bank, slack) in [
+            (Bank::Vector, tune("VS", 6)),
+            (Bank::Scalar, tune("RS", 4)),
+            (Bank::LowScalar, tune("LS", 2)),
+        ] {
+            let (free, taken): (Vec<_>, Vec<_>) = self
+                .registers
+                .candidates(bank)
+                .partition(|&reg| self.registers.live(reg).is_none());
+            let next_use = |&reg: &Reg| {
+                self.registers.live(reg).and_then(|value| self.registers.next_use(value))
+            };
+            let slack = slack.min((free.len() + taken.len()) / 4);
+            let room = if bank == Bank::Vector {
+                tune("MS", MOST_SLOTS_FOR_SLACK).saturating_sub(self.slots[0].values().count())
+            } else {
+                slack
+            };
+            let missing = slack.saturating_sub(free.len()).min(room);
+            for reg in taken.into_iter().k_largest_by_key(missing, next_use) {
+                let outer = self.registers.pinned;
+                self.registers.pin(reg);
+                self.registers.live(reg).map_or(Some(()), |value| self.save(value))?;
+                self.registers.vacate(reg);
+                self.registers.pinned = outer;
+            }
+        }
+        Some(())
+    }
+
     /// Whether `value` could be had again if it lost its register.
     pub(super) fn is_safe(&self, value: ValueId) -> bool {
         self.func.value(value).remake.is_some() || self.slot(value).is_some()
@@ -139,6 +182,7 @@ impl Allocator<'_> {
         }
         let reg = self.scratch(Bank::Scalar)?;
         self.registers.unpin(reg);
+        self.registers.spared = self.keeps_slack.then_some(reg);
         self.emit(Inst::new(Action::Add(-((base * self.func.len) as i32)), &[reg], &[Reg::FRAME]));
         self.slot_bases.push((reg, base));
         Some((reg, access))

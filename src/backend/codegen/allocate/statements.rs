@@ -51,7 +51,7 @@ impl Allocator<'_> {
             self.issue(statement, true)?;
         }
         statement.reads.iter().for_each(|&value| self.release_if_dead(value));
-        Some(())
+        if self.keeps_slack { self.free_some_registers() } else { Some(()) }
     }
 
     /// Emits `statement`, in its own `turn` or to make its result again.

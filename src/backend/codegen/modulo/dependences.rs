@@ -3,6 +3,8 @@
 //! Variables and memory are followed through two trips in a row. What a task of the second depends
 //! on is then either in its own trip, or at a distance of one.
 
+use rustc_hash::FxHashMap;
+
 use super::body::{Body, Place, TaskId};
 use crate::machine::{Action, Area, Bank};
 
@@ -29,7 +31,7 @@ struct History {
 pub fn of(body: &Body) -> Vec<Dependence> {
     let mut all = Vec::new();
     let mut variables = vec![History::default(); body.variable_banks.len()];
-    let (mut last_shared_load, mut last_on_the_stack) = (None, None);
+    let (mut last_shared_load, mut last_in_slot) = (None, FxHashMap::default());
     for now @ (later, trip) in
         [0, 1].into_iter().flat_map(|trip| body.task_ids().map(move |task| (task, trip)))
     {
@@ -70,10 +72,11 @@ pub fn of(body: &Body) -> Vec<Dependence> {
         match (task.action, task.action.area()) {
             (Action::Load(_), Some(Area::Shared)) => depend(last_shared_load.replace(now), 1, None),
             (Action::Store(..), Some(Area::Shared)) => depend(last_shared_load, 0, None),
-            (Action::LoadWord(_) | Action::StoreWord(_), _) | (_, Some(Area::Spills)) => {
-                depend(last_on_the_stack.replace(now), 1, None);
-            }
-            _ => {}
+            (action, _) => depend(
+                action.slot_class().and_then(|class| last_in_slot.insert(class, now)),
+                1,
+                None,
+            ),
         }
     }
     all

@@ -222,6 +222,11 @@ fn prepared(
 /// A schedule of instructions that have their registers already, if it takes fewer than `cycles`.
 pub fn overlap(insts: &[Inst], cycles: u32) -> Option<(Pipeline, RegisterMap)> {
     const ATTEMPTS: u32 = 2;
+    // The ends of a longer body are too small a share of it to be worth the search.
+    const MOST_INSTRUCTIONS: usize = 400;
+    if insts.len() > MOST_INSTRUCTIONS {
+        return None;
+    }
     let (body, map) = Body::allocated(insts);
     let (mut failing, mut working, mut best) =
         (body.least_usage().bottleneck().0.saturating_sub(1), cycles, None);

@@ -6,8 +6,8 @@
 //! stored              masked    masked      after a vlalign
 //! ```
 //!
-//! Every address is clamped to the row. A row that is not there is loaded from the start of the
-//! input, and stored to the start of the output under an empty mask.
+//! Every address is clamped to the row. A row that is not there gives way to the tile's first,
+//! if that is like it; otherwise to the start of the array, where it is stored under an empty mask.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -76,8 +76,8 @@ impl<'a> TilePorts<'a> {
         inputs.into_iter().chain(self.writers.iter().map(|writer| writer.next(builder).0)).collect()
     }
 
-    fn row(&self, builder: &mut Builder, side: usize, number: usize) -> Row {
-        self.loops.variant.row(builder, self.version, &self.place, (side, number))
+    fn row(&self, builder: &mut Builder, side: usize, number: usize) -> (Row, Option<Row>) {
+        self.loops.variant.row_and_stand_in(builder, self.version, &self.place, (side, number))
     }
 
     /// The base and the access for aligned vector `at` of `row`, or for the nearest that holds some of it.
@@ -88,7 +88,7 @@ impl<'a> TilePorts<'a> {
         row: &Row,
         at: usize,
     ) -> (ValueId, Access) {
-        let (len, last) = (builder.func.len, builder.plus(row.to, -1));
+        let (len, last) = (builder.func.len, builder.plus(row.to, i32::from(row.is_followed) - 1));
         let wanted = builder.number(at * len);
         let offset = builder.scalar(Scalar::Max, &[wanted, row.from]);
         let offset = builder.min(offset, last);
@@ -127,12 +127,22 @@ impl<'a> TilePorts<'a> {
     }
 
     /// One vector of an aligned row of whole vectors.
-    fn store_aligned(&self, builder: &mut Builder, row: &Row, at: usize, vector: ValueId) {
-        let always = Row { exists: builder.truth(true), ..*row };
+    fn store_aligned(&self, builder: &mut Builder, mut row: Row, at: usize, vector: ValueId) {
+        let len = builder.func.len;
+        if at > 0 {
+            // Rows are cut between two indices, so neighbours share a condition.
+            let run = &self.loops.variant.tile.faces[OUTPUT].run;
+            let unit = run.iter().rev().skip(1).map(|own| own.1).product::<usize>();
+            let unit = if row.is_padded || !unit.is_multiple_of(len) { len } else { unit };
+            if at * len >= unit {
+                row.require(builder, row.to, at * len / unit * unit);
+            }
+        }
+        let whole = Row { exists: builder.truth(true), to: builder.number((at + 1) * len), ..row };
         match builder.known(row.exists) {
             Some(0) => {}
-            Some(_) => self.store(builder, row, at, vector, (Guard::Always, &[])),
-            None => self.store(builder, &always, at, vector, (Guard::If, &[row.exists])),
+            Some(_) => self.store(builder, &whole, at, vector, (Guard::Always, &[])),
+            None => self.store(builder, &whole, at, vector, (Guard::If, &[row.exists])),
         }
     }
 
@@ -147,7 +157,7 @@ impl<'a> TilePorts<'a> {
     ) -> Option<ValueId> {
         let [high, low] =
             [at, at + count - 1].map(|at| self.made.get(&(number, at % count)).copied());
-        Some(builder.data(Action::hvx(Op::LeftAlign), &[high?, low?, row.shift]))
+        Some(builder.data(Action::hvx(Op::LeftAlign), &[high?, low?, row.start]))
     }
 
     /// Aligned vector `at` of any row.
@@ -195,11 +205,12 @@ impl Ports for TilePorts<'_> {
         if let Some(reader) = self.readers.get_mut(number) {
             return reader.vector(builder, at);
         }
-        let row = self.row(builder, INPUT, number);
-        let mut vector = self.load(builder, (number, &row), at);
+        let (row, stand_in) = self.row(builder, INPUT, number);
+        let read = stand_in.map_or(row, |first| row.or(builder, first));
+        let mut vector = self.load(builder, (number, &read), at);
         if !self.version.aligned.inputs {
-            let high = self.load(builder, (number, &row), at + 1);
-            vector = builder.data(Action::hvx(Op::Align), &[high, vector, row.shift]);
+            let high = self.load(builder, (number, &read), at + 1);
+            vector = builder.data(Action::hvx(Op::Align), &[high, vector, read.start]);
         }
         if row.is_padded {
             let mask = bytes_before(builder, row.to, at);
@@ -228,14 +239,21 @@ impl Ports for TilePorts<'_> {
             }
             return;
         }
-        let (row, vector) =
-            (self.row(builder, OUTPUT, number), self.loops.repacked(builder, OUTPUT, vector));
+        let (mut row, stand_in) = self.row(builder, OUTPUT, number);
+        let mut vector = self.loops.repacked(builder, OUTPUT, vector);
+        if row.has_whole_vectors && self.version.aligned.outputs {
+            return self.store_aligned(builder, row, at, vector);
+        }
+        // A row that is not there writes the first row again, if that has been made.
+        if let (Some(first), Some(&again), 1) = (stand_in, self.made.get(&(0, at)), count)
+            && builder.known(row.to) == Some(len as u32)
+        {
+            vector = builder.data(Action::CopyIf(false), &[vector, again, row.exists]);
+            row = row.or(builder, first);
+        }
         let (bytes, is_always_there) =
             (builder.known(row.to), builder.known(row.exists) == Some(1));
         let is_whole = bytes == Some((count * len) as u32);
-        if is_whole && self.version.aligned.outputs {
-            return self.store_aligned(builder, &row, at, vector);
-        }
         self.made.insert((number, at), vector);
         for at in [at, (at + 1) % count].into_iter().dedup() {
             let Some(vector) = self.shifted(builder, (number, &row), at, count) else { continue };

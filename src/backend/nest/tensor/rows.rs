@@ -1,6 +1,7 @@
 //! Where a row of a tile lies, and how much of it is there. For a whole tile all but its start is known.
 
 use super::ports::Place;
+use super::tile::Across;
 use super::variant::{Variant, Version};
 use crate::backend::func::{Builder, ValueId};
 use crate::machine::Scalar;
@@ -18,11 +19,21 @@ pub struct Row {
     pub to: ValueId,
     /// Whether padding may end it.
     pub is_padded: bool,
+    /// Whether it is known to end with a whole vector.
+    pub has_whole_vectors: bool,
+    /// Whether the byte after it is known to be in the array, so that an access needs no clamp.
+    pub is_followed: bool,
 }
 
 impl Row {
+    /// This row if it is there, and otherwise `other`.
+    pub fn or(self, builder: &mut Builder, other: Row) -> Row {
+        let start = builder.choose(self.exists, self.start, other.start);
+        Row { start, shift: start, ..other }
+    }
+
     /// Notes that the row needs `have` to be above `index`.
-    fn require(&mut self, builder: &mut Builder, have: ValueId, index: usize) {
+    pub fn require(&mut self, builder: &mut Builder, have: ValueId, index: usize) {
         if builder.known(have).is_none_or(|have| have as usize <= index) {
             let zero = builder.number(0);
             let have = builder.choose(self.exists, have, zero);
@@ -41,11 +52,29 @@ impl Variant {
     ) -> ValueId {
         self.tile.faces[side].indices(row).into_iter().fold(first, |start, (axis, index)| {
             let stride = self.space.axes[axis].strides[side].value(builder);
-            builder.scalar(Scalar::PlusTimes(index as u32), &[start, stride])
+            // A longer factor would take a word of its own.
+            let near = if builder.known(stride).is_some() { 0 } else { index % 64 };
+            let far = builder.scalar(Scalar::PlusTimes((index - near) as u32), &[start, stride]);
+            builder.scalar(Scalar::PlusTimes(near as u32), &[far, stride])
         })
     }
 
-    pub(super) fn row(
+    /// Row `number`; and, if that may not be there, the first, if it can stand in for it.
+    pub(super) fn row_and_stand_in(
+        &self,
+        builder: &mut Builder,
+        version: &Version,
+        place: &Place,
+        (side, number): (usize, usize),
+    ) -> (Row, Option<Row>) {
+        let [row, first] =
+            [number, 0].map(|number| self.row(builder, version, place, (side, number)));
+        let is_alike =
+            (first.from, first.to) == (row.from, row.to) && builder.known(first.exists) == Some(1);
+        (row, (is_alike && builder.known(row.exists).is_none()).then_some(first))
+    }
+
+    fn row(
         &self,
         builder: &mut Builder,
         version: &Version,
@@ -62,6 +91,8 @@ impl Variant {
             from: builder.number(0),
             to: builder.number(1),
             is_padded: false,
+            has_whole_vectors: false,
+            is_followed: false,
         };
         let there = |builder: &mut Builder, axis: usize| match version.cut.contains(&axis) {
             true => self.indices_in_a_tile(builder, axis),
@@ -72,6 +103,15 @@ impl Variant {
             let there = there(builder, axis);
             row.require(builder, there, index);
         }
+
+        let has_a_higher_row = |(across, &(axis, index)): (&Across, &(usize, usize))| {
+            let is_backwards = self.space.axes[axis].strides[side].factor < 0;
+            index != if is_backwards { 0 } else { (across.rows - 1) * across.step }
+        };
+        row.is_followed = self.space.signature.strides[side] == 0
+            && version.cut.is_empty()
+            && !version.pads
+            && face.across.iter().zip(&indices).any(has_a_higher_row);
 
         // How many indices the row has of the outermost axis of its run.
         let mut count = builder.number(1);
@@ -85,6 +125,8 @@ impl Variant {
             let stride = &self.space.axes[axis].strides[side];
             let unit = stride.magnitude().value(builder);
             row.to = builder.scalar(Scalar::Product, &[count, unit]);
+            let counted = builder.known(count).map_or(1, |count| count as usize);
+            row.has_whole_vectors = stride.scaled(counted).is_multiple_of(self.space.len);
             if stride.factor < 0 {
                 let all = builder.times(unit, most);
                 (row.from, row.to) = (builder.scalar(Scalar::Difference, &[all, row.to]), all);
@@ -142,6 +184,7 @@ impl Variant {
                 (builder.plus(room, -(offset as i32)), padding.stride.value(builder));
             let end = builder.plus_product(row.from, left, stride);
             (row.to, row.is_padded) = (builder.min(row.to, end), true);
+            row.has_whole_vectors &= padding.stride.is_multiple_of(self.space.len);
         }
     }
 }

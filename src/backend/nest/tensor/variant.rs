@@ -15,7 +15,7 @@ pub const SMALL_TILE: usize = 32;
 const MOST_VECTORS_IN_FULL: usize = 512;
 
 /// What a loop can deal with.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Version {
     pub aligned: Aligned,
     /// The axes that may be shorter than the tile.
@@ -30,12 +30,19 @@ pub struct Variant {
     pub sequence: Sequence,
     /// The first that suits is taken, and the last suits all.
     pub versions: Vec<Version>,
+    /// Whether a loop along the rows of both sides stays innermost.
+    pub may_stream: bool,
 }
 
 impl Variant {
     pub fn new(space: &Space, tile: &Tile, sequence: Sequence) -> Variant {
-        let mut variant =
-            Variant { space: space.clone(), tile: tile.clone(), sequence, versions: Vec::new() };
+        let mut variant = Variant {
+            space: space.clone(),
+            tile: tile.clone(),
+            sequence,
+            versions: Vec::new(),
+            may_stream: true,
+        };
         variant.versions = variant.all_versions();
         variant
     }
@@ -53,19 +60,25 @@ impl Variant {
             Some(_) if self.tile.most_vectors() <= SMALL_TILE => versions.push(whole(certain)),
             Some(_) => {}
         }
-        // Padding is there to make the other side aligned, and small tensors are mostly edges.
+        // Small tensors in a padded layout are mostly edges. The padding is there to align the other
+        // side, and cuts across the output's rows need no masks.
         let is_plain = |side| self.space.paddings.iter().all(|padding| padding.side != side);
         let plain =
             Aligned::by_side(|side| certain.on(side) || possible.on(side) && is_plain(side));
-        if pads && short.is_empty() && plain != certain {
-            let is_in_a_run = |axis: &usize| {
-                plain.outputs && self.tile.faces[OUTPUT].run.iter().any(|own| own.0 == *axis)
+        if pads && short.is_empty() {
+            let needs_masks = |axis: usize| {
+                self.tile.faces[OUTPUT].run.iter().any(|own| own.0 == axis)
+                    && !self.space.axes[axis].strides[OUTPUT].is_multiple_of(self.space.len)
             };
-            let cut = cut.iter().copied().filter(|axis| !is_in_a_run(axis)).collect();
-            versions.push(Version { aligned: plain, cut, pads });
+            let cut = cut.iter().copied().filter(|&axis| !needs_masks(axis)).collect_vec();
+            let version = |aligned, pads| Version { aligned, cut: cut.clone(), pads };
+            versions.extend(
+                (!cut.is_empty() && self.space.paddings.len() > 1).then(|| version(plain, false)),
+            );
+            versions.extend([version(plain, true), version(certain, true)]);
         }
         versions.push(Version { aligned: certain, cut, pads });
-        versions.into_iter().dedup().collect()
+        versions.into_iter().unique().collect()
     }
 
     pub fn can_be_cut(&self, axis: usize) -> bool {
@@ -123,7 +136,9 @@ impl Variant {
             let face = &self.tile.faces[side];
             !face.is_packed && face.run.last().is_some_and(|last| last.0 == axis)
         };
-        self.loops().pop().filter(|&axis| goes_on(axis, INPUT) && goes_on(axis, OUTPUT))
+        self.loops()
+            .pop()
+            .filter(|&axis| self.may_stream && goes_on(axis, INPUT) && goes_on(axis, OUTPUT))
     }
 
     /// Whether a call picks its innermost loop. The ends of a loop are little beside a large tile.

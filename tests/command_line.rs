@@ -472,3 +472,27 @@ fn the_comment_and_the_json_give_the_stack_that_the_code_takes() {
 fn a_stream_of_a_mask_says_what_a_record_is() {
     assert!(run(&["stream", "@rgb_split"], "").err.contains("384 bytes in and 384 out"));
 }
+
+#[test]
+fn rearrange_prints_in_every_language_and_explains() {
+    let turn =
+        |more: &[&str]| output(&[&["rearrange", "h (w c) -> -h (-w c), c=3"], more].concat(), "");
+    let prototype = "void turn(const void *in, ptrdiff_t in_stride, void *out, ptrdiff_t out_stride, size_t h, size_t w)";
+    assert!(turn(&["--strided", "--name", "turn"]).contains(prototype));
+    assert!(
+        turn(&["--emit", "c"]).contains("#else")
+            && turn(&["--emit", "llvm"]).contains("@rearrange(ptr")
+    );
+    let json: serde_json::Value =
+        serde_json::from_str(&output(&["rearrange", "@to_d32", "--emit", "json"], "")).unwrap();
+    assert_eq!(
+        serde_json::json!([json["name"], json["arguments"], json["pad"], json["floor"]]),
+        serde_json::json!(["to_d32", ["h", "w", "d"], true, 4])
+    );
+    assert!(output(&["explain", "n p c -> n c p, c=3"], "").contains("p by 128, with an edge"));
+    assert!(output(&["explain", "a b -> a -b", "--tensor"], "").contains("Loops"));
+    assert!(refusal(&["rearrange", "h w -> w"], "").contains("`h` is only on the left"));
+    for reshape in ["(h a) w -> a h w, a=2", "h w -> w -h", "h (w c) -> c h w", "@to_d32"] {
+        assert!(refusal(&["stream", reshape], "").contains("`rearrange`"), "{reshape}");
+    }
+}

@@ -20,4 +20,5 @@ mod rewrite;
 mod rewrite_chains;
 mod rewrite_validity;
 mod streams;
+mod tensors;
 mod toolchain;

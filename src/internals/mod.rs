@@ -17,6 +17,7 @@ pub use crate::readers::notation::{Shuffle, parse};
 use crate::selector::search::{self, Options};
 use crate::selector::strategy::Stop;
 use crate::shuffle::conversion::Conversion;
+use crate::shuffle::pattern::{INPUT, OUTPUT, Pattern, Shape};
 pub use picture::{picture, title};
 pub use settings::{EFFORTS, OBJECTIVES, Settings};
 pub use tiling::tiling;
@@ -99,4 +100,9 @@ pub fn instruction(name: &str) -> Option<Instruction> {
 /// Whether [`decode`](crate::decode) needs a control for it.
 pub fn has_a_control(instruction: Instruction) -> bool {
     crate::api::decode::control_place(instruction.0).is_some()
+}
+
+/// Of the input and of the output, without gaps.
+pub fn dense_bytes(pattern: &Pattern, arguments: &[usize]) -> [usize; 2] {
+    [INPUT, OUTPUT].map(|side| Shape::new(pattern, arguments).bytes(side))
 }

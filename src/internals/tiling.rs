@@ -79,13 +79,13 @@ fn loops(variant: &Variant, prefetches: bool) -> Vec<String> {
         _ if prefetches => {
             "The loops along and across the input's rows go inside, to give boxes to prefetch."
         }
-        Some(_) => {
+        Some(_) if !variant.versions[0].sorts_its_loops => {
             "They are in the output's order. The innermost runs along the rows of both sides."
         }
-        None if variant.sorts_its_loops() => {
+        _ if variant.versions[0].sorts_its_loops => {
             "They are in the output's order, but a call moves a longer loop inside if the innermost is short."
         }
-        None => "They are in the output's order.",
+        _ => "They are in the output's order.",
     };
     lines.extend((lines.len() > 1).then(|| reason.into()));
     lines

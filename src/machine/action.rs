@@ -78,6 +78,8 @@ pub enum Action {
     },
     /// The lanes of one predicate that are not in another.
     AndNot,
+    /// The lanes in which one vector has a greater byte than another.
+    Above,
     /// Its second operand if the third, a condition, is as given; and otherwise its first.
     CopyIf(bool),
     /// A vector of which no lane matters. It takes no instruction.
@@ -213,6 +215,7 @@ impl Action {
             Action::Hvx { op, .. } | Action::InPlace(op) => op.class(),
             Action::Copy(Bank::Vector)
             | Action::CopyIf(_)
+            | Action::Above
             | Action::Load(_)
             | Action::Store(..) => Class::Alu,
             Action::Exchange(Bank::Vector)

@@ -7,6 +7,7 @@ pub mod command;
 pub mod conversions;
 pub mod masks;
 pub mod models;
+pub mod patterns;
 pub mod tools;
 
 use std::path::Path;
@@ -87,14 +88,14 @@ pub fn entries(path: &Path) -> Vec<Entry> {
     std::fs::read_to_string(path).unwrap().lines().map(entry).collect()
 }
 
-/// The masks of the catalogue, which leaves out its bit fields.
+/// The masks of the catalogue, which leaves out its bit fields and its tensors.
 pub fn catalogue() -> Vec<Entry> {
     let mut files: Vec<_> = Path::new(ROOT)
         .join("shuffles")
         .read_dir()
         .unwrap()
         .map(|file| file.unwrap().path())
-        .filter(|path| !path.ends_with("fields.jsonl"))
+        .filter(|path| !path.ends_with("fields.jsonl") && !path.ends_with("tensors.jsonl"))
         .collect();
     files.sort();
     files.iter().flat_map(|path| entries(path)).collect()

@@ -6,6 +6,7 @@
 mod boundary;
 mod options;
 mod program;
+mod rearrange;
 mod rewrite;
 mod steps;
 mod stream;

@@ -9,6 +9,9 @@ use crate::boundary::{free, new_handle, new_text, required, text};
 use crate::options::{HvxShuffleOptions, settings};
 use crate::program::HvxShuffleProgram;
 
+pub(crate) const UNKNOWN_LANGUAGE: &str =
+    "the language is not known; allowed are asm, c, llvm and header";
+
 /// A checked function `void NAME(const void *in..., void *out..., size_t records)`; or, with the
 /// option "strided", with a stride after each pointer and then a width and a height.
 pub struct HvxShuffleStream {
@@ -67,11 +70,7 @@ pub unsafe extern "C" fn hvx_shuffle_stream_print(
                 "c" => stream.c_source(name, "")?,
                 "llvm" => stream.llvm_ir(name)?,
                 "header" => stream.c_header(name)?,
-                _ => {
-                    return Err(
-                        "the language is not known; allowed are asm, c, llvm and header".into()
-                    );
-                }
+                _ => return Err(UNKNOWN_LANGUAGE.into()),
             })
         })
     }

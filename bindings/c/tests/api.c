@@ -68,6 +68,20 @@ static void streams(void) {
   hvx_shuffle_options_free(options);
 }
 
+static void tensors(void) {
+  HvxShuffleOptions *options = hvx_shuffle_options_new();
+  assert(hvx_shuffle_options_set(options, "pad", "true", &error));
+  HvxShuffleRearrangement *function = hvx_shuffle_rearrange("w (d c) -> d w c, c=32", options, &error);
+  assert(hvx_shuffle_rearrangement_floor(function) == 4 && hvx_shuffle_rearrangement_cycles(function) >= 4);
+  assert(has(hvx_shuffle_rearrangement_print(function, "asm", "to_d32", &error), "endloop0"));
+  assert(has(hvx_shuffle_rearrangement_print(function, "header", "to_d32", &error), "size_t w, size_t d);"));
+  assert(!hvx_shuffle_rearrangement_print(function, "rust", "to_d32", &error) && has(error, "allowed are"));
+  hvx_shuffle_rearrangement_free(function);
+  hvx_shuffle_options_free(options);
+  assert(!hvx_shuffle_rearrange("h w -> w", NULL, &error) && has(error, "`h` is only on the left"));
+  assert(!hvx_shuffle_rearrange(NULL, NULL, NULL) && !hvx_shuffle_rearrangement_cycles(NULL));
+}
+
 static void modules(void) {
   const char *module =
       "define <32 x float> @f(<32 x float> %a) \"target-features\"=\"+hvxv66,+hvx-length128b\" {\n"
@@ -99,6 +113,7 @@ static void nulls_and_bad_text(void) {
 int main(void) {
   programs();
   streams();
+  tensors();
   modules();
   nulls_and_bad_text();
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod program;
+mod rearrange;
 mod rewrite;
 mod steps;
 mod stream;
@@ -15,6 +16,8 @@ use pyo3::prelude::*;
 mod module {
     #[pymodule_export]
     use crate::program::{Cost, Program, select};
+    #[pymodule_export]
+    use crate::rearrange::{Rearrangement, rearrange};
     #[pymodule_export]
     use crate::rewrite::{FunctionReport, Rewritten, rewrite};
     #[pymodule_export]

@@ -29,7 +29,8 @@ impl<S: Symbol> Core<'_, S> {
             (Action::Hvx { op, .. } | Action::InPlace(op), _) if !self.machine.has(op) => {
                 return Err(format!("{} is not allowed", op.spec().name));
             }
-            (Action::Hvx { .. } | Action::InPlace(_), _) | (Action::AndNot, [_, _]) => {
+            (Action::Hvx { .. } | Action::InPlace(_), _)
+            | (Action::AndNot | Action::Above, [_, _]) => {
                 return self.vectors.compute(action, operands);
             }
             (Action::Exchange(_) | Action::CopyPair | Action::Combine, &[first, second]) => {

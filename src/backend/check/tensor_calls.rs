@@ -104,6 +104,19 @@ fn of_variant(case: &Case, number: usize, prefetch: Option<usize>) -> Vec<(Sizes
         all_over.of_axes[axis] += usize::from(tile.short != Some(axis) && extent > 1);
     }
     edges.extend([all_cut, all_over]);
+    // A tall column.
+    let outer = variant
+        .loops()
+        .into_iter()
+        .rev()
+        .nth(1)
+        .filter(|axis| open.contains(axis) && !is_large(SMALL_TILE));
+    edges.extend(
+        outer
+            .into_iter()
+            .cartesian_product([4, 5])
+            .map(|(axis, tiles)| with(&whole, axis, tiles * tile.extents[axis])),
+    );
     let lacks = [Lack::Nothing, Lack::AllButOne].into_iter().take(1 + variant.space.paddings.len());
     for (turn, (sizes, lacks)) in iproduct!(edges, lacks).enumerate() {
         let aligned = if turn % 3 == 2 { Aligned::BOTH } else { worst };

@@ -112,6 +112,16 @@ impl<S: Symbol> Vectors<S> {
         let results = match action {
             Action::Hvx { op, immediate } => self.execute(op, operands, immediate)?,
             Action::InPlace(op) => self.execute(op, operands, None)?,
+            Action::Above => {
+                let [left, right] = [0, 1].map(|at| self.lanes(operands[at]));
+                let is_above = |lane: usize| {
+                    Some(Byte::known((left[lane].value()? > right[lane].value()?).into()))
+                };
+                [
+                    self.hold(S::vector(self.len, |lane| is_above(lane).unwrap_or(Byte::ANY))),
+                    Held::Garbage,
+                ]
+            }
             _ => {
                 let left = self.set_lanes(operands[0])? & !self.set_lanes(operands[1])?;
                 [

@@ -39,12 +39,8 @@ struct Scheduler {
 /// Ready instructions beyond these, in order of priority, wait: a bound on the work for a packet.
 const WINDOW: usize = 24;
 
-/// Later code may read the vector registers that are set in `live_out`.
-pub fn pack(insts: Vec<Inst>, live_out: u32) -> Vec<Packet> {
-    pack_after(Vec::new(), insts, live_out)
-}
-
-/// The same, but a packet stalls only if nothing else is ready. That takes more packets, and fewer cycles.
+/// Later code may read the vector registers that are set in `live_out`. A packet stalls only if nothing
+/// else is ready, which takes more packets and fewer cycles.
 pub fn pack_for_cycles(insts: Vec<Inst>, live_out: u32) -> Vec<Packet> {
     schedule(Vec::new(), insts, live_out, true).0
 }

@@ -175,6 +175,7 @@ impl Writer<'_> {
             }
             Action::Hvx { op, immediate } => self.call(op, reads, immediate),
             Action::AndNot => format!("Q6_Q_and_QQn({}, {})", operand(0), operand(1)),
+            Action::Above => format!("Q6_Q_vcmp_gt_VubVub({}, {})", operand(0), operand(1)),
             Action::CopyIf(wanted) => format!(
                 "{} ? {} : {}",
                 operand(2),

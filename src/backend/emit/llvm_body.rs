@@ -258,8 +258,9 @@ impl Writer<'_> {
                 }
             },
             Action::Hvx { op, immediate } => return self.hvx(statement, op, immediate),
-            Action::AndNot => {
-                let call = self.call(&operands[0].0, &self.unlisted("pred.and.n"), &operands);
+            Action::AndNot | Action::Above => {
+                let name = if *action == Action::Above { "vgtub" } else { "pred.and.n" };
+                let call = self.call(&self.typed(writes[0]).0, &self.unlisted(name), &operands);
                 self.value(call)
             }
             Action::CopyIf(wanted) => self.select(

@@ -118,6 +118,7 @@ fn instruction(out: &mut String, inst: &Inst, symbols: &Symbols) {
             put!(out, "{}({})", op.in_place().unwrap_or(""), reads.iter().format(","))
         }
         Action::AndNot => put!(out, "{} = and({},!{})", writes[0], reads[0], reads[1]),
+        Action::Above => put!(out, "{} = vcmp.gt({}.ub,{}.ub)", writes[0], reads[0], reads[1]),
         Action::CopyIf(wanted) => {
             put!(out, "if ({}{}) {} = {}", negation(wanted), reads[2], writes[0], reads[1])
         }

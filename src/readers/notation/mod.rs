@@ -239,7 +239,8 @@ fn read(text: &str, layout: Layout, slips: &mut Slips) -> Reading<Form> {
             Ok((entries, layout)) => Ok(Form::Lanes(with_zeros(entries, layout), layout)),
             Err(_) if conversion::is_likely(tokens) => records(whole, layout, slips),
             Err(problem) => Err(problem),
-        };
+        }
+        .map_err(|problem| pattern::instead(tokens, layout).unwrap_or(problem));
     } else if assembler::has_data(tokens) {
         assembler::read(tokens)?
     } else {

@@ -37,6 +37,25 @@ impl Pattern {
     }
 }
 
+/// For text that is no mask or conversion: what to say, if it is a pattern.
+pub fn instead(tokens: &[Token], layout: Layout) -> Option<Problem> {
+    let pattern = read(tokens, layout).ok()?;
+    let needs_a_function = |axis: &&Axis| axis.size.is_none() || axis.is_reversed;
+    let axis = pattern.axes.iter().find(needs_a_function)?;
+    let cause = match axis.size {
+        None => format!("has no size; add one, as in `, {}=4`, or", axis.name),
+        Some(_) => "is reversed; for that,".into(),
+    };
+    let at = tokens.iter().find(|token| token.text == axis.name)?.at;
+    Some(Problem {
+        at,
+        message: format!(
+            "the axis `{}` {cause} use `rearrange`, which takes whole tensors",
+            axis.name
+        ),
+    })
+}
+
 fn read(tokens: &[Token], layout: Layout) -> Reading<Pattern> {
     let mut arrows = tokens.iter().filter(|token| token.is_one_of(&ARROWS));
     let (Some(arrow), None) = (arrows.next(), arrows.next()) else {

@@ -75,7 +75,7 @@ pub fn read(tokens: &[Token], layout: Layout) -> Reading<(Vec<Entry>, Layout)> {
         Some(size) => Ok(size),
         None => refuse!(
             axis.at,
-            "the axis {} has no size; add one, as in `, {}=4`, or use `rearrange` to make it an argument",
+            "the axis {} has no size; add one, as in `, {}=4`",
             axis.shown(),
             axis.text
         ),

@@ -8,7 +8,7 @@ use super::loops::{LOOP_OBJECTIVES, promising};
 use super::options::Options;
 use crate::backend::codegen::{self, Tuning};
 use crate::backend::nest::tensor::{self, Case, Plan, SMALL_TILE, Signature, Space, Tile, Variant};
-use crate::machine::Machine;
+use crate::machine::{Machine, Op};
 use crate::selector::sequence::{self, Forms, Order};
 use crate::selector::strategy::Effort;
 use crate::shuffle::pattern::{INPUT, OUTPUT, Pattern};
@@ -117,7 +117,9 @@ impl TilePlanner<'_> {
                     continue;
                 }
                 tried.push(sequence.clone());
-                let variant = Variant::new(space, tile, sequence);
+                let spares_permutes = self.machine.has(Op::SplatB)
+                    && candidate.plan.units.permute as usize > tile.vectors(OUTPUT);
+                let variant = Variant { spares_permutes, ..Variant::new(space, tile, sequence) };
                 if let Some(cycles) = self.cycles(&variant)
                     && best.as_ref().is_none_or(|best| cycles < best.cycles)
                 {
@@ -131,7 +133,8 @@ impl TilePlanner<'_> {
             && best.variant.loops().len() > 1
             && self.prefetch.is_none()
         {
-            let free = Variant { may_stream: false, ..best.variant.clone() };
+            let mut free = best.variant.clone();
+            free.versions[0].sorts_its_loops = true;
             if self.cycles(&free).is_some_and(|cycles| cycles <= best.cycles) {
                 best.variant = free;
             }

@@ -10,6 +10,14 @@ use crate::backend::func::ValueId;
 use crate::machine::packet::{Inst, Reg};
 use crate::machine::{Access, Action, Area, Bank, Guard, base_and_offset};
 
+/// How many registers of a bank are kept free in a long loop, but at most one in so many.
+const SLACK: [(Bank, usize, usize); 5] = [
+    (Bank::Vector, 8, 4),
+    (Bank::Scalar, 5, 3),
+    (Bank::LowScalar, 3, 2),
+    (Bank::Condition, 2, 1),
+    (Bank::Predicate, 2, 2),
+];
 /// A vector is not spilled ahead of need if that takes the frame past so many.
 const MOST_SLOTS_FOR_SLACK: usize = 90;
 
@@ -95,34 +103,26 @@ impl Allocator<'_> {
     /// Spills ahead of need. With every register taken, each instruction would wait for the one
     /// that frees its register, and the scheduler could overlap nothing.
     pub(super) fn free_some_registers(&mut self) -> Option<()> {
-        let tune = |name: &str, usual: usize| {
-            static V: std::sync::LazyLock<Vec<(String, String)>> =
-                std::sync::LazyLock::new(|| std::env::vars().filter(|v| v.0.len() == 2).collect());
-            V.iter().find(|v| v.0 == name).map_or(usual, |v| v.1.parse().unwrap())
-        };
-        for (bank, slack) in [
-            (Bank::Vector, tune("VS", 6)),
-            (Bank::Scalar, tune("RS", 4)),
-            (Bank::LowScalar, tune("LS", 2)),
-        ] {
+        for (bank, slack, share) in SLACK {
             let (free, taken): (Vec<_>, Vec<_>) = self
                 .registers
                 .candidates(bank)
                 .partition(|&reg| self.registers.live(reg).is_none());
-            let next_use = |&reg: &Reg| {
-                self.registers.live(reg).and_then(|value| self.registers.next_use(value))
-            };
-            let slack = slack.min((free.len() + taken.len()) / 4);
-            let room = if bank == Bank::Vector {
-                tune("MS", MOST_SLOTS_FOR_SLACK).saturating_sub(self.slots[0].values().count())
-            } else {
-                slack
-            };
-            let missing = slack.saturating_sub(free.len()).min(room);
-            for reg in taken.into_iter().k_largest_by_key(missing, next_use) {
+            let mut missing =
+                slack.min((free.len() + taken.len()) / share).saturating_sub(free.len());
+            if bank == Bank::Vector {
+                missing = missing
+                    .min(MOST_SLOTS_FOR_SLACK.saturating_sub(self.slots[0].values().count()));
+            }
+            let has_slots = !matches!(bank, Bank::Condition | Bank::Predicate);
+            let held = taken.into_iter().filter_map(|reg| Some((reg, self.registers.live(reg)?)));
+            let held = held.filter(|&(_, value)| has_slots || self.is_safe(value));
+            for (reg, value) in
+                held.k_largest_by_key(missing, |&(_, value)| self.registers.next_use(value))
+            {
                 let outer = self.registers.pinned;
                 self.registers.pin(reg);
-                self.registers.live(reg).map_or(Some(()), |value| self.save(value))?;
+                self.save(value)?;
                 self.registers.vacate(reg);
                 self.registers.pinned = outer;
             }

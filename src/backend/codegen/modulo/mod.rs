@@ -130,6 +130,8 @@ impl Pipeline {
                     Err(Failure::Resources | Failure::Invariants) => {
                         spare_vectors = Spares::FEWEST.vectors.max(spare_vectors - 1);
                     }
+                    // Another bank is short.
+                    Err(Failure::Registers(needed)) if needed + 2 < spare_vectors => {}
                     Err(Failure::Registers(needed)) => {
                         spare_vectors =
                             (spare_vectors + 1).max(needed).min(Machine::VECTOR_REGISTERS);

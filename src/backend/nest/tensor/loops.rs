@@ -6,12 +6,14 @@ use super::patches::{Level, Patch};
 use super::ports::{Place, TilePorts};
 use super::variant::{SMALL_TILE, Variant, Version};
 use crate::backend::func::{Builder, StatementId, ValueId};
-use crate::backend::nest::block;
+use crate::backend::nest::{Aligned, block};
 use crate::machine::{Action, Op, Scalar};
 use crate::shuffle::pattern::{INPUT, OUTPUT};
 
 /// An innermost loop of so many trips is long enough to hide its ends.
 const LONG_LOOP: usize = 16;
+/// So many tiles, one below the other, are worth a loop down them.
+const TALL_COLUMN: usize = 4;
 /// With no more rows, a side keeps a pointer, or a mask, for each.
 const FEW_ROWS: usize = 4;
 
@@ -35,7 +37,10 @@ impl Version {
 impl Loops<'_> {
     /// It returns the last store of each version.
     pub fn convert(&self, builder: &mut Builder, mut patch: Patch) -> Vec<Option<StatementId>> {
-        if self.is_in_order && self.variant.sorts_its_loops() {
+        // Where all versions sort, that is done once.
+        let sorts = |version: &Version| self.is_in_order && version.sorts_its_loops;
+        let all_sort = self.variant.versions.iter().all(sorts);
+        if all_sort {
             move_a_long_loop_inside(builder, &mut patch.levels);
         }
         let mut stores = vec![None; self.variant.versions.len()];
@@ -43,7 +48,11 @@ impl Loops<'_> {
             stores.len(),
             &mut |builder, version| self.suits(builder, &patch, &self.variant.versions[version]),
             &mut |builder, version| {
-                self.nest(builder, &self.variant.versions[version], &patch.levels, &patch.starts);
+                let (own, mut levels) = (&self.variant.versions[version], patch.levels.clone());
+                if sorts(own) && !all_sort {
+                    move_a_long_loop_inside(builder, &mut levels);
+                }
+                self.nest(builder, own, &levels, &patch.starts);
                 stores[version] = builder.last_store();
             },
         );
@@ -56,6 +65,18 @@ impl Loops<'_> {
         for axis in (0..variant.tile.extents.len()).filter(|axis| !version.cut.contains(axis)) {
             let indices = variant.indices_in_a_tile(builder, axis);
             obstacles.push(builder.plus(indices, -(variant.tile.extents[axis] as i32)));
+        }
+        let has_a_better_order = self.is_in_order
+            && !version.sorts_its_loops
+            && variant.versions.iter().any(|one| one.sorts_its_loops);
+        if let [.., outer, inner] = &patch.levels[..]
+            && has_a_better_order
+            && version.aligned != Aligned::BOTH
+        {
+            let (is_a_column, more_rows) =
+                (builder.is_equal(inner.count, 1), builder.quotient(outer.count, TALL_COLUMN));
+            let zero = builder.number(0);
+            obstacles.push(builder.choose(is_a_column, more_rows, zero));
         }
         let certain = variant.certainly_aligned();
         for side in [INPUT, OUTPUT]

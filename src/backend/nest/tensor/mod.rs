@@ -178,7 +178,7 @@ pub fn trial(variant: &Variant, version: &Version, arguments: usize) -> Func {
     let mut builder = Builder::new(variant.space.len);
     let sizes = declare(&mut builder, variant.space.signature, &vec![String::new(); arguments + 1]);
     let (count, tracks) = (sizes[arguments], 0..variant.space.tracks());
-    let steps = match variant.streaming_axis() {
+    let steps = match variant.streaming_axis().filter(|_| !version.sorts_its_loops) {
         Some(axis) => tracks.map(|track| variant.step(axis, track).value(&mut builder)).collect(),
         None => tracks.map(|_| count).collect(),
     };

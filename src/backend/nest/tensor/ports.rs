@@ -160,6 +160,19 @@ impl<'a> TilePorts<'a> {
         Some(builder.data(Action::hvx(Op::LeftAlign), &[high?, low?, row.start]))
     }
 
+    /// The lanes of its first aligned vector that lie before `row`.
+    fn lanes_before(&self, builder: &mut Builder, row: &Row) -> ValueId {
+        if !self.loops.variant.spares_permutes || row.shift != row.start {
+            return builder.pure(Bank::Predicate, Action::hvx(Op::Prefix), &[row.shift]);
+        }
+        let len = builder.func.len;
+        let (offset, lanes) =
+            (builder.remainder(row.start, len), builder.tables(&[(0..len as u8).collect()]));
+        let offsets = builder.pure(Bank::Vector, Action::hvx(Op::SplatB), &[offset]);
+        let lanes = builder.table(lanes, 0);
+        builder.pure(Bank::Predicate, Action::Above, &[offsets, lanes])
+    }
+
     /// Aligned vector `at` of any row.
     fn store_masked(
         &self,
@@ -262,7 +275,7 @@ impl Ports for TilePorts<'_> {
             if at > 0 && is_filled {
                 self.store(builder, &row, at, vector, (Guard::Always, &[]));
             } else if is_whole && is_always_there {
-                let before = builder.pure(Bank::Predicate, Action::hvx(Op::Prefix), &[row.shift]);
+                let before = self.lanes_before(builder, &row);
                 self.store(builder, &row, 0, vector, (Guard::Where(false), &[before]));
                 self.store(builder, &row, count, vector, (Guard::Where(true), &[before]));
             } else {

@@ -21,6 +21,8 @@ pub struct Version {
     /// The axes that may be shorter than the tile.
     pub cut: Vec<usize>,
     pub pads: bool,
+    /// Whether a call picks the innermost loop. The ends of a loop are little beside a large tile.
+    pub sorts_its_loops: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,8 +32,8 @@ pub struct Variant {
     pub sequence: Sequence,
     /// The first that suits is taken, and the last suits all.
     pub versions: Vec<Version>,
-    /// Whether a loop along the rows of both sides stays innermost.
-    pub may_stream: bool,
+    /// Whether masks are made by a comparison, since vsetq would take the busiest unit.
+    pub spares_permutes: bool,
 }
 
 impl Variant {
@@ -41,7 +43,7 @@ impl Variant {
             tile: tile.clone(),
             sequence,
             versions: Vec::new(),
-            may_stream: true,
+            spares_permutes: false,
         };
         variant.versions = variant.all_versions();
         variant
@@ -53,8 +55,10 @@ impl Variant {
         let cut = (0..self.space.axes.len()).filter(|&axis| self.can_be_cut(axis)).collect_vec();
         let is_possible =
             |one: &Aligned| [INPUT, OUTPUT].iter().all(|&side| one.on(side) <= possible.on(side));
+        let can_sort = self.tile.most_vectors() <= SMALL_TILE && self.loops().len() > 1;
+        let sorts_its_loops = can_sort && self.streaming_axis().is_none();
         let mut versions = Vec::new();
-        let whole = |aligned| Version { aligned, cut: short.clone(), pads: false };
+        let whole = |aligned| Version { aligned, cut: short.clone(), pads: false, sorts_its_loops };
         match self.tile.short {
             None => versions.extend(certain.possible().filter(is_possible).map(whole)),
             Some(_) if self.tile.most_vectors() <= SMALL_TILE => versions.push(whole(certain)),
@@ -71,13 +75,15 @@ impl Variant {
                     && !self.space.axes[axis].strides[OUTPUT].is_multiple_of(self.space.len)
             };
             let cut = cut.iter().copied().filter(|&axis| !needs_masks(axis)).collect_vec();
-            let version = |aligned, pads| Version { aligned, cut: cut.clone(), pads };
+            let version =
+                |aligned, pads| Version { aligned, cut: cut.clone(), pads, sorts_its_loops };
             versions.extend(
                 (!cut.is_empty() && self.space.paddings.len() > 1).then(|| version(plain, false)),
             );
             versions.extend([version(plain, true), version(certain, true)]);
         }
-        versions.push(Version { aligned: certain, cut, pads });
+        // It also takes the last column from the versions that stream.
+        versions.push(Version { aligned: certain, cut, pads, sorts_its_loops: can_sort });
         versions.into_iter().unique().collect()
     }
 
@@ -136,14 +142,7 @@ impl Variant {
             let face = &self.tile.faces[side];
             !face.is_packed && face.run.last().is_some_and(|last| last.0 == axis)
         };
-        self.loops()
-            .pop()
-            .filter(|&axis| self.may_stream && goes_on(axis, INPUT) && goes_on(axis, OUTPUT))
-    }
-
-    /// Whether a call picks its innermost loop. The ends of a loop are little beside a large tile.
-    pub fn sorts_its_loops(&self) -> bool {
-        self.tile.most_vectors() <= SMALL_TILE && self.streaming_axis().is_none()
+        self.loops().pop().filter(|&axis| goes_on(axis, INPUT) && goes_on(axis, OUTPUT))
     }
 
     /// The distances between the rows of `side`, in a tile and from tile to tile.

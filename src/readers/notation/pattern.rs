@@ -39,7 +39,11 @@ impl Pattern {
 
 /// For text that is no mask or conversion: what to say, if it is a pattern.
 pub fn instead(tokens: &[Token], layout: Layout) -> Option<Problem> {
+    // Names and numbers alone are more likely fields.
+    tokens.iter().find(|token| token.is_one_of(&["(", "=", "-", "−"]))?;
     let pattern = read(tokens, layout).ok()?;
+    let is_a_number = |axis: &Axis| axis.name.starts_with(|first: char| first.is_ascii_digit());
+    (!pattern.axes.iter().any(|axis| axis.is_reversed && is_a_number(axis))).then_some(())?;
     let needs_a_function = |axis: &&Axis| axis.size.is_none() || axis.is_reversed;
     let axis = pattern.axes.iter().find(needs_a_function)?;
     let cause = match axis.size {

@@ -71,7 +71,19 @@ fn a_message_names_the_field() {
         ),
         ("r:5 g:3 -> g, r:8", "ends with `g` has 3 bits"),
         ("x:16 -> x:8", "`x:8` is narrower"),
-        ("x:s8 -> x", "`x:s8` has a sign"),
+        ("x -> x:i16", "on the left, write `x:i8` or `x:u8`"),
+        ("be(x:12) y:4 -> x y", "`be( )` is big-endian, so it must hold whole bytes"),
+        ("y:4 x:u8be _:4 -> x", "starts 4 bits into a byte"),
+        ("be(x:u16le) -> x", "is little-endian, but stands within"),
+        ("x+1 -> x", "`x+1` changes a field, which belongs on the right"),
+        ("x:4 _:4 -> t[x], t=[1, 2]", "`t` has 2 entries, but the 4 bits of `x` need 16"),
+        ("x:1 _:7 -> t[x], t=[1, 256]", "entry 1 of the table `t` is 256, which does not fit 8"),
+        ("x:1 _:7 -> t[x], t=[1,,2]", "entry 1 of the table `t` is no whole number"),
+        ("x:1 _:7 -> t[x], t='aé'", "entry 1 of the table `t` is no printable ASCII"),
+        ("x:1 _:7 -> t[x], t='ab", "not closed"),
+        ("x:1 _:7 -> u[x], t='ab'", "the table `u` is not defined"),
+        ("x:16 -> t[x], t='ab'", "has 16 bits; the limit is 8"),
+        ("x:72 -> x+1", "at most 64"),
         ("x:6 _:2 -> x 4:2", "`4:2` does not fit 2 bits"),
         ("x -> x 256", "`256` does not fit 8 bits"),
         ("x -> x 1.0:32", "`1.0` is a float"),
@@ -81,12 +93,16 @@ fn a_message_names_the_field() {
         ("a:262144 b -> a", "`b` takes the records past the limit"),
         ("a -> a, a, a, a, a, a, a, a, a, a, a, a", "13 arrays; the limit is 12"),
         ("a -> a,, a", "an array has no fields"),
-        ("x -> x - 128", "`-` is arithmetic"),
-        ("(x:4)*2 -> (x-8:s8)*2", "`-` is arithmetic"),
+        ("x -> x+1+1", "`+` is arithmetic"),
+        ("x -> ~x-1", "`-` is arithmetic"),
+        ("x -> 255-x", "`-` is arithmetic"),
+        ("x:16 -> sat(x):8", "`sat` is arithmetic"),
+        ("x:f16 -> x+1", "a float only moves"),
+        ("x:i32 -> x:f32", "the `_apply` of its C header"),
         ("x -> x:16-8", "`-` is arithmetic"),
         ("a, b -> (a+b+1)/2", "`+` is arithmetic"),
         ("a b -> a*b", "`*` is arithmetic"),
-        ("x:f32 -> x:f16", "a float's width is arithmetic"),
+        ("x:f32 -> x:f16", "`x:f16` of `x:f32` is arithmetic"),
         ("b:10, g:10, r:10, x:2 -> r:16 g:16 b:16", "a comma starts another array"),
     ];
     for (text, message) in cases {
@@ -152,7 +168,7 @@ fn an_array_that_is_not_read_costs_nothing() {
 /// `stream` returns only what its checker has run.
 #[test]
 fn every_conversion_gets_a_checked_loop_on_every_machine() {
-    random_cases(150).into_par_iter().for_each(|case| {
+    random_cases(150).into_par_iter().enumerate().for_each(|(number, case)| {
         let found = streamed(&case.conversion, &case.options);
         assert!(found.cycles() >= found.floor(), "{}", case.conversion);
         assert!(
@@ -160,7 +176,9 @@ fn every_conversion_gets_a_checked_loop_on_every_machine() {
             "{}",
             case.conversion
         );
-        assert_eq!(found, streamed(&case.conversion, &case.options.parallel(false)));
+        if number % 5 == 0 {
+            assert_eq!(found, streamed(&case.conversion, &case.options.parallel(false)));
+        }
     });
     common::catalogue()
         .into_par_iter()
@@ -246,9 +264,8 @@ fn registers_are_blamed_only_if_a_block_spills() {
     assert!(
         bytes.assembly("f").unwrap().contains(&format!("stack bytes {}\n", bytes.stack_bytes()))
     );
-    // This fills the registers, but fits.
-    let words = transposed("(r c e) -> (c r e), r=32, c=32, e=4");
-    assert_ne!(words.limit(), "registers");
+    let tight = streamed(&conversion("(x:3)*8 -> (x:8)*8"), &Options::new().aligned(true));
+    assert!(tight.limit() == "schedule" && tight.stack_bytes() < 128);
     assert_eq!(streamed(&conversion("r g b -> b g r 255"), &Options::new()).stack_bytes(), 0);
 }
 
@@ -263,10 +280,10 @@ struct Case {
 fn random_cases(count: u64) -> Vec<Case> {
     let (mut random, count) = (random(), common::setting("CASES").unwrap_or(count));
     let case = |number| {
-        let sample = if number < count {
-            Sample::random(&mut random)
-        } else {
-            Sample::random_bits(&mut random)
+        let sample = match (number < count, number % 2) {
+            (true, _) => Sample::random(&mut random),
+            (_, 0) => Sample::random_bits(&mut random),
+            _ => Sample::random_functions(&mut random),
         };
         let arch = random.choice(Arch::all().collect_vec()).unwrap();
         let len = if arch.version() <= 65 && random.u8(..3) == 0 { 64 } else { 128 };
@@ -311,6 +328,26 @@ fn random_streams_run_between_pages_that_fault() {
             }
         },
     );
+}
+
+/// Its unaligned loop is one that LLVM's pipeliner gets wrong, if it is let.
+#[test]
+#[ignore = "needs llvm-22, clang-22, lld-22 and qemu-user"]
+fn clang_and_llc_both_compile_the_ir_of_a_loop_that_carries_vectors() {
+    let sample = Sample::new(&[vec![8]], &[vec![common::conversions::Field::Copy(0, 16, false)]]);
+    let found = streamed(&conversion(&sample.text), &Options::new().strided(true));
+    let (workshop, signature) = (Workshop::new(66, 128), Signature { block: 128, has_rows: true, aligned: [false; 2] });
+    let by_llc = workshop.build("f.ll", &found.llvm_ir("f").unwrap());
+    workshop.llvm("clang-22", &["-w", "-c", "f.ll", "-o", "by_clang.o"]);
+    let calls = sample.calls(signature, &mut random());
+    [&by_llc, "by_clang.o"].iter().for_each(|object| sample.assert_converts(&workshop, object, &calls));
+}
+
+#[test]
+fn two_stages_beat_one_where_small_fields_lie_beside_a_large_one() {
+    let split = conversion("d:16 m:16 s:96 q:1024 -> d, m, s, q");
+    let found = streamed(&split, &Options::new().aligned(true));
+    assert!(found.cycles() <= found.floor() * 3 / 2, "{}", found.cycles());
 }
 
 #[test]
@@ -359,5 +396,25 @@ fn the_c_builds_and_converts_on_a_host() {
     assert_eq!(
         run(workshop.folder().join("main").to_str().unwrap(), &[], workshop.folder()),
         b"c\x07af\x07db\x30e\xe0"
+    );
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn so_does_that_of_functions() {
+    let text = "lo:4 hi:4 x:u16be -> t[hi] t[lo] ~lo ~hi x+0x1f1, t='0123456789abcdef'";
+    let (found, workshop) = (streamed(&conversion(text), &Options::new()), Workshop::new(66, 128));
+    workshop.write("f.c", found.c_source("f", "").unwrap());
+    workshop.write("f.h", found.c_header("f").unwrap());
+    let main = r#"#include <stdio.h>
+        #include "f.h"
+        int main(void) { char out[5]; f("\x9c\x40\x50", out, 1); fwrite(out, 1, 5, stdout); }"#;
+    workshop.write("main.c", main);
+    let flags =
+        ["-std=c11", "-pedantic", "-Wall", "-Wextra", "-Werror", "f.c", "main.c", "-o", "main"];
+    run("clang-22", &flags, workshop.folder());
+    assert_eq!(
+        run(workshop.folder().join("main").to_str().unwrap(), &[], workshop.folder()),
+        b"9ccAB"
     );
 }

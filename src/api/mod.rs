@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::selector::fields;
 use crate::selector::search::{self, Findings, Options, Reports, Strategies};
 use crate::selector::strategy::Effort;
+use crate::shuffle::bits::Octet;
 use crate::shuffle::conversion::Conversion;
 use crate::shuffle::mask::Mask;
 pub use decode::{decode, decode_bytes};
@@ -74,8 +75,9 @@ pub(crate) fn bit_programs(
     let machine = options.machine(conversion.vector_bytes)?;
     let mut planner =
         fields::planner(conversion, search::viewpoints(options.objective), options, machine);
-    let block = (conversion.whole_bytes.inputs(), &conversion.wants()[..]);
-    let selections = search::search(&mut *planner, block, options, machine, all)?.selections;
+    let block = (conversion.whole_bytes.inputs(), &conversion.block_of_bits().into());
+    let selections =
+        search::search::<Octet>(&mut *planner, block, options, machine, all)?.selections;
     let program =
         |selection| Program::of_block(conversion, machine.arch, options.convention, selection);
     Ok(selections.into_iter().unique_by(|selection| selection.strategy).map(program).collect())
@@ -125,7 +127,7 @@ pub(crate) fn programs(
     let mut planner =
         Strategies::new(&wants, search::viewpoints(options.objective), machine, options.parallel);
     let Findings { selections, reports } =
-        search::search(&mut planner, (mask.inputs(), &wants), options, machine, all)?;
+        search::search(&mut planner, (mask.inputs(), &wants.into()), options, machine, all)?;
     let program = |selection| Program::of_mask(mask, machine.arch, options.convention, selection);
     Ok((selections.into_iter().map(program).collect(), reports))
 }

@@ -93,9 +93,9 @@ impl Program {
             (&self.selection.sequence, Options::new().arch(self.arch).machine(func.len)?);
         let inputs = check::symbolic_inputs::<S>(sequence.inputs, sequence.len);
         let trace = sequence.run(&inputs);
-        let wants: Vec<Lanes<S>> =
-            sequence.outputs.iter().map(|&output| *trace.vector(output)).collect();
-        check::check_kernel_func(func, self.requested, sequence, &wants, &machine)
+        let vectors = sequence.outputs.iter().map(|&output| *trace.vector(output)).collect();
+        let wanted = check::Wanted { vectors, gates: trace.gates };
+        check::check_kernel_func(func, self.requested, sequence, &wanted, &machine)
             .map_err(Error::Internal)
     }
 

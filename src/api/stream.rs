@@ -9,6 +9,7 @@ use crate::error::{Error, Result, invalid};
 use crate::machine::{Convention, Machine, Op};
 use crate::selector::fields;
 use crate::selector::search::{self, LOOP_OBJECTIVES, Options, Selection, Winner};
+use crate::shuffle::bits::Octet;
 use crate::shuffle::conversion::Conversion;
 
 /// A function that converts whole arrays: `void f(const void *in..., void *out..., size_t records)`.
@@ -114,8 +115,8 @@ fn block_of(
         codegen::kernel(&sequence, Convention::Kernel, machine).ok_or(Error::NoSequence)?;
     let selection = Selection { strategy: winner.strategy, sequence, kernel, lower_bound };
     match conversion.block() {
-        Some(mask) => search::verify(&selection, &mask.wants(), machine)?,
-        None => search::verify(&selection, &conversion.wants(), machine)?,
+        Some(mask) => search::verify(&selection, &mask.wants().into(), machine)?,
+        None => search::verify::<Octet>(&selection, &conversion.block_of_bits().into(), machine)?,
     }
     Ok(Program {
         is_too_large: false,

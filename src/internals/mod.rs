@@ -7,8 +7,6 @@ pub mod spellings;
 mod tiling;
 mod values;
 
-use std::ops::Range;
-
 use crate::api::Program;
 pub use crate::api::decode::split_row;
 use crate::error::Result;
@@ -17,6 +15,7 @@ pub use crate::readers::notation::{Shuffle, parse};
 use crate::selector::search::{self, Options};
 use crate::selector::strategy::Stop;
 use crate::shuffle::conversion::Conversion;
+pub use crate::shuffle::conversion::{FieldUse, NamedField};
 use crate::shuffle::pattern::{INPUT, OUTPUT, Pattern, Shape};
 pub use picture::{picture, title};
 pub use settings::{EFFORTS, OBJECTIVES, Settings};
@@ -26,7 +25,7 @@ pub use values::{Values, elements};
 /// Both symbolic checks.
 pub fn check(program: &Program, options: &Options) -> Result<()> {
     let machine = options.machine(program.mask().vector_bytes())?;
-    search::verify(&program.selection, &program.mask().wants(), &machine)
+    search::verify(&program.selection, &program.mask().wants().into(), &machine)
 }
 
 /// Register allocation and scheduling. It returns the number of packets.
@@ -74,19 +73,9 @@ pub fn survey(shuffle: &Shuffle, options: &Options) -> Result<(Vec<Program>, Vec
     Ok((programs, verdicts.collect()))
 }
 
-/// Each named field of the input records, with its bits in each repetition.
-pub fn fields(conversion: &Conversion) -> impl Iterator<Item = (&str, &[Range<usize>])> {
-    conversion.fields.iter().map(|field| (field.name.as_str(), &field.repetitions[..]))
-}
-
-/// For each bit of the output records, end to end: the bit of the input records that it is.
-pub fn bit_origins(conversion: &Conversion) -> Vec<Option<usize>> {
-    conversion
-        .output_records()
-        .flatten()
-        .flat_map(|octet| octet.0)
-        .map(|bit| bit.origin())
-        .collect()
+/// Each repetition of each named field of the input records.
+pub fn fields(conversion: &Conversion) -> &[NamedField] {
+    &conversion.fields
 }
 
 /// The instruction with this name in LLVM or C, in any letter case.

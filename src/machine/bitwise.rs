@@ -2,8 +2,8 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Argument, Op, carry};
-use crate::shuffle::bits::{ANY_OCTETS, Bit, Octet, Octets, bit, octets};
+use super::{Argument, Op, carry, lookup};
+use crate::shuffle::bits::{ANY_OCTETS, Bit, Gates, Octet, Octets, bit, octets};
 
 /// What comes in at the top of an element that is shifted down.
 #[derive(Clone, Copy, PartialEq)]
@@ -13,8 +13,11 @@ enum Top {
 }
 
 /// The result, low half first; a single vector or predicate is the low half.
-pub fn execute(op: Op, operands: &[Argument<Octet>], len: usize) -> [Octets; 2] {
+pub fn execute(op: Op, operands: &[Argument<Octet>], len: usize, gates: &mut Gates) -> [Octets; 2] {
     use Op::*;
+    if let Some(entries) = lookup::by_data(op, operands, len, gates) {
+        return entries;
+    }
     let vector_at = |index: usize| match operands.get(index) {
         Some(Argument::Vector(bits)) => *bits,
         _ => &ANY_OCTETS,
@@ -45,9 +48,9 @@ pub fn execute(op: Op, operands: &[Argument<Octet>], len: usize) -> [Octets; 2] 
         And => each_bit(|a, b| a & b),
         Or => each_bit(|a, b| a | b),
         Xor => each_bit(|a, b| a ^ b),
-        SubtractB => difference(u, v, 8, len),
-        SubtractH => difference(u, v, 16, len),
-        SubtractW => difference(u, v, 32, len),
+        SubtractB => difference(u, v, 8, len, gates),
+        SubtractH => difference(u, v, 16, len, gates),
+        SubtractW => difference(u, v, 32, len, gates),
         ShiftUpH => up(16),
         ShiftUpW => up(32),
         ShiftDownB => down(8, Top::Zeros),
@@ -69,10 +72,9 @@ pub fn execute(op: Op, operands: &[Argument<Octet>], len: usize) -> [Octets; 2] 
         }),
         SignUnpackB => return [0, 1].map(|half| with_signs(8, half)),
         SignUnpackH => return [0, 1].map(|half| with_signs(16, half)),
-        Lut32Any => looked_up(u, v, control as usize, len),
         _ => match op.addend() {
             Some((addend, size)) => {
-                sum(u, &execute(addend, &operands[1..], len)[0], Bit::ZERO, 8 * size, len)
+                sum(u, &execute(addend, &operands[1..], len, gates)[0], 8 * size, len)
             }
             None => return carry(op, operands, len, Octet::value, Octet::from),
         },
@@ -101,20 +103,23 @@ fn shifted(
     })
 }
 
-/// The sums of elements, each with `first_carry` into its lowest bit.
-fn sum(a: &Octets, b: &Octets, first_carry: Bit, width: usize, len: usize) -> Octets {
-    let (mut sum, mut carry) = (ANY_OCTETS, first_carry);
+/// The sums of elements.
+fn sum(a: &Octets, b: &Octets, width: usize, len: usize) -> Octets {
+    let (mut sum, mut carry) = (ANY_OCTETS, Bit::ZERO);
     for at in 0..8 * len {
         if at & (width - 1) == 0 {
-            carry = first_carry;
+            carry = Bit::ZERO;
         }
         (sum[at / 8].0[at % 8], carry) = bit(a, at).carrying_add(bit(b, at), carry);
     }
     sum
 }
 
-fn difference(a: &Octets, b: &Octets, width: usize, len: usize) -> Octets {
-    sum(a, &octets(len, |at| !bit(b, at)), Bit::ONE, width, len)
+fn difference(a: &Octets, b: &Octets, width: usize, len: usize, gates: &mut Gates) -> Octets {
+    let operands = |start: usize| (start..start + width).map(|at| (bit(a, at), bit(b, at)));
+    let elements = (0..8 * len).step_by(width).flat_map(|start| gates.difference(operands(start)));
+    let bits: Vec<Bit> = elements.collect();
+    octets(len, |at| bits[at])
 }
 
 /// Each element times a number: the sum of a shifted copy for each bit of that.
@@ -137,20 +142,4 @@ fn product(
         (0..width).for_each(|at| product[(start + at) / 8].0[at % 8] = total[at]);
     }
     product
-}
-
-/// vlut32 on the low five bits of each index. Each of those chooses between two halves of the entries.
-fn looked_up(indices: &Octets, table: &Octets, control: usize, len: usize) -> Octets {
-    let odd = if len == 128 { control >> 1 & 1 } else { control & 1 };
-    let entry = |index: usize| table[2 * ((32 * (control % 8) + index) % (len / 2)) + odd];
-    octets(len, |at| {
-        let mut entries: [Bit; 32] = std::array::from_fn(|index| entry(index).0[at % 8]);
-        for (place, &choice) in indices[at / 8].0[..5].iter().enumerate().rev() {
-            for low in 0..1 << place {
-                let (off, on) = (entries[low], entries[low + (1 << place)]);
-                entries[low] = if off == on { on } else { choice & on | !choice & off };
-            }
-        }
-        entries[0]
-    })
 }

@@ -1,8 +1,9 @@
 //! What a lane holds while a program runs: the name of a byte, or the names of its eight bits.
 
 use super::{Argument, Op, bitwise, execute};
-use crate::shuffle::bits::Octet;
+use crate::shuffle::bits::{self, Gates, Octet};
 use crate::shuffle::bytes::{self, Byte, MAX_LANES};
+use crate::shuffle::conversion::Conversion;
 
 pub type Lanes<S> = [S; MAX_LANES];
 
@@ -12,9 +13,14 @@ pub trait Symbol: Copy + Eq + std::hash::Hash + From<Byte> + 'static {
 
     fn value(self) -> Option<u8>;
     fn satisfies(self, want: Self) -> bool;
-    /// What a byte of a conversion's output must be, given each byte of the input that it names.
-    fn wanted(octet: Octet, input: impl Fn(usize) -> Self) -> Self;
-    fn execute(op: Op, operands: &[Argument<Self>], len: usize) -> [Lanes<Self>; 2];
+    /// The output records of `conversion`, end to end, given its input records likewise.
+    fn converted(conversion: &Conversion, input: &[Self], gates: &mut Gates) -> Vec<Self>;
+    fn execute(
+        op: Op,
+        operands: &[Argument<Self>],
+        len: usize,
+        gates: &mut Gates,
+    ) -> [Lanes<Self>; 2];
 
     /// Garbage in `have` satisfies only a don't-care in `want`.
     fn holds(have: &Lanes<Self>, want: &Lanes<Self>) -> bool {
@@ -51,15 +57,16 @@ impl Symbol for Byte {
         bytes::satisfies(have, want)
     }
 
-    /// The conversion must be one of whole bytes.
-    fn wanted(octet: Octet, input: impl Fn(usize) -> Byte) -> Byte {
-        match octet.sources().next() {
-            Some(byte) => input(byte),
+    /// It is right only for a conversion of whole bytes.
+    fn converted(conversion: &Conversion, input: &[Byte], _: &mut Gates) -> Vec<Byte> {
+        let byte = |octet: &Octet| match octet.sources().next() {
+            Some(byte) => input.get(byte).copied().unwrap_or(Byte::ANY),
             None => octet.as_byte().unwrap_or(Byte::ANY),
-        }
+        };
+        conversion.octets.iter().map(byte).collect()
     }
 
-    fn execute(op: Op, operands: &[Argument], len: usize) -> [Lanes<Byte>; 2] {
+    fn execute(op: Op, operands: &[Argument], len: usize, _: &mut Gates) -> [Lanes<Byte>; 2] {
         execute(op, operands, len)
     }
 }
@@ -75,11 +82,18 @@ impl Symbol for Octet {
         Octet::satisfies(self, want)
     }
 
-    fn wanted(octet: Octet, input: impl Fn(usize) -> Octet) -> Octet {
-        octet.relocated(|bit| input(bit / 8).0[bit % 8])
+    fn converted(conversion: &Conversion, input: &[Octet], gates: &mut Gates) -> Vec<Octet> {
+        let held =
+            bits::evaluated(&conversion.applications, |bit| input[bit / 8].0[bit % 8], gates);
+        conversion.octets.iter().map(|octet| octet.relocated(&held)).collect()
     }
 
-    fn execute(op: Op, operands: &[Argument<Octet>], len: usize) -> [Lanes<Octet>; 2] {
-        bitwise::execute(op, operands, len)
+    fn execute(
+        op: Op,
+        operands: &[Argument<Octet>],
+        len: usize,
+        gates: &mut Gates,
+    ) -> [Lanes<Octet>; 2] {
+        bitwise::execute(op, operands, len, gates)
     }
 }

@@ -1,12 +1,11 @@
 //! What one record of each output array holds, and so what a block of them wants.
 
 use std::fmt;
-use std::ops::Range;
 
 use itertools::Itertools;
 
 use crate::error::{Result, invalid};
-use crate::shuffle::bits::{self, ANY_OCTETS, Bit, Octet, Octets};
+use crate::shuffle::bits::{self, ANY_OCTETS, Application, Bit, Octet, Octets};
 use crate::shuffle::bytes::{Byte, MAX_LANES};
 use crate::shuffle::mask::{Lane, Layout, MAX_VECTORS, Mask};
 
@@ -27,27 +26,53 @@ pub struct Conversion {
     input_sizes: Vec<usize>,
     output_sizes: Vec<usize>,
     /// The bytes of the output records, end to end. Their bits name those of the input records, likewise.
-    octets: Vec<Octet>,
+    pub(crate) octets: Vec<Octet>,
+    /// They may name the results of these too.
+    pub(crate) applications: Vec<Application>,
     /// The named fields of the input records.
-    pub(crate) fields: Vec<NamedBits>,
+    pub(crate) fields: Vec<NamedField>,
     /// The bytes of a block that are moved whole. Those that are made of bits are don't-cares in it.
     pub(crate) whole_bytes: Mask,
     has_bit_fields: bool,
 }
 
+/// One repetition of a field.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct NamedBits {
+pub struct NamedField {
+    /// As it was written.
     pub name: String,
-    /// Its bits in each repetition of its group.
-    pub repetitions: Vec<Range<usize>>,
+    /// From zero.
+    pub repetition: usize,
+    /// They are numbered as in the records of their side together, and the lowest comes first.
+    pub bits: Vec<usize>,
+    /// In the order of the outputs.
+    pub uses: Vec<FieldUse>,
+}
+
+/// A field of the outputs that is made from a named one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FieldUse {
+    /// As it was written, unless it is a plain copy.
+    pub function: Option<String>,
+    /// Those of its value.
+    pub bits: Vec<usize>,
+    /// Those above them that hold its sign.
+    pub sign_bits: Vec<usize>,
+}
+
+/// The bits wanted in each output vector of a block, and the applications whose results they name.
+#[derive(Clone)]
+pub(crate) struct Block {
+    pub wants: Vec<Octets>,
+    pub applications: Vec<Application>,
 }
 
 impl Conversion {
     pub(crate) fn new(
         description: String,
-        fields: Vec<NamedBits>,
+        fields: Vec<NamedField>,
         input_sizes: Vec<usize>,
-        outputs: Vec<Vec<Octet>>,
+        (outputs, applications): (Vec<Vec<Octet>>, Vec<Application>),
         vector_bytes: usize,
     ) -> Result<Conversion> {
         let output_sizes = outputs.iter().map(Vec::len).collect_vec();
@@ -62,7 +87,8 @@ impl Conversion {
                 );
             }
         }
-        let wants = wants(outputs.iter().map(Vec::as_slice), &input_sizes, records, vector_bytes);
+        let record = (outputs.iter().map(Vec::as_slice), &applications[..]);
+        let Block { wants, .. } = block(record, &input_sizes, records, vector_bytes);
         let whole = |want: &Octets| want.map(|octet| octet.as_byte().unwrap_or(Byte::ANY));
         let lanes = Lane::of_bytes(&wants.iter().map(whole).collect_vec(), vector_bytes);
         Ok(Conversion {
@@ -71,6 +97,7 @@ impl Conversion {
             input_sizes,
             output_sizes,
             octets: outputs.concat(),
+            applications,
             fields,
             whole_bytes: Mask::new(lanes, Layout::new().vector_bytes(vector_bytes).inputs(inputs))?,
             has_bit_fields: wants.iter().any(|want| bits::as_bytes(want).is_none()),
@@ -98,9 +125,9 @@ impl Conversion {
         (!self.has_bit_fields).then_some(&self.whole_bytes)
     }
 
-    /// The bits wanted in each output vector of a block.
-    pub(crate) fn wants(&self) -> Vec<Octets> {
-        wants(self.output_records(), &self.input_sizes, self.block_records(), self.vector_bytes)
+    pub(crate) fn block_of_bits(&self) -> Block {
+        let record = (self.output_records(), &self.applications[..]);
+        block(record, &self.input_sizes, self.block_records(), self.vector_bytes)
     }
 
     /// Of every array, inputs first.
@@ -118,7 +145,9 @@ impl Conversion {
     pub(crate) fn reads(&self, array: usize) -> bool {
         let start: usize = self.input_sizes[..array].iter().sum();
         let own = start..start + self.input_sizes[array];
-        self.octets.iter().flat_map(|octet| octet.sources()).any(|byte| own.contains(&byte))
+        let arguments = self.applications.iter().flat_map(|application| &application.argument);
+        let used = self.octets.iter().flat_map(|octet| &octet.0).chain(arguments);
+        used.filter_map(|bit| bit.upright().origin()).any(|bit| own.contains(&(bit / 8)))
     }
 
     pub(crate) fn output_records(&self) -> impl Iterator<Item = &[Octet]> {
@@ -127,31 +156,36 @@ impl Conversion {
     }
 }
 
-fn wants<'a>(
-    outputs: impl Iterator<Item = &'a [Octet]>,
+fn block<'a>(
+    (outputs, applications): (impl Iterator<Item = &'a [Octet]>, &[Application]),
     input_sizes: &[usize],
     records: usize,
     len: usize,
-) -> Vec<Octets> {
+) -> Block {
     // For each byte of the input records: where it is in a block's first record, and its array's size.
     let mut places = Vec::new();
     for &size in input_sizes {
         let start = places.len() * records;
         places.extend((0..size).map(|at| (start + at, size)));
     }
-    let in_block = |(record, octet): (usize, &Octet)| {
-        octet.relocated(|bit| {
+    let in_block = |record: usize, bit: usize| match Application::of_result(bit) {
+        Some((number, place)) => Application::result(record * applications.len() + number, place),
+        None => {
             let byte = places[bit / 8].0 + record * places[bit / 8].1;
             Bit::of(8 * (byte / len * MAX_LANES + byte % len) + bit % 8)
-        })
+        }
     };
-    let octets = outputs.flat_map(|octets| (0..records).cartesian_product(octets)).map(in_block);
+    let octets = outputs.flat_map(|octets| (0..records).cartesian_product(octets));
+    let octets = octets.map(|(record, octet)| octet.relocated(|bit| in_block(record, bit)));
+    let applications = (0..records).cartesian_product(applications);
+    let applications = applications.map(|(record, one)| one.relocated(|bit| in_block(record, bit)));
     let vector = |lanes: &[Octet]| {
         let mut want = ANY_OCTETS;
         want[..len].copy_from_slice(lanes);
         want
     };
-    octets.collect_vec().chunks(len).map(vector).collect()
+    let wants = octets.collect_vec().chunks(len).map(vector).collect();
+    Block { wants, applications: applications.collect() }
 }
 
 /// It is a power of two.
@@ -175,6 +209,7 @@ impl From<&Mask> for Conversion {
             input_sizes: vec![inputs * len],
             output_sizes: vec![outputs * len],
             octets: mask.wants().iter().flat_map(|want| &want[..len]).map(octet).collect(),
+            applications: Vec::new(),
             fields: Vec::new(),
             whole_bytes: mask.clone(),
             has_bit_fields: false,

@@ -212,7 +212,7 @@ pub fn assert_writes(
             {
                 let before = if call.inputs.contains(plane) { given(address) } else { BESIDE };
                 let wanted = wanted.get(&address).copied().unwrap_or(Wanted::exactly(before));
-                assert!(wanted.admits(byte), "{what}: {call:x?}, at {address:x}");
+                assert!(wanted.admits(byte), "{what}, {object}: {call:x?}, at {address:x}");
             }
         }
     }

@@ -5,10 +5,10 @@ use super::form::{self, Outcomes};
 use super::memory::{Memory, Plane};
 use super::processor::{self, Processor};
 use super::vectors::{Held, Vectors};
-use super::{Fault, compare};
+use super::{Fault, Wanted, compare};
 use crate::backend::codegen::Kernel;
 use crate::backend::func::Func;
-use crate::machine::{Convention, Lanes, Machine, Symbol};
+use crate::machine::{Convention, Machine, Symbol};
 use crate::selector::sequence::Sequence;
 
 /// Vectors from row to row of the input and the output. They are primes beyond the reach of any
@@ -18,11 +18,11 @@ const STRIDES: [i32; 2] = [1009, 1013];
 pub fn check_kernel_code<S: Symbol>(
     kernel: &Kernel,
     sequence: &Sequence,
-    wants: &[Lanes<S>],
+    wanted: &Wanted<S>,
     machine: &Machine,
 ) -> Result<(), Fault> {
     processor::check_rules(&kernel.code, machine)?;
-    call(kernel.convention, sequence, wants, machine, |core, arguments, registers| {
+    call(kernel.convention, sequence, wanted, machine, |core, arguments, registers| {
         let mut processor = Processor::new(core, arguments);
         processor.registers[..registers.len()].copy_from_slice(registers);
         processor.call(&kernel.code, &mut Outcomes::default(), |_| ())?;
@@ -35,10 +35,10 @@ pub fn check_kernel_func<S: Symbol>(
     func: &Func,
     convention: Convention,
     sequence: &Sequence,
-    wants: &[Lanes<S>],
+    wanted: &Wanted<S>,
     machine: &Machine,
 ) -> Result<(), Fault> {
-    call(convention, sequence, wants, machine, |core, arguments, _| {
+    call(convention, sequence, wanted, machine, |core, arguments, _| {
         form::run(func, core, arguments, &mut Outcomes::default()).map(|()| Vec::new())
     })
 }
@@ -47,13 +47,14 @@ pub fn check_kernel_func<S: Symbol>(
 fn call<S: Symbol>(
     convention: Convention,
     sequence: &Sequence,
-    wants: &[Lanes<S>],
+    wanted: &Wanted<S>,
     machine: &Machine,
     run: impl FnOnce(&mut Core<S>, &[u32], &[Held]) -> Result<Vec<Held>, Fault>,
 ) -> Result<(), Fault> {
-    let len = machine.len;
+    let (len, wants) = (machine.len, &wanted.vectors);
     let mut vectors =
         Vectors::once(len, sequence.inputs + sequence.tables.len() + 2 * sequence.steps.len());
+    vectors.gates = wanted.gates.clone();
     let inputs: Vec<Held> =
         (0..sequence.inputs).map(|input| vectors.hold(S::identity(input, len))).collect();
     let tables: Vec<Held> =

@@ -4,6 +4,7 @@
 //!
 //! - Each input byte or bit is a name of its own, and no address or branch depends on data: a
 //!   vector never reaches a scalar. So one run is a proof for all contents of the arrays.
+//! - A sum with a constant, or an entry of a table, is named by the gates that compute it from the input.
 //! - A kernel has one path, and so that is a proof of all of it.
 //! - A stream's path depends on its sizes and addresses only through its guards. The calls take
 //!   their sizes from those, one on either side of each, with every kind of alignment. Every branch
@@ -38,12 +39,36 @@ use itertools::Itertools;
 
 use crate::machine::{Lanes, Machine, Symbol};
 use crate::selector::sequence::Sequence;
+use crate::shuffle::bits::{self, Bit, Gates, Octet};
+use crate::shuffle::conversion::Block;
 pub use kernel::{check_kernel_code, check_kernel_func};
 pub use stream::{Subject, check_stream, cycles_of_a_call};
 pub use tensor::TensorChecker;
 
 /// What is wrong with a result.
 pub type Fault = String;
+
+/// What the output vectors of a block must hold.
+pub struct Wanted<S> {
+    pub vectors: Vec<Lanes<S>>,
+    /// Those that they name.
+    pub gates: Gates,
+}
+
+impl<S> From<Vec<Lanes<S>>> for Wanted<S> {
+    fn from(vectors: Vec<Lanes<S>>) -> Self {
+        Wanted { vectors, gates: Gates::default() }
+    }
+}
+
+impl From<Block> for Wanted<Octet> {
+    fn from(Block { wants, applications }: Block) -> Self {
+        let mut gates = Gates::default();
+        let held = bits::evaluated(&applications, Bit::of, &mut gates);
+        let vectors = wants.iter().map(|want| want.map(|octet| octet.relocated(&held))).collect();
+        Wanted { vectors, gates }
+    }
+}
 
 pub fn symbolic_inputs<S: Symbol>(count: usize, len: usize) -> Vec<Lanes<S>> {
     (0..count).map(|input| S::identity(input, len)).collect()
@@ -52,15 +77,15 @@ pub fn symbolic_inputs<S: Symbol>(count: usize, len: usize) -> Vec<Lanes<S>> {
 /// Checks a sequence, before registers are chosen.
 pub fn check_sequence<S: Symbol>(
     sequence: &Sequence,
-    wants: &[Lanes<S>],
+    wanted: &Wanted<S>,
     machine: &Machine,
 ) -> Result<(), Fault> {
     if let Some(step) = sequence.steps.iter().find(|step| !machine.has(step.op)) {
         return Err(format!("{} is not allowed", step.op.spec().name));
     }
     let inputs = symbolic_inputs(sequence.inputs, sequence.len);
-    let trace = sequence.run(&inputs);
-    compare(sequence.outputs.iter().map(|&output| trace.vector(output)), wants)
+    let trace = sequence.run_with(&inputs, wanted.gates.clone());
+    compare(sequence.outputs.iter().map(|&output| trace.vector(output)), &wanted.vectors)
 }
 
 fn compare<'a, S: Symbol>(

@@ -120,21 +120,16 @@ impl<'a, S: Symbol> Checker<'a, S> {
         };
         let mut contents =
             conversion.input_sizes().iter().zip(conversion.vectors()).map(&mut named).collect_vec();
-        // For each byte of the input records together: its array, that array's size, and its place.
-        let places = conversion
-            .input_sizes()
-            .iter()
-            .enumerate()
-            .flat_map(|(input, &size)| (0..size).map(move |at| (input, size, at)))
-            .collect_vec();
-        for octets in conversion.output_records() {
-            let input = |record: usize, (input, size, at): (usize, usize, usize)| {
-                contents[input][record * size + at]
-            };
-            let wanted = (0..records)
-                .cartesian_product(octets)
-                .map(|(record, &octet)| S::wanted(octet, |byte| input(record, places[byte])));
-            contents.push(wanted.collect());
+        let (mut vectors, inputs) = (Vectors::shared(len), contents.len());
+        contents.resize(conversion.sizes().count(), Vec::new());
+        for record in 0..records {
+            let given = izip!(&contents, conversion.input_sizes());
+            let given = given.flat_map(|(bytes, size)| &bytes[record * size..][..*size]).copied();
+            let mut wanted =
+                S::converted(conversion, &given.collect_vec(), &mut vectors.gates).into_iter();
+            for (bytes, &size) in izip!(&mut contents[inputs..], conversion.output_sizes()) {
+                bytes.extend(wanted.by_ref().take(size));
+            }
         }
         let contents = subject
             .arrays
@@ -143,7 +138,7 @@ impl<'a, S: Symbol> Checker<'a, S> {
             .map(|array| std::mem::take(&mut contents[array.number]))
             .collect();
         let (tables, given, right) = Default::default();
-        Checker { subject, contents, vectors: Vectors::shared(len), tables, given, right }
+        Checker { subject, contents, vectors, tables, given, right }
     }
 
     /// Where lane 0 of `piece` is in the contents of `array`.
@@ -166,8 +161,8 @@ impl<'a, S: Symbol> Checker<'a, S> {
         if self.tables.is_empty() && self.given.is_empty()
             || self.vectors.bytes_held() > MOST_BYTES_HELD
         {
-            (self.vectors, self.given, self.right) =
-                (Vectors::shared(machine.len), FxHashMap::default(), FxHashSet::default());
+            self.vectors.clear();
+            (self.given, self.right) = Default::default();
             self.tables =
                 func.tables.iter().map(|table| self.vectors.hold(S::known_vector(table))).collect();
         }

@@ -21,7 +21,11 @@ impl Case {
         let case =
             Case { selection, wants: mask.wants(), machine: Options::new().machine(128).unwrap() };
         assert_eq!(
-            crate::selector::search::verify(&case.selection, &case.wants, &case.machine),
+            crate::selector::search::verify(
+                &case.selection,
+                &case.wants.clone().into(),
+                &case.machine
+            ),
             Ok(())
         );
         case
@@ -34,14 +38,19 @@ impl Case {
     fn sequence_fault(&self, damage: impl FnOnce(&mut Sequence)) -> Fault {
         let mut sequence = self.selection.sequence.clone();
         damage(&mut sequence);
-        check_sequence(&sequence, &self.wants, &self.machine).unwrap_err()
+        check_sequence(&sequence, &self.wants.clone().into(), &self.machine).unwrap_err()
     }
 
     fn packet_fault(&self, damage: impl FnOnce(&mut Vec<Packet>)) -> Fault {
         let mut kernel = self.selection.kernel.clone();
         damage(&mut kernel.code.sections[0].packets);
-        check_kernel_code(&kernel, &self.selection.sequence, &self.wants, &self.machine)
-            .unwrap_err()
+        check_kernel_code(
+            &kernel,
+            &self.selection.sequence,
+            &self.wants.clone().into(),
+            &self.machine,
+        )
+        .unwrap_err()
     }
 }
 

@@ -8,6 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Fault;
 use crate::machine::{Action, Argument, Kind, Lanes, Op, Symbol};
+use crate::shuffle::bits::Gates;
 use crate::shuffle::bytes::Byte;
 
 /// What a value, a register or a place in memory holds.
@@ -40,6 +41,7 @@ struct Known {
 
 pub struct Vectors<S> {
     pub len: usize,
+    pub gates: Gates,
     list: Vec<Lanes<S>>,
     known: Option<Known>,
 }
@@ -47,11 +49,16 @@ pub struct Vectors<S> {
 impl<S: Symbol> Vectors<S> {
     /// For one run, which makes about so many.
     pub fn once(len: usize, count: usize) -> Self {
-        Vectors { len, list: Vec::with_capacity(count), known: None }
+        Vectors { len, gates: Gates::default(), list: Vec::with_capacity(count), known: None }
     }
 
     pub fn shared(len: usize) -> Self {
-        Vectors { len, list: Vec::new(), known: Some(Known::default()) }
+        Vectors { len, gates: Gates::default(), list: Vec::new(), known: Some(Known::default()) }
+    }
+
+    /// Forgets all but the gates.
+    pub fn clear(&mut self) {
+        *self = Vectors { gates: std::mem::take(&mut self.gates), ..Vectors::shared(self.len) };
     }
 
     pub fn bytes_held(&self) -> usize {
@@ -142,6 +149,7 @@ impl<S: Symbol> Vectors<S> {
     ) -> Result<[Held; 2], Fault> {
         let mut held = held.iter().copied();
         let mut next = || held.next().unwrap_or(Held::Garbage);
+        let mut gates = std::mem::take(&mut self.gates);
         let mut operands = ArrayVec::<Argument<S>, 4>::new();
         for kind in op.spec().operands {
             operands.push(match (kind, immediate) {
@@ -151,8 +159,9 @@ impl<S: Symbol> Vectors<S> {
                 _ => Argument::Scalar(next().number().map_err(|_| "a control is not set")? as i32),
             });
         }
-        let [low, high] = S::execute(op, &operands, self.len);
+        let [low, high] = S::execute(op, &operands, self.len, &mut gates);
         drop(operands);
+        self.gates = gates;
         let high = if op.spec().result == Kind::Pair { self.hold(high) } else { Held::Garbage };
         Ok([self.hold(low), high])
     }

@@ -67,7 +67,10 @@ fn packets_give_the_bytes_of_their_sequence_with_few_registers_too() {
         let small =
             kernel(&sequence, Convention::Registers, &machine).inspect(|_| in_registers += 1);
         for kernel in small.into_iter().chain([plain, strided]) {
-            assert_eq!(check_kernel_code(&kernel, &sequence, &run(&graph), &machine), Ok(()));
+            assert_eq!(
+                check_kernel_code(&kernel, &sequence, &run(&graph).into(), &machine),
+                Ok(())
+            );
         }
     }
     assert!(spilled > 3 && in_registers > 200, "{spilled} {in_registers}");

@@ -130,6 +130,9 @@ impl Writer<'_> {
                     ),
                     Trips::While(_) => "for (;;)".into(),
                 };
+                if super::defeats_llvm_s_pipeliner(self.func, one) {
+                    self.line("#pragma clang loop pipeline(disable)");
+                }
                 self.block(&format!("{head} {{ // {}", one.name), &one.body, &one.carried);
                 if let Trips::While(again) = one.trips {
                     self.line(&format!("  if (!{}) break;", self.name(again)));

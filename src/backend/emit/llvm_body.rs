@@ -11,6 +11,10 @@ use crate::machine::{
     Access, Action, Addressing, Arch, Bank, Guard, Instruction, Kind, Op, Scalar, Type,
 };
 
+/// For a module whose function has loops.
+pub const LOOP_HINT: &str =
+    "!0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.pipeline.disable\", i1 true}";
+
 /// A type and a value.
 type Typed = (String, String);
 
@@ -196,20 +200,10 @@ impl Writer<'_> {
             .for_each(|carried| self.names[carried.current.index()] = self.fresh("%t"));
         let (top, (last, yields)) = (self.text.len(), self.region(&one.body));
 
-        let (mut phis, mut flags) = (String::new(), String::new());
+        let mut phis = String::new();
         for (carried, initial, next) in itertools::izip!(&one.carried, &entry.1, &yields) {
             let (kind, name) = self.typed(carried.current);
-            match (one.trips, initial.as_str(), next.as_str()) {
-                // LLVM's pipeliner gives a `phi` of two constants the wrong value in its epilogue.
-                (Trips::Count { count, .. }, "false", "true") => {
-                    put!(&mut flags, "  {name} = icmp ne i32 {left}, {}\n", self.name(count))
-                }
-                _ => put!(
-                    &mut phis,
-                    "  {name} = phi {kind} [{initial}, %{}], [{next}, %{last}]\n",
-                    entry.0
-                ),
-            }
+            put!(&mut phis, "  {name} = phi {kind} [{initial}, %{}], [{next}, %{last}]\n", entry.0);
         }
         let again = match one.trips {
             Trips::While(again) => self.name(again),
@@ -224,8 +218,9 @@ impl Writer<'_> {
                 self.value(format!("icmp ne i32 {fewer}, 0"))
             }
         };
-        self.text.insert_str(top, &(phis + &flags));
-        put!(&mut self.text, "  br i1 {again}, label %{head}, label %{end}\n");
+        self.text.insert_str(top, &phis);
+        let hint = if super::defeats_llvm_s_pipeliner(self.func, one) { ", !llvm.loop !0" } else { "" };
+        put!(&mut self.text, "  br i1 {again}, label %{head}, label %{end}{hint}\n");
         paths.push((last, yields));
         self.start(&end);
         self.join(&one.carried, &paths);

@@ -234,3 +234,10 @@ fn is_work(step: Step) -> bool {
 fn words(table: &[u8]) -> impl Iterator<Item = u32> {
     table.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word))
 }
+
+/// LLVM 22's software pipeliner gives wrong values to a loop that hands a vector or a flag to its
+/// next trip, so it is told to leave those alone.
+fn defeats_llvm_s_pipeliner(func: &Func, one: &Loop) -> bool {
+    let is_a_number = |bank| matches!(bank, Bank::Scalar | Bank::LowScalar);
+    !one.carried.iter().all(|carried| is_a_number(func.value(carried.current).bank))
+}

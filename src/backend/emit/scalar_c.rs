@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::put;
 use crate::backend::func::{Func, ParameterKind};
 use crate::backend::nest::tensor::Signature;
-use crate::shuffle::bits::{Bit, Octet};
+use crate::shuffle::bits::{Application, Bit, Function, Octet};
 use crate::shuffle::conversion::Conversion;
 use crate::shuffle::pattern::{INPUT, OUTPUT, Pattern};
 
@@ -29,11 +29,15 @@ pub fn of_conversion(func: &Func, conversion: &Conversion) -> String {
     };
     out.push_str(if has_rows { "  for (size_t row = 0; row < height; row++)\n" } else { "" });
     put!(out, "  for (size_t i = 0; i < {width}; i++) {{\n");
-    put!(
-        out,
-        "    unsigned char record[{}], *to;\n",
-        conversion.input_sizes().iter().sum::<usize>()
-    );
+    // The results of functions follow the inputs.
+    let input_bytes: usize = conversion.input_sizes().iter().sum();
+    let result_start = |number: usize| input_bytes + Application::MOST_BITS / 8 * number;
+    let in_record = |bit: usize| match Application::of_result(bit) {
+        Some((number, place)) => Bit::of(8 * result_start(number) + place),
+        None => Bit::of(bit),
+    };
+    let all_bytes = result_start(conversion.applications.len());
+    put!(out, "    unsigned char record[{all_bytes}], *to;\n");
     let mut start = 0;
     for (pointer, &size) in named(ParameterKind::Input).zip(conversion.input_sizes()) {
         let from = record(pointer, size);
@@ -44,20 +48,49 @@ pub fn of_conversion(func: &Func, conversion: &Conversion) -> String {
         start += size;
     }
     out.push_str("    (void)record;\n");
+    let mut tables = indexmap::IndexSet::new();
+    for (number, application) in conversion.applications.iter().enumerate() {
+        let argument = number_in_record(&application.relocated(in_record).argument);
+        let value = match &application.function {
+            Function::Offset(addend) => format!("({argument}) + {addend:#x}u"),
+            Function::Table { entries, .. } => {
+                let (table, is_new) = tables.insert_full(entries);
+                if is_new {
+                    let entries = entries.iter().format(", ");
+                    put!(out, "    static const unsigned short table{table}[] = {{{entries}}};\n");
+                }
+                format!("table{table}[{argument}]")
+            }
+        };
+        let (start, bytes) = (result_start(number), application.result_bits().div_ceil(8));
+        put!(
+            out,
+            "    for (size_t at = 0; at < {bytes}; at++) record[{start} + at] = (unsigned char)(({value}) >> 8 * at);\n"
+        );
+    }
     for (pointer, octets) in named(ParameterKind::Output).zip(conversion.output_records()) {
         put!(out, "    to = (unsigned char *){};\n", record(pointer, octets.len()));
-        octets
-            .iter()
-            .enumerate()
-            .for_each(|(at, &octet)| put!(out, "    to[{at}] = {};\n", byte_of_record(octet)));
+        octets.iter().enumerate().for_each(|(at, &octet)| {
+            put!(out, "    to[{at}] = {};\n", byte_of_record(octet.relocated(in_record)))
+        });
     }
     text + "  }\n"
 }
 
-/// An expression for one byte of the output: a term for the bits that come from one byte, equally far.
+fn number_in_record(bits: &[Bit]) -> String {
+    let byte = |(at, bits): (usize, &[Bit])| {
+        let octet = Octet(std::array::from_fn(|place| *bits.get(place).unwrap_or(&Bit::ZERO)));
+        format!("(unsigned long)({}) << {}", byte_of_record(octet), 8 * at)
+    };
+    bits.chunks(8).enumerate().map(byte).join(" | ")
+}
+
+/// An expression for one byte: a term for the bits that come from one byte, equally far.
 fn byte_of_record(Octet(bits): Octet) -> String {
     let mut masks = indexmap::IndexMap::<(usize, i32), u8>::new();
-    for (to, from) in bits.iter().enumerate().filter_map(|(to, bit)| Some((to, bit.origin()?))) {
+    for (to, from) in
+        bits.iter().enumerate().filter_map(|(to, bit)| Some((to, bit.upright().origin()?)))
+    {
         *masks.entry((from / 8, (from % 8) as i32 - to as i32)).or_default() |= 1 << to;
     }
     let term = |((byte, down), mask): ((usize, i32), u8)| match down {
@@ -67,7 +100,11 @@ fn byte_of_record(Octet(bits): Octet) -> String {
     };
     let ones: u8 = bits.iter().positions(|&bit| bit == Bit::ONE).map(|place| 1 << place).sum();
     let constant = (ones != 0 || masks.is_empty()).then(|| ones.to_string());
-    masks.into_iter().map(term).chain(constant).join(" | ")
+    let upright = masks.into_iter().map(term).chain(constant).join(" | ");
+    match bits.iter().positions(|&bit| bit != bit.upright()).map(|place| 1 << place).sum::<u8>() {
+        0 => upright,
+        inverted => format!("({upright}) ^ {inverted:#04x}"),
+    }
 }
 
 /// The body of `func`: a loop for each axis, and each side's offset as its dimensions give it.

@@ -5,7 +5,6 @@ mod call;
 mod comment;
 mod conversion;
 mod declaration;
-mod fields;
 mod formula;
 mod list;
 mod macros;

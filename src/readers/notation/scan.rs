@@ -11,7 +11,7 @@ use crate::error::quoted;
 /// Fifteen for each lane of the largest mask.
 pub const MAX_TOKENS: usize = 500_000;
 
-const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
+pub const QUOTES: [char; 7] = ['"', '\'', '`', '“', '”', '‘', '’'];
 const INVISIBLE: [char; 3] = ['\u{feff}', '\u{200b}', '\u{1a}'];
 
 pub struct Scanner<'a> {
@@ -22,6 +22,8 @@ pub struct Scanner<'a> {
     starts_line: bool,
     open_brackets: i32,
     has_arrow: bool,
+    /// Whether a square bracket has come since, as in `t[x]`.
+    has_index: bool,
     /// The loop variables, if the text may be a formula.
     variables: Vec<&'a str>,
     macros: Macros<'a>,
@@ -54,6 +56,7 @@ impl<'a> Scanner<'a> {
             starts_line: true,
             open_brackets: 0,
             has_arrow: false,
+            has_index: false,
             variables,
             macros: Macros::new(text),
             defining: None,
@@ -116,6 +119,7 @@ impl<'a> Scanner<'a> {
                 }
             },
             _ if first.is_ascii_alphanumeric() => self.token()?,
+            _ if QUOTES.contains(&first) && self.defines_a_table() => self.string(first)?,
             _ if QUOTES.contains(&first) => self.quote(first)?,
             _ if first.is_whitespace() || INVISIBLE.contains(&first) => first.len_utf8(),
             _ => self.token()?,
@@ -141,8 +145,35 @@ impl<'a> Scanner<'a> {
         }
         self.open_brackets += token.nesting();
         self.has_arrow |= ARROWS.contains(&token.text);
+        self.has_index |= self.has_arrow && token.is("[");
         (self.gap, self.starts_line) = (self.at + token.text.len(), false);
         Ok(token.text.len())
+    }
+
+    fn defines_a_table(&self) -> bool {
+        self.has_index && self.tokens.last().is_some_and(|last| last.is("="))
+    }
+
+    /// Takes a string, with its quotes, as one token, and returns its length.
+    fn string(&mut self, open: char) -> Reading<usize> {
+        let close = match open {
+            '“' => '”',
+            '‘' => '’',
+            _ => open,
+        };
+        let (line, mut is_escaped) = (self.line(), false);
+        let closes = |&(_, c): &(usize, char)| {
+            let was_escaped = std::mem::replace(&mut is_escaped, false);
+            is_escaped = c == '\\' && !was_escaped;
+            c == close && !was_escaped
+        };
+        let Some((last, _)) = line.char_indices().skip(1).find(closes) else {
+            refuse!(self.at, "this string is not closed on its line");
+        };
+        let (text, gap) = (&line[..last + close.len_utf8()], &self.text[self.gap..self.at]);
+        self.tokens.push(Token { text, at: self.at, starts_line: self.starts_line, gap });
+        (self.gap, self.starts_line) = (self.at + text.len(), false);
+        Ok(text.len())
     }
 
     fn hash(&mut self, slips: &mut Slips) -> Reading<usize> {

@@ -40,6 +40,11 @@ impl<'a> Token<'a> {
         self.text.starts_with(|c: char| c.is_alphabetic() || c == '_')
     }
 
+    /// Only a table is given as one; elsewhere quotes are dropped.
+    pub fn is_string(&self) -> bool {
+        self.text.starts_with(super::scan::QUOTES)
+    }
+
     /// Whether it is a number, or a word for zero or don't-care.
     pub fn is_lane(&self) -> bool {
         self.is_number() || self.special().is_some()

@@ -12,13 +12,14 @@ use crate::selector::plan::Plan;
 use crate::selector::search::{Candidate, Options, Shuffler};
 use crate::selector::stack::{Graph, OpRef, ResultStack};
 use crate::selector::strategy::Effort;
-use crate::shuffle::bits::Octets;
+use crate::shuffle::bits::{Octets, as_bytes};
 
 pub struct Contest {
+    /// Of the wants that are being planned.
     inputs: usize,
     /// Of a record in each array.
     array_sizes: Vec<usize>,
-    machine: Machine,
+    pub machine: Machine,
     pub effort: Effort,
     shuffler: Shuffler,
     arithmetic: Arithmetic,
@@ -37,17 +38,20 @@ struct Entrant {
 }
 
 impl Contest {
-    pub fn new(
-        inputs: usize,
-        array_sizes: Vec<usize>,
-        options: &Options,
-        machine: Machine,
-    ) -> Self {
+    pub fn new(array_sizes: Vec<usize>, options: &Options, machine: Machine) -> Self {
         let (shuffler, arithmetic) = (Shuffler::new(options, machine), Arithmetic::new(machine));
-        Contest { inputs, array_sizes, machine, effort: options.effort, shuffler, arithmetic }
+        Contest { inputs: 0, array_sizes, machine, effort: options.effort, shuffler, arithmetic }
     }
 
-    pub fn run(&mut self, wants: &[Octets]) -> Vec<Candidate> {
+    /// `wants` name only plain bits of so many `inputs`.
+    pub fn run(&mut self, inputs: usize, wants: &[Octets]) -> Vec<Candidate> {
+        self.inputs = inputs;
+        if let Some(bytes) = wants.iter().map(as_bytes).collect::<Option<Vec<_>>>() {
+            let plans = self.shuffler.shortest_and_quickest(&bytes, self.effort).into_iter();
+            return plans
+                .map(|plan| Candidate { strategy: "bytes", plan: Arc::new(plan) })
+                .collect();
+        }
         let mut entrants = Vec::new();
         self.screen(&mut entrants, Choice::all(), wants);
         let leaders = self.leaders(&entrants, wants).into_iter();
@@ -172,7 +176,7 @@ impl Contest {
         let (machine, mut candidates) = (self.machine, Vec::new());
         for (op, width) in widening::UNPACKS.into_iter().filter(|&(op, _)| machine.has(op)) {
             let Some(narrow) = widening::narrowed(wants, width, machine.len) else { continue };
-            for Candidate { plan, .. } in self.run(&narrow) {
+            for Candidate { plan, .. } in self.run(self.inputs, &narrow) {
                 let Graph { mut stack, outputs, .. } = Arc::unwrap_or_clone(plan).graph;
                 let outputs =
                     outputs.iter().flat_map(|&narrow| stack.push_pair(op, &[narrow])).collect();

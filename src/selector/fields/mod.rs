@@ -6,9 +6,11 @@
 //!
 //! A `lowering` says which operands and results there are. The search solves its two shuffles, and
 //! `arithmetic` finds the shifts, masks and merges between them. Lowerings compete on the whole.
+//! Offsets, inversions and tables are `functions`, which stand between two such moves.
 
 mod arithmetic;
 mod contest;
+mod functions;
 mod lowering;
 mod widening;
 
@@ -18,7 +20,7 @@ use crate::selector::goal::Numbering;
 use crate::selector::search::{Options, Planner, Plans, Strategies};
 use crate::selector::strategy::Effort;
 use crate::shuffle::bits::{Octets, VECTOR_BITS, as_bytes, bit};
-use crate::shuffle::conversion::Conversion;
+use crate::shuffle::conversion::{Block, Conversion};
 use contest::Contest;
 
 /// The planner for one block of `conversion`, whose plans are to suit `objectives`.
@@ -32,11 +34,11 @@ pub fn planner(
         return Box::new(Strategies::new(&mask.wants(), objectives, machine, options.parallel));
     }
     let inputs = conversion.whole_bytes.inputs();
-    let contest = Contest::new(inputs, conversion.sizes().collect(), options, machine);
+    let contest = Contest::new(conversion.sizes().collect(), options, machine);
     Box::new(Lowerings {
         contest,
         inputs,
-        wants: conversion.wants(),
+        block: conversion.block_of_bits(),
         objectives: objectives.to_vec(),
     })
 }
@@ -44,23 +46,26 @@ pub fn planner(
 struct Lowerings {
     contest: Contest,
     inputs: usize,
-    wants: Vec<Octets>,
+    block: Block,
     objectives: Vec<Objective>,
 }
 
 impl Planner for Lowerings {
     fn numbering(&self) -> Numbering {
-        Numbering { sources: (0..self.inputs).collect(), outputs: (0..self.wants.len()).collect() }
+        Numbering {
+            sources: (0..self.inputs).collect(),
+            outputs: (0..self.block.wants.len()).collect(),
+        }
     }
 
     fn lower_bound(&self) -> u32 {
-        lower_bound(&self.wants)
+        lower_bound(&self.block.wants)
     }
 
     /// They have few ops or few cycles, and stand for every objective.
     fn plans(&mut self, effort: Effort) -> Plans {
         self.contest.effort = effort;
-        let candidates = self.contest.run(&self.wants);
+        let candidates = functions::plans(&mut self.contest, self.inputs, &self.block);
         self.objectives.iter().map(|&objective| (objective, candidates.clone())).collect()
     }
 }

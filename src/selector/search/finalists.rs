@@ -3,11 +3,11 @@
 use super::Options;
 use super::judge::Judge;
 use super::ladder::{self, Planner, Reports};
-use crate::backend::check;
+use crate::backend::check::{self, Wanted};
 use crate::backend::codegen::Kernel;
 use crate::error::{Error, Result};
 use crate::machine::cost::Objective;
-use crate::machine::{Lanes, Machine, Symbol};
+use crate::machine::{Machine, Symbol};
 use crate::selector::sequence::Sequence;
 use crate::selector::strategy::Effort;
 
@@ -45,7 +45,7 @@ pub fn viewpoints(objective: Objective) -> &'static [Objective] {
 /// With `all`, plans that cannot win have their say too.
 pub fn search<S: Symbol>(
     planner: &mut dyn Planner,
-    (inputs, wants): (usize, &[Lanes<S>]),
+    (inputs, wanted): (usize, &Wanted<S>),
     options: &Options,
     machine: Machine,
     all: bool,
@@ -78,18 +78,18 @@ pub fn search<S: Symbol>(
             }
         }
     }
-    findings.selections.iter().try_for_each(|selection| verify(selection, wants, &machine))?;
+    findings.selections.iter().try_for_each(|selection| verify(selection, wanted, &machine))?;
     Ok(findings)
 }
 
 /// Checks a result before and after register allocation.
 pub fn verify<S: Symbol>(
     selection: &Selection,
-    wants: &[Lanes<S>],
+    wanted: &Wanted<S>,
     machine: &Machine,
 ) -> Result<()> {
     let Selection { strategy, sequence, kernel, .. } = selection;
-    check::check_sequence(sequence, wants, machine)
-        .and_then(|()| check::check_kernel_code(kernel, sequence, wants, machine))
+    check::check_sequence(sequence, wanted, machine)
+        .and_then(|()| check::check_kernel_code(kernel, sequence, wanted, machine))
         .map_err(|fault| Error::Internal(format!("{strategy}: {fault}")))
 }

@@ -8,6 +8,7 @@ mod setup;
 use arrayvec::ArrayVec;
 
 use crate::machine::{Argument, Kind, Lanes, Op, Symbol};
+use crate::shuffle::bits::Gates;
 pub use materialize::materialize;
 pub use order::Order;
 pub use setup::Forms;
@@ -45,6 +46,7 @@ pub struct Trace<'a, S> {
     inputs: &'a [Lanes<S>],
     tables: Vec<Lanes<S>>,
     pub steps: Vec<[Lanes<S>; 2]>,
+    pub gates: Gates,
 }
 
 impl Sequence {
@@ -58,17 +60,31 @@ impl Sequence {
     }
 
     pub fn run<'a, S: Symbol>(&self, inputs: &'a [Lanes<S>]) -> Trace<'a, S> {
+        self.run_with(inputs, Gates::default())
+    }
+
+    /// Where some gates have their names already.
+    pub fn run_with<'a, S: Symbol>(
+        &self,
+        inputs: &'a [Lanes<S>],
+        mut gates: Gates,
+    ) -> Trace<'a, S> {
         let tables = self.tables.iter().map(|table| S::known_vector(table)).collect();
-        let mut trace = Trace { inputs, tables, steps: Vec::with_capacity(self.steps.len()) };
+        let mut trace = Trace {
+            inputs,
+            tables,
+            steps: Vec::with_capacity(self.steps.len()),
+            gates: Gates::default(),
+        };
         for step in &self.steps {
             let args = step.args.iter().zip(step.op.spec().operands);
             let operands: ArrayVec<Argument<S>, 4> =
                 args.map(|(&arg, &kind)| trace.value(arg, kind)).collect();
-            let result = S::execute(step.op, &operands, self.len);
+            let result = S::execute(step.op, &operands, self.len, &mut gates);
             drop(operands);
             trace.steps.push(result);
         }
-        trace
+        Trace { gates, ..trace }
     }
 }
 

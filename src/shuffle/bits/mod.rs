@@ -1,8 +1,12 @@
 //! Symbolic bits: the language of fields that are not whole bytes.
 
+mod function;
+mod gates;
 mod logic;
 
 use crate::shuffle::bytes::{Byte, MAX_LANES, Vector};
+pub use function::{Application, Function, evaluated};
+pub use gates::{Gates, Truth};
 
 /// Zero, one, a bit of the input or its complement, or anything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,6 +43,20 @@ impl Bit {
         (self.0 >= 2 && self.0.is_multiple_of(2)).then(|| self.0 as usize / 2 - 1)
     }
 
+    /// The input bit that it is, or is the complement of. Any other stays as it is.
+    pub fn upright(self) -> Bit {
+        if self.0 < 2 || self == Bit::ANY { self } else { Bit(self.0 & !1) }
+    }
+
+    /// If it is an input bit, `place(its number)`; and likewise for a complement.
+    pub fn relocated(self, place: impl Fn(usize) -> Bit) -> Bit {
+        match self.upright().origin().map(place) {
+            Some(moved) if self == self.upright() => moved,
+            Some(moved) => !moved,
+            None => self,
+        }
+    }
+
     pub fn value(self) -> Option<bool> {
         (self.0 < 2).then_some(self.0 == 1)
     }
@@ -71,18 +89,18 @@ impl Octet {
 
     /// The numbers of the input bytes that its bits come from, one for each such bit.
     pub fn sources(self) -> impl Iterator<Item = usize> {
-        self.0.into_iter().filter_map(|bit| Some(bit.origin()? / 8))
+        self.0.into_iter().filter_map(|bit| Some(bit.upright().origin()? / 8))
     }
 
     /// With each input bit replaced by `place(its number)`.
     pub fn relocated(self, place: impl Fn(usize) -> Bit) -> Octet {
-        Octet(self.0.map(|bit| bit.origin().map_or(bit, &place)))
+        Octet(self.0.map(|bit| bit.relocated(&place)))
     }
 
     /// The whole byte that satisfies this want, if one does. Input bytes count [`MAX_LANES`] to a vector.
     pub fn as_byte(self) -> Option<Byte> {
         match self.sources().next() {
-            Some(byte) => (Octet::of(byte).satisfies(self))
+            Some(byte) => (byte < Byte::MAX_SOURCES * MAX_LANES && Octet::of(byte).satisfies(self))
                 .then(|| Byte::of(byte / MAX_LANES, byte % MAX_LANES)),
             None if self == Octet::ANY => Some(Byte::ANY),
             None => Octet(self.0.map(|bit| Bit::known(bit == Bit::ONE))).value().map(Byte::known),

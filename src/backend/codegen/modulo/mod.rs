@@ -43,6 +43,11 @@ const LONGEST_LIVES: [i32; 5] = [1, 2, 1, 2, 4];
 const ATTEMPTS_WITH_ALL_TIES: u32 = 2;
 /// Intervals that are tried for one loop. They grow faster and faster.
 const MOST_INTERVALS: u32 = 12;
+/// An attempt takes time with the square of the tasks. A loop of more gets fewer attempts, so that
+/// time grows as the loop does.
+const TASKS_FOR_ALL_ATTEMPTS: usize = 300;
+/// A loop of more has not been seen to fit the registers.
+const MOST_TASKS: usize = 1500;
 
 /// Up to this interval a loop is small: all attempts are made, for the shallowest.
 pub const SHORT_INTERVAL: u32 = 24;
@@ -110,12 +115,16 @@ impl Pipeline {
         most: u32,
         effort: Effort,
     ) -> Option<Pipeline> {
-        let (least, mut spare_vectors) =
-            (Pipeline::least_interval(func, one, machine)?, Spares::FEWEST.vectors);
+        let (_, body) = prepared(func, one, machine, Spares::FEWEST)?;
+        let (least, tasks) = (body.least_usage().bottleneck().0.max(1), body.tasks.len());
+        (tasks <= MOST_TASKS).then_some(())?;
+        let share = TASKS_FOR_ALL_ATTEMPTS as f64 / tasks.max(TASKS_FOR_ALL_ATTEMPTS) as f64;
+        let attempts = (f64::from(effort.budget().schedules) * share).ceil() as u32;
+        let mut spare_vectors = Spares::FEWEST.vectors;
         let growing = (0..MOST_INTERVALS).map(|step| least + step + least * step * step / 128);
         for interval in growing.take_while(|&interval| interval <= most) {
             let mut best: Option<Pipeline> = None;
-            for number in 0..effort.budget().schedules {
+            for number in 0..attempts {
                 match Pipeline::attempt(
                     func,
                     one,

@@ -12,8 +12,9 @@ use crate::shuffle::pattern::{INPUT, OUTPUT};
 
 /// An innermost loop of so many trips is long enough to hide its ends.
 const LONG_LOOP: usize = 16;
-/// So many tiles, one below the other, are worth a loop down them.
-const TALL_COLUMN: usize = 4;
+/// A patch of fewer tiles across, and so many times more down, is worth a loop down its columns.
+const NARROW: usize = 5;
+const TALL: usize = 4;
 /// With no more rows, a side keeps a pointer, or a mask, for each.
 const FEW_ROWS: usize = 4;
 
@@ -68,15 +69,18 @@ impl Loops<'_> {
         }
         let has_a_better_order = self.is_in_order
             && !version.sorts_its_loops
-            && variant.versions.iter().any(|one| one.sorts_its_loops);
+            && variant.versions.last().is_some_and(|last| last.sorts_its_loops);
         if let [.., outer, inner] = &patch.levels[..]
             && has_a_better_order
             && version.aligned != Aligned::BOTH
         {
-            let (is_a_column, more_rows) =
-                (builder.is_equal(inner.count, 1), builder.quotient(outer.count, TALL_COLUMN));
-            let zero = builder.number(0);
-            obstacles.push(builder.choose(is_a_column, more_rows, zero));
+            let (is_wide, share) =
+                (builder.is_above(inner.count, NARROW - 1), builder.quotient(outer.count, TALL));
+            let (zero, shorter) = (builder.number(0), builder.min(share, inner.count));
+            let lacking = builder.scalar(Scalar::Difference, &[inner.count, shorter]);
+            let is_tall = builder.is_equal(lacking, 0);
+            let if_narrow = builder.choose(is_tall, inner.count, zero);
+            obstacles.push(builder.choose(is_wide, zero, if_narrow));
         }
         let certain = variant.certainly_aligned();
         for side in [INPUT, OUTPUT]

@@ -64,6 +64,10 @@ impl Variant {
             Some(_) if self.tile.most_vectors() <= SMALL_TILE => versions.push(whole(certain)),
             Some(_) => {}
         }
+        // It takes the narrow patches from the versions that stream.
+        if can_sort && !sorts_its_loops && short.is_empty() && certain != Aligned::BOTH {
+            versions.push(Version { sorts_its_loops: true, ..whole(certain) });
+        }
         // Small tensors in a padded layout are mostly edges. The padding is there to align the other
         // side, and cuts across the output's rows need no masks.
         let is_plain = |side| self.space.paddings.iter().all(|padding| padding.side != side);
@@ -82,7 +86,6 @@ impl Variant {
             );
             versions.extend([version(plain, true), version(certain, true)]);
         }
-        // It also takes the last column from the versions that stream.
         versions.push(Version { aligned: certain, cut, pads, sorts_its_loops: can_sort });
         versions.into_iter().unique().collect()
     }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::machine::{Argument, Class, Machine, Op, Symbol};
 use crate::selector::stack::{OpRef, ResultStack};
-use crate::shuffle::bits::{self, Bit, Octet, Octets};
+use crate::shuffle::bits::{self, Bit, Gates, Octet, Octets};
 use crate::shuffle::bytes::{LaneSet, Predicate, Table};
 
 /// How instructions are priced.
@@ -44,6 +44,7 @@ pub enum Control {
 
 pub struct Bench {
     pub stack: ResultStack,
+    gates: Gates,
     taste: Taste,
     /// What is wanted repeats after so many bytes, so only those are worked out.
     period: usize,
@@ -54,7 +55,7 @@ impl Bench {
     pub const OP: u32 = 16;
 
     pub fn new(machine: Machine, taste: Taste, period: usize) -> Self {
-        Bench { stack: ResultStack::new(machine), taste, period }
+        Bench { stack: ResultStack::new(machine), gates: Gates::default(), taste, period }
     }
 
     pub fn len(&self) -> usize {
@@ -121,7 +122,7 @@ impl Bench {
         let len = if op.class().permutes() { self.stack.machine.len } else { self.period };
         Some(Value {
             at: self.stack.push(op, &operands),
-            bits: Rc::new(Octet::execute(op, &arguments, len)[0]),
+            bits: Rc::new(Octet::execute(op, &arguments, len, &mut self.gates)[0]),
             price: vectors.iter().map(|value| value.price).sum::<u32>() + self.price(op) + copy,
         })
     }

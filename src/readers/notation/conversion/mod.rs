@@ -1,0 +1,251 @@
+//! Conversions: `r g b -> b g r 255`. The left side names bits, and the right side uses them.
+
+mod arithmetic;
+mod fields;
+mod layout;
+mod tables;
+mod values;
+mod width;
+
+use indexmap::IndexMap;
+use itertools::{Itertools, izip};
+
+use super::token::Token;
+use super::{Problem, Reading, Slips, checked, refuse, scan};
+use crate::error::{Error, Result, Warning};
+use crate::shuffle::bits::{Bit, Octet};
+use crate::shuffle::conversion::{Conversion, FieldUse, NamedField};
+use crate::shuffle::mask::Layout;
+use fields::{Change, Content, Field, Record};
+use layout::{Placed, lay_out};
+use values::Values;
+
+/// Before its tables.
+const MAX_TOKENS: usize = 4096;
+/// Inputs and outputs together.
+const MAX_ARRAYS: usize = 12;
+pub const ARROWS: [&str; 3] = ["->", "→", "=>"];
+
+/// For each name, the repetitions of its field.
+type Names<'a, 'b> = IndexMap<&'a str, Vec<Placed<'a, 'b>>>;
+/// By the lowest bit of the field that is used.
+type Uses = IndexMap<usize, Vec<FieldUse>>;
+
+impl Conversion {
+    /// Reads a conversion. Of `layout`, only the vector length applies: fields say their own widths.
+    ///
+    /// # Errors
+    /// [`Error::Syntax`], which names the field, for text that cannot be read or is past a limit.
+    pub fn parse(text: &str, layout: Layout) -> Result<Conversion> {
+        Conversion::parse_with_warnings(text, layout).map(|(conversion, _)| conversion)
+    }
+
+    /// [`parse`](Self::parse), with a warning for what is legal but probably a slip. A stray word is
+    /// a field, and makes each record longer than the caller's, so show these to whoever wrote the text.
+    ///
+    /// ```
+    /// use hvx_shuffle::{Conversion, Layout};
+    ///
+    /// let (_, warnings) = Conversion::parse_with_warnings("u32 id -> id", Layout::new())?;
+    /// assert!(warnings[0].to_string().contains("no output uses `u32`"));
+    /// # Ok::<(), hvx_shuffle::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`parse`](Self::parse).
+    pub fn parse_with_warnings(text: &str, layout: Layout) -> Result<(Conversion, Vec<Warning>)> {
+        layout.validate()?;
+        let (text, mut slips) = (checked(text)?, Slips::default());
+        let tokens = scan::scan(text, &mut slips).finish();
+        let conversion = tokens
+            .and_then(|tokens| read(&tokens, layout, &mut slips))
+            .map_err(|Problem { at, message }| Error::at(text, at, message))?;
+        Ok((conversion, slips.into_warnings(text)))
+    }
+}
+
+/// Whether text with an arrow is more like a conversion than like a reshape, which has sizes, or
+/// brackets that do not repeat.
+pub fn is_likely(tokens: &[Token]) -> bool {
+    const SIGNS: [&str; 12] = ["*", "×", ":", "+", "/", "-", "~", "<<", ">>", "&", "fill", "be"];
+    let has = |texts: &[&str]| tokens.iter().any(|token| token.is_one_of(texts));
+    has(&["["]) && !has(&["rearrange"]) || !has(&["="]) && (!has(&["("]) || has(&SIGNS))
+}
+
+pub fn read(tokens: &[Token], layout: Layout, slips: &mut Slips) -> Reading<Conversion> {
+    let (tokens, tables) = tables::split_off(tokens)?;
+    let (arrow, [left, right]) = sides(tokens, slips)?;
+    let (inputs, input_sizes) = lay_out(&left, &|_, _| Ok(8))?;
+    let names = define(inputs)?;
+    if left.len() + right.len() > MAX_ARRAYS {
+        refuse!(
+            arrow,
+            "the conversion has {} arrays; the limit is {MAX_ARRAYS}",
+            left.len() + right.len()
+        );
+    }
+    let natural_width = |field: &Field, repetition: usize| match field.content {
+        Content::Named(Some(Change::LookUp(_))) | Content::Skipped | Content::Constant(_) => Ok(8),
+        Content::Named(_) => Ok(look_up(&field.name, repetition, &names)?.bits.len()),
+    };
+    let (outputs, output_sizes) = lay_out(&right, &natural_width)?;
+
+    let mut values = Values { tables: &tables, applications: Default::default() };
+    let (mut bits, mut uses) =
+        (vec![Bit::ANY; 8 * output_sizes.iter().sum::<usize>()], Uses::new());
+    for placed in &outputs {
+        let value = value(placed, &names, &mut values, &mut uses, slips)?;
+        izip!(&placed.bits, value).for_each(|(&to, bit)| bits[to] = bit);
+    }
+    note_unused(&names, &uses, &input_sizes, slips);
+    for table in &tables {
+        if !tokens
+            .iter()
+            .tuple_windows()
+            .any(|(name, open)| name.is(table.name.text) && open.is("["))
+        {
+            slips.note(table.name.at, &format!("no output uses the table {}", table.name.shown()));
+        }
+    }
+
+    let mut octets = bits.as_chunks().0.iter().copied().map(Octet);
+    let records = output_sizes.iter().map(|&size| octets.by_ref().take(size).collect()).collect();
+    let named = |Placed { field, repetition, bits, .. }| NamedField {
+        name: field.name.text.into(),
+        repetition,
+        uses: uses.swap_remove(&bits[0]).unwrap_or_default(),
+        bits,
+    };
+    let side = |records: &[Record]| records.iter().map(|record| record.iter().join(" ")).join(", ");
+    let definitions = tables.iter().map(|table| format!(", {table}")).join("");
+    Conversion::new(
+        format!("{} -> {}{definitions}", side(&left), side(&right)),
+        names.into_values().flatten().map(named).collect(),
+        input_sizes,
+        (records, values.applications.into_iter().collect()),
+        layout.vector_bytes,
+    )
+    .map_err(|error| Problem { at: arrow, message: error.to_string() })
+}
+
+/// Where the arrow is, and the records on either side of it.
+fn sides<'a>(tokens: &[Token<'a>], slips: &mut Slips) -> Reading<(usize, [Vec<Record<'a>>; 2])> {
+    if let Some(first_too_many) = tokens.get(MAX_TOKENS) {
+        refuse!(
+            first_too_many.at,
+            "the conversion is past the limit of {MAX_TOKENS} words and signs"
+        );
+    }
+    let Some(arrow) = tokens.iter().position(|token| token.is_one_of(&ARROWS)) else {
+        refuse!(0, "a conversion has an arrow, as in `r g b -> r, g, b`, and any tables come last");
+    };
+    arithmetic::inspect(tokens, slips)?;
+    let opens_nothing = |at: usize| !tokens.get(at + 1).is_some_and(|next| next.is("("));
+    let be_is_a_name = tokens.iter().positions(|token| token.is("be")).any(opens_nothing);
+    let [left, right] = [&tokens[..arrow], &tokens[arrow + 1..]]
+        .map(|side| fields::records(side, &tokens[arrow], be_is_a_name));
+    Ok((tokens[arrow].at, [left?, right?]))
+}
+
+fn define<'a, 'b>(inputs: Vec<Placed<'a, 'b>>) -> Reading<Names<'a, 'b>> {
+    let mut names = Names::new();
+    for placed @ Placed { field, .. } in inputs {
+        let name = field.name;
+        match field.content {
+            Content::Skipped => {}
+            Content::Constant(_) => {
+                refuse!(name.at, "`{field}` is a constant; on the left, write `_` to skip a field")
+            }
+            Content::Named(Some(_)) => {
+                refuse!(name.at, "`{field}` changes a field, which belongs on the right")
+            }
+            Content::Named(None) if placed.repetition == 0 && names.contains_key(name.text) => {
+                refuse!(name.at, "the name {} is defined twice", name.shown())
+            }
+            Content::Named(None) => names.entry(name.text).or_default().push(placed),
+        }
+    }
+    Ok(names)
+}
+
+/// The field that a name stands for. Its letter case matters only where it tells two names apart.
+fn look_up<'a, 'b, 'c>(
+    name: &Token,
+    repetition: usize,
+    names: &'c Names<'a, 'b>,
+) -> Reading<&'c Placed<'a, 'b>> {
+    let alike =
+        || names.iter().filter(|(known, _)| name.is(known)).map(|own| own.1).exactly_one().ok();
+    match names.get(name.text).or_else(alike).map(Vec::as_slice) {
+        Some([only]) => Ok(only),
+        Some(places) if repetition < places.len() => Ok(&places[repetition]),
+        Some(places) => {
+            refuse!(name.at, "{} repeats only {} times on the left", name.shown(), places.len())
+        }
+        None => refuse!(
+            name.at,
+            "the name {} is not on the left, which has: {}",
+            name.shown(),
+            names.keys().take(16).format_with(" ", |name, f| f(&format_args!("{name:.20}")))
+        ),
+    }
+}
+
+/// The bits of a field on the right, lowest first.
+fn value(
+    Placed { field, repetition, bits, .. }: &Placed,
+    names: &Names,
+    values: &mut Values,
+    uses: &mut Uses,
+    slips: &mut Slips,
+) -> Reading<Vec<Bit>> {
+    let (at, width) = (field.name.at, bits.len());
+    let change = match field.content {
+        Content::Skipped => return Ok(Vec::new()),
+        Content::Constant(value) if value != 0 && field.kind().is_float() => {
+            refuse!(at, "`{field}` is a float; write its bits, as in `0x3f800000:32`")
+        }
+        Content::Constant(value) if values::fits(value, width) => {
+            return Ok(values::constant(value, width));
+        }
+        Content::Constant(_) => {
+            refuse!(at, "`{field}` does not fit {width} bits; give it a width, as in `1000:16`")
+        }
+        Content::Named(change) => change,
+    };
+    let source = look_up(&field.name, *repetition, names)?;
+    let value = values.of((field, change), source, width, slips)?;
+    let (own, above) = match change {
+        None | Some(Change::Invert) => bits.split_at(source.bits.len()),
+        _ => (&bits[..], &[][..]),
+    };
+    uses.entry(source.bits[0]).or_default().push(FieldUse {
+        function: change.map(|_| field.to_string()),
+        bits: own.into(),
+        sign_bits: if values::is_signed(field, change, source.field) {
+            above.into()
+        } else {
+            Vec::new()
+        },
+    });
+    Ok(value)
+}
+
+/// Named bits that no output takes are likely a stray word, or samples that were forgotten.
+fn note_unused(names: &Names, uses: &Uses, sizes: &[usize], slips: &mut Slips) {
+    for repetitions in names.values() {
+        let (name, size) = (repetitions[0].field.name, sizes[repetitions[0].array]);
+        let what = match repetitions.iter().filter(|one| !uses.contains_key(&one.bits[0])).count() {
+            0 => continue,
+            unused if unused == repetitions.len() => name.shown(),
+            unused => {
+                format!("{unused} of the {} repetitions of {}", repetitions.len(), name.shown())
+            }
+        };
+        let advice = "write `_` for bits that are to be skipped";
+        slips.note(
+            name.at,
+            &format!("no output uses {what}, and its record is read as {size} bytes; {advice}"),
+        );
+    }
+}

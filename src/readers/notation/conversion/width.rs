@@ -1,0 +1,65 @@
+//! What follows a field's colon: `10`, `s16`, `u8`, `i24be` or `f16`.
+
+use std::fmt;
+
+use super::fields::size;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// Only a number of bits.
+    Bits,
+    /// `s`: the field is signed, whatever it was before.
+    SignExtended,
+    Unsigned,
+    Signed,
+    Float,
+    BrainFloat,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Width {
+    pub bits: usize,
+    pub kind: Kind,
+    /// If it says.
+    pub is_big_endian: Option<bool>,
+}
+
+const PREFIXES: [(&str, Kind); 6] = [
+    ("", Kind::Bits),
+    ("s", Kind::SignExtended),
+    ("u", Kind::Unsigned),
+    ("i", Kind::Signed),
+    ("f", Kind::Float),
+    ("bf", Kind::BrainFloat),
+];
+
+impl Width {
+    pub fn read(text: &str) -> Option<Width> {
+        let text = text.to_ascii_lowercase();
+        let (prefix, rest) = text.split_at(text.find(|c: char| c.is_ascii_digit())?);
+        let (digits, order) =
+            rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
+        let is_big_endian = match order {
+            "" => None,
+            "be" | "_be" => Some(true),
+            "le" | "_le" => Some(false),
+            _ => return None,
+        };
+        let kind = PREFIXES.iter().find(|known| known.0 == prefix)?.1;
+        Some(Width { bits: size(digits)?, kind, is_big_endian })
+    }
+}
+
+impl Kind {
+    pub fn is_float(self) -> bool {
+        matches!(self, Kind::Float | Kind::BrainFloat)
+    }
+}
+
+impl fmt::Display for Width {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let prefix = PREFIXES.iter().find(|known| known.1 == self.kind).map_or("", |known| known.0);
+        let order = self.is_big_endian.map_or("", |is_big| if is_big { "be" } else { "le" });
+        write!(f, "{prefix}{}{order}", self.bits)
+    }
+}

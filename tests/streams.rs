@@ -336,11 +336,14 @@ fn random_streams_run_between_pages_that_fault() {
 fn clang_and_llc_both_compile_the_ir_of_a_loop_that_carries_vectors() {
     let sample = Sample::new(&[vec![8]], &[vec![common::conversions::Field::Copy(0, 16, false)]]);
     let found = streamed(&conversion(&sample.text), &Options::new().strided(true));
-    let (workshop, signature) = (Workshop::new(66, 128), Signature { block: 128, has_rows: true, aligned: [false; 2] });
+    let (workshop, signature) =
+        (Workshop::new(66, 128), Signature { block: 128, has_rows: true, aligned: [false; 2] });
     let by_llc = workshop.build("f.ll", &found.llvm_ir("f").unwrap());
     workshop.llvm("clang-22", &["-w", "-c", "f.ll", "-o", "by_clang.o"]);
     let calls = sample.calls(signature, &mut random());
-    [&by_llc, "by_clang.o"].iter().for_each(|object| sample.assert_converts(&workshop, object, &calls));
+    [&by_llc, "by_clang.o"]
+        .iter()
+        .for_each(|object| sample.assert_converts(&workshop, object, &calls));
 }
 
 #[test]

@@ -7,8 +7,8 @@ use crate::backend::func::Func;
 use crate::backend::nest::{self, Aligned, Arrays, Prefetch, Version};
 use crate::error::{Error, Result, invalid};
 use crate::machine::{Convention, Machine, Op};
-use crate::selector::fields;
-use crate::selector::search::{self, LOOP_OBJECTIVES, Options, Selection, Winner};
+use crate::selector::fields::Stages;
+use crate::selector::search::{self, Options, Planner, Selection, Winner};
 use crate::shuffle::bits::Octet;
 use crate::shuffle::conversion::Conversion;
 
@@ -52,9 +52,9 @@ pub fn stream(conversion: &Conversion, options: &Options) -> Result<Stream> {
     check_needs(&arrays, &machine)?;
     let distance = options.prefetch_distance()?;
 
-    let mut planner = fields::planner(conversion, &LOOP_OBJECTIVES, options, machine);
+    let mut planner = Stages::new(conversion, options, machine);
     let winners = search::quickest_loops(
-        &mut *planner,
+        &mut planner,
         &arrays,
         conversion.whole_bytes.inputs(),
         &machine,

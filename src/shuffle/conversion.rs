@@ -130,6 +130,24 @@ impl Conversion {
         block(record, &self.input_sizes, self.block_records(), self.vector_bytes)
     }
 
+    /// A block in two stages: to arrays whose records have these bytes of the input records, and from
+    /// those to the outputs. `None` if some array would not fill whole vectors.
+    pub(crate) fn through(&self, arrays: &[Vec<usize>]) -> Option<[Block; 2]> {
+        let (records, len) = (self.block_records(), self.vector_bytes);
+        let sizes = arrays.iter().map(Vec::len).collect_vec();
+        sizes.iter().all(|size| (size * records).is_multiple_of(len)).then_some(())?;
+        let between = arrays.iter().map(|bytes| bytes.iter().copied().map(Octet::of).collect_vec());
+        let between = between.collect_vec();
+        let mut places = vec![0; self.input_sizes.iter().sum()];
+        arrays.iter().flatten().enumerate().for_each(|(place, &byte)| places[byte] = place);
+        let moved = |octet: &Octet| octet.relocated(|bit| Bit::of(8 * places[bit / 8] + bit % 8));
+        let outputs = self.output_records().map(|octets| octets.iter().map(moved).collect_vec());
+        let stage = |outputs: &[Vec<Octet>], inputs: &[usize]| {
+            block((outputs.iter().map(Vec::as_slice), &[]), inputs, records, len)
+        };
+        Some([stage(&between, &self.input_sizes), stage(&outputs.collect_vec(), &sizes)])
+    }
+
     /// Of every array, inputs first.
     pub(crate) fn sizes(&self) -> impl Iterator<Item = usize> + Clone {
         self.input_sizes.iter().chain(&self.output_sizes).copied()

@@ -219,7 +219,8 @@ impl Writer<'_> {
             }
         };
         self.text.insert_str(top, &phis);
-        let hint = if super::defeats_llvm_s_pipeliner(self.func, one) { ", !llvm.loop !0" } else { "" };
+        let hint =
+            if super::defeats_llvm_s_pipeliner(self.func, one) { ", !llvm.loop !0" } else { "" };
         put!(&mut self.text, "  br i1 {again}, label %{head}, label %{end}{hint}\n");
         paths.push((last, yields));
         self.start(&end);

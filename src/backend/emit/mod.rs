@@ -17,11 +17,11 @@ mod stream;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
-use super::func::{Func, ParameterKind, Statement};
+use super::func::{Func, Loop, ParameterKind, Statement};
 use super::nest;
 use crate::api::{Program, Step};
 use crate::error::Result;
-use crate::machine::{Access, Action, Addressing, Area, Class, Convention};
+use crate::machine::{Access, Action, Addressing, Area, Bank, Class, Convention};
 use itertools::Itertools;
 pub use names::parameter_names;
 pub use printer::Printer;

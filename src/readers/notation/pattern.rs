@@ -41,7 +41,8 @@ impl Pattern {
 pub fn instead(tokens: &[Token], layout: Layout) -> Option<Problem> {
     // Names and numbers alone are more likely fields.
     tokens.iter().find(|token| token.is_one_of(&["(", "=", "-", "−"]))?;
-    let subtracts = |(one, next): (&Token, &Token)| one.is_number() && next.is_sign() && one.touches(next);
+    let subtracts =
+        |(one, next): (&Token, &Token)| one.is_number() && next.is_sign() && one.touches(next);
     (!tokens.iter().tuple_windows().any(subtracts)).then_some(())?;
     let pattern = read(tokens, layout).ok()?;
     let is_a_number = |axis: &Axis| axis.name.starts_with(|first: char| first.is_ascii_digit());

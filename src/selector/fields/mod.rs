@@ -12,6 +12,7 @@ mod arithmetic;
 mod contest;
 mod functions;
 mod lowering;
+mod stages;
 mod widening;
 
 use crate::machine::Machine;
@@ -22,6 +23,7 @@ use crate::selector::strategy::Effort;
 use crate::shuffle::bits::{Octets, VECTOR_BITS, as_bytes, bit};
 use crate::shuffle::conversion::{Block, Conversion};
 use contest::Contest;
+pub use stages::Stages;
 
 /// The planner for one block of `conversion`, whose plans are to suit `objectives`.
 pub fn planner(

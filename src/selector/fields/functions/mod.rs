@@ -94,7 +94,7 @@ fn moved(contest: &mut Contest, ways: &[Way], wants: &[Octets]) -> Option<Vec<(W
 }
 
 /// Those with the fewest ops, the fewest cycles, and the most of the permute unit left for look-ups.
-fn leaders(candidates: &[Candidate]) -> Vec<&Candidate> {
+pub fn leaders(candidates: &[Candidate]) -> Vec<&Candidate> {
     let measures: [fn(&Plan) -> u32; 3] =
         [|plan| plan.estimate.ops, |plan| plan.estimate.cycles, |plan| plan.units.permute.into()];
     let best = |measure: fn(&Plan) -> u32| {

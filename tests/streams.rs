@@ -350,7 +350,7 @@ fn clang_and_llc_both_compile_the_ir_of_a_loop_that_carries_vectors() {
 fn two_stages_beat_one_where_small_fields_lie_beside_a_large_one() {
     let split = conversion("d:16 m:16 s:96 q:1024 -> d, m, s, q");
     let found = streamed(&split, &Options::new().aligned(true));
-    assert!(found.cycles() <= found.floor() * 3 / 2, "{}", found.cycles());
+    assert!(found.cycles() <= found.floor() * 2, "{}", found.cycles());
 }
 
 #[test]

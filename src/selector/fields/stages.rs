@@ -92,7 +92,7 @@ impl Planner for Stages<'_> {
         self.least_cycles = new.fold(self.least_cycles, u32::min);
         if effort > Effort::Fast
             && floor >= FEWEST_VECTORS
-            && self.least_cycles as usize > 2 * floor
+            && self.least_cycles as usize > 3 * floor / 2
         {
             self.contest.effort = effort;
             let stages =

@@ -25,7 +25,6 @@ pub fn execute(op: Op, operands: &[Argument<Octet>], len: usize, gates: &mut Gat
     let (u, v) = (vector_at(0), vector_at(1));
     let control = if let Some(Argument::Scalar(value)) = operands.last() { *value } else { 0 };
     let weight = |element: usize| control.to_le_bytes()[element % 4];
-    let each_bit = |apply: fn(Bit, Bit) -> Bit| octets(len, |at| apply(bit(u, at), bit(v, at)));
     let up = |width: usize| {
         shifted(u, width, Top::Zeros, len, |_| Some(-(control & (width as i32 - 1))))
     };
@@ -45,9 +44,9 @@ pub fn execute(op: Op, operands: &[Argument<Octet>], len: usize, gates: &mut Gat
     };
 
     let single = match op {
-        And => each_bit(|a, b| a & b),
-        Or => each_bit(|a, b| a | b),
-        Xor => each_bit(|a, b| a ^ b),
+        And => octets(len, |at| bit(u, at) & bit(v, at)),
+        Or => octets(len, |at| bit(u, at) | bit(v, at)),
+        Xor => octets(len, |at| bit(u, at) ^ bit(v, at)),
         SubtractB => difference(u, v, 8, len, gates),
         SubtractH => difference(u, v, 16, len, gates),
         SubtractW => difference(u, v, 32, len, gates),

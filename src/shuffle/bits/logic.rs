@@ -57,7 +57,12 @@ impl BitXor for Bit {
 
 impl Bit {
     /// The sum of three bits, and its carry.
+    #[inline]
     pub fn carrying_add(self, other: Bit, carry: Bit) -> (Bit, Bit) {
+        // Most sums only merge.
+        if carry == Bit::ZERO && self.min(other) == Bit::ZERO {
+            return (self.max(other), Bit::ZERO);
+        }
         // If two are equal, the third is the sum; if they are opposite, it is the carry.
         for (a, b, third) in [(other, carry, self), (self, carry, other), (self, other, carry)] {
             match a ^ b {

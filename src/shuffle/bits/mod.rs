@@ -84,7 +84,7 @@ impl Octet {
     }
 
     pub fn satisfies(self, want: Octet) -> bool {
-        self.0.iter().zip(want.0).all(|(have, want)| have.satisfies(want))
+        (0..8).fold(true, |all, at| all & self.0[at].satisfies(want.0[at]))
     }
 
     /// The numbers of the input bytes that its bits come from, one for each such bit.
@@ -126,7 +126,9 @@ pub fn bit(vector: &Octets, at: usize) -> Bit {
 pub fn octets(len: usize, bit_at: impl Fn(usize) -> Bit) -> Octets {
     let mut vector = ANY_OCTETS;
     for (lane, octet) in vector[..len].iter_mut().enumerate() {
-        *octet = Octet(std::array::from_fn(|bit| bit_at(8 * lane + bit)));
+        for (at, bit) in octet.0.iter_mut().enumerate() {
+            *bit = bit_at(8 * lane + at);
+        }
     }
     vector
 }

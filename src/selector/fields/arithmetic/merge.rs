@@ -97,10 +97,13 @@ fn sources(bench: &mut Bench, term: &Term, want: &Octets) -> Vec<Value> {
 
 /// Whether `value`, ORed with the bits of `other`, would change them.
 fn spoils(value: &Value, other: &Octets) -> bool {
-    let is_harmless = |(have, want): (&Bit, Bit)| {
-        (want == Bit::ANY) | (want == Bit::ONE) | (*have == Bit::ZERO) | (*have == want)
+    let is_harmless = |have: Bit, want: Bit| {
+        (want == Bit::ANY) | (want == Bit::ONE) | (have == Bit::ZERO) | (have == want)
     };
-    !value.bits.iter().zip(other).all(|(have, want)| have.0.iter().zip(want.0).all(is_harmless))
+    let harms = |(have, want): (&Octet, &Octet)| {
+        (0..8).fold(false, |any, at| any | !is_harmless(have.0[at], want.0[at]))
+    };
+    value.bits.iter().zip(other).any(harms)
 }
 
 /// The part's value, masked if it would spoil `other`.

@@ -8,6 +8,7 @@ use crate::backend::emit;
 use crate::backend::func::Func;
 use crate::backend::nest::tensor::{MOST_VECTORS, Plan};
 use crate::error::{Error, Result, invalid};
+use crate::machine::packet::Reg;
 use crate::machine::{Arch, Machine, Op};
 use crate::selector::search::{Contender, Options, TilePlanner};
 use crate::shuffle::pattern::{INPUT, OUTPUT, Pattern};
@@ -61,8 +62,10 @@ pub struct Rearrangement {
 /// # Errors
 /// If an option is not allowed, or the caller's restrictions leave no function.
 pub fn rearrange(pattern: &Pattern, options: &Options) -> Result<Rearrangement> {
-    let (machine, prefetch) =
-        (&options.machine(pattern.vector_bytes)?, options.prefetch_distance()?);
+    // Each row of a tile has an address, so more scalars are worth saving.
+    let machine =
+        &Machine { scalar_registers: Reg::SAVED.end, ..options.machine(pattern.vector_bytes)? };
+    let prefetch = options.prefetch_distance()?;
     if let Some(op) = NEEDED.into_iter().find(|&op| !machine.has(op)) {
         invalid!("a tensor needs the instruction `{}`, for its edges", op.spec().name);
     }

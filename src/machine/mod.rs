@@ -43,6 +43,8 @@ pub struct Machine {
     pub ops: OpSet,
     pub vector_registers: usize,
     pub predicate_registers: usize,
+    /// From r0. Any of [`Reg::SAVED`](packet::Reg::SAVED) among them cost a store and a load a call.
+    pub scalar_registers: u8,
 }
 
 impl Machine {

@@ -1,5 +1,7 @@
 //! Instructions on real registers, and the rules that let them share a packet.
 
+use std::ops::Range;
+
 use arrayvec::ArrayVec;
 
 use super::{Action, Arch, Bank, Label, Usage};
@@ -20,8 +22,9 @@ impl Reg {
     pub const STACK: Reg = Reg::R(29);
     /// Scalar arguments after so many are on the stack.
     pub const ARGUMENTS: usize = 6;
-    /// So many scalar registers, from r0, need not be saved; and so many are low.
-    pub const SCALARS: u8 = 16;
+    /// The scalar registers that a function must leave as it found them.
+    pub const SAVED: Range<u8> = 16..28;
+    /// So many, from r0, can control a permute.
     pub const LOW_SCALARS: u8 = 8;
     pub const CONDITIONS: u8 = 4;
 

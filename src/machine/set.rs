@@ -7,7 +7,8 @@ pub struct OpSet(u128);
 
 impl OpSet {
     pub fn of_arch(arch: Arch) -> OpSet {
-        Op::ALL.iter().copied().filter(|op| op.spec().since <= arch.version()).collect()
+        let version = arch.version();
+        Op::ALL.iter().copied().filter(|op| op.spec().since <= version).collect()
     }
 
     pub fn contains(self, op: Op) -> bool {

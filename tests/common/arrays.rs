@@ -242,7 +242,8 @@ fn code_for(call: &ArrayCall) -> String {
         }
         .unwrap();
     }
-    code += "call f\n";
+    (16..28).for_each(|saved| writeln!(code, "r{saved} = #{saved}").unwrap());
+    code += "call f\ncall .Lcheck_saved\n";
     for range in call.outputs.iter().map(|plane| plane.around()) {
         writeln!(
             code,
@@ -263,13 +264,16 @@ fn run_driver(workshop: &Workshop, object: &str, calls: &[ArrayCall]) -> Vec<u8>
             "r0 = ##{address}\nr1 = ##{AREA}\nr2 = #3\nr3 = #0x32\nr4 = #-1\nr5 = #0\nr6 = #222\ntrap0(#1)\n"
         )
     };
+    let check_saved = |saved| format!("p0 = cmp.eq(r{saved},#{saved})\nif (!p0) jump .Lfail\n");
     workshop.write("noise.bin", noise());
     let driver = format!(
         ".globl _start\n_start:\nr29 = add(r29,#-128)\n{}{}r0 = #0\nr6 = #93\ntrap0(#1)\n\
          .Lcopy: loop0(.Lnext,r2)\n.Lnext: {{ v0 = vmem(r1++#1) }}\n{{ vmem(r0++#1) = v0 }}:endloop0\njumpr r31\n\
+         .Lcheck_saved: {}jumpr r31\n.Lfail: r0 = #1\nr6 = #93\ntrap0(#1)\n\
          .data\n.p2align 7\n.Lnoise: .incbin \"noise.bin\"\n.Lbeside: .fill {AREA},1,{BESIDE}\n",
         (0..calls[0].inputs.len() + calls[0].outputs.len()).map(map).join(""),
-        calls.iter().map(code_for).join("")
+        calls.iter().map(code_for).join(""),
+        (16..28).map(check_saved).join("")
     );
     let driver = workshop.build("driver.s", &driver);
     run("ld.lld-22", &[&driver, object, "-o", "driver"], workshop.folder());

@@ -79,7 +79,9 @@ fn has_legal_registers(Inst { action, writes, reads, .. }: &Inst, machine: &Mach
         Reg::V(number) => usize::from(number) < machine.vector_registers,
         Reg::Q(number) => usize::from(number) < machine.predicate_registers,
         Reg::P(number) => number < Reg::CONDITIONS,
-        Reg::R(number) => number < Reg::SCALARS || reg == Reg::FRAME || reg == Reg::STACK,
+        Reg::R(number) => {
+            number < machine.scalar_registers || reg == Reg::FRAME || reg == Reg::STACK
+        }
     };
     let has_its_pairs = match *action {
         Action::Hvx { op, .. } => is_a_pair(writes) == (op.spec().result == Kind::Pair),
@@ -103,6 +105,7 @@ impl<'a, 'b, S: Symbol> Processor<'a, 'b, S> {
         for (number, &argument) in (0..Reg::ARGUMENTS as u8).zip(arguments) {
             registers[Reg::R(number).index()] = Held::Number(argument);
         }
+        Reg::SAVED.for_each(|number| registers[Reg::R(number).index()] = Held::Callers(number));
         core.push_arguments(arguments);
         Processor { core, registers, loops: [None; 2], exit: None }
     }
@@ -132,12 +135,7 @@ impl<'a, 'b, S: Symbol> Processor<'a, 'b, S> {
                 outcomes.entry(next).or_default()[usize::from(self.exit.is_some())] = true;
             }
             next = match self.exit.take() {
-                Some(Exit::Return)
-                    if self.registers[Reg::STACK.index()] == Held::Number(STACK_TOP) =>
-                {
-                    return Ok(());
-                }
-                Some(Exit::Return) => return Err("the stack pointer is not restored".into()),
+                Some(Exit::Return) => return self.check_restored(),
                 Some(Exit::To(label)) => code
                     .sections
                     .iter()
@@ -147,6 +145,15 @@ impl<'a, 'b, S: Symbol> Processor<'a, 'b, S> {
             };
         }
         Err("it does not end".into())
+    }
+
+    fn check_restored(&self) -> Result<(), Fault> {
+        let saved = Reg::SAVED.map(|number| (Reg::R(number), Held::Callers(number)));
+        let mut all = saved.chain([(Reg::STACK, Held::Number(STACK_TOP))]);
+        match all.find(|&(reg, held)| self.registers[reg.index()] != held) {
+            Some((reg, _)) => Err(format!("{reg:?} is not restored")),
+            None => Ok(()),
+        }
     }
 
     fn run(&mut self, packet: &[Inst], stack_bytes: u32) -> Result<(), Fault> {

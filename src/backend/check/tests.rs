@@ -123,6 +123,15 @@ fn a_clobbered_register_is_rejected() {
 }
 
 #[test]
+fn a_register_that_may_be_borrowed_must_be_restored() {
+    let mut case = Case::rgb_split();
+    case.machine.scalar_registers = Reg::SAVED.end;
+    let clobber = Inst::new(Action::Set(0), &[Reg::R(27)], &[]);
+    let fault = case.packet_fault(|packets| packets.insert(0, alone(clobber)));
+    assert!(fault.contains("R(27) is not restored"), "{fault}");
+}
+
+#[test]
 fn a_read_from_the_same_packet_sees_the_old_value() {
     let case = Case::of("i + 20 for i in 0..128");
     for forward in [Forward::Tmp, Forward::New] {

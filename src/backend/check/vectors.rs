@@ -18,6 +18,8 @@ pub enum Held {
     Number(u32),
     /// A place among the [`Vectors`].
     Vector(u32),
+    /// What the caller keeps in this scalar register.
+    Callers(u8),
 }
 
 impl Held {

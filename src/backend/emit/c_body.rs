@@ -14,12 +14,22 @@ struct Writer<'a> {
     names: Vec<String>,
     is_read: Vec<bool>,
     indent: usize,
+    /// Whether the loop in hand must not be pipelined.
+    shuns_pipelining: bool,
 }
 
 /// `table` spells a constant vector.
 pub fn print(out: &mut String, func: &Func, table: &dyn Fn(&[u8]) -> String) {
     let names = (0..func.values.len()).map(|value| format!("t{value}")).collect();
-    let mut writer = Writer { out, func, table, names, is_read: read_values(func), indent: 1 };
+    let mut writer = Writer {
+        out,
+        func,
+        table,
+        names,
+        is_read: read_values(func),
+        indent: 1,
+        shuns_pipelining: false,
+    };
     for parameter in &func.parameters {
         match writer.is_read[parameter.value.index()] {
             true => writer.define(
@@ -130,10 +140,12 @@ impl Writer<'_> {
                     ),
                     Trips::While(_) => "for (;;)".into(),
                 };
-                if super::defeats_llvm_s_pipeliner(self.func, one) {
+                self.shuns_pipelining = super::defeats_llvm_s_pipeliner(self.func, one);
+                if self.shuns_pipelining {
                     self.line("#pragma clang loop pipeline(disable)");
                 }
                 self.block(&format!("{head} {{ // {}", one.name), &one.body, &one.carried);
+                self.shuns_pipelining = false;
                 if let Trips::While(again) = one.trips {
                     self.line(&format!("  if (!{}) break;", self.name(again)));
                 }
@@ -252,9 +264,10 @@ impl Writer<'_> {
         guard: Guard,
     ) {
         let (address, vector) = (self.address(reads[0], access), self.name(reads[1]));
+        let otherwise = if self.shuns_pipelining { " else __asm__ volatile(\"\");" } else { "" };
         self.line(&match guard {
             Guard::Always => format!("*{address} = {vector};"),
-            Guard::If => format!("if ({}) *{address} = {vector};", self.name(reads[2])),
+            Guard::If => format!("if ({}) *{address} = {vector};{otherwise}", self.name(reads[2])),
             Guard::Where(wanted) => format!(
                 "Q6_vmem_Q{}RIV({}, {address}, {vector});",
                 if wanted { "" } else { "n" },

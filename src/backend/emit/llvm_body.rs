@@ -28,6 +28,8 @@ struct Writer<'a> {
     /// The label of the block in hand, and how many names have been given.
     block: String,
     named: usize,
+    /// Whether the loop in hand must not be pipelined.
+    shuns_pipelining: bool,
 }
 
 /// `aliasing` is an attribute for its pointers.
@@ -48,6 +50,7 @@ pub fn print(
         is_read,
         block: "entry".into(),
         named: 0,
+        shuns_pipelining: false,
     };
     let mut parameters = Vec::new();
     for parameter in &func.parameters {
@@ -198,7 +201,10 @@ impl Writer<'_> {
         one.carried
             .iter()
             .for_each(|carried| self.names[carried.current.index()] = self.fresh("%t"));
+        let shuns_pipelining = super::defeats_llvm_s_pipeliner(self.func, one);
+        self.shuns_pipelining = shuns_pipelining;
         let (top, (last, yields)) = (self.text.len(), self.region(&one.body));
+        self.shuns_pipelining = false;
 
         let mut phis = String::new();
         for (carried, initial, next) in itertools::izip!(&one.carried, &entry.1, &yields) {
@@ -219,8 +225,7 @@ impl Writer<'_> {
             }
         };
         self.text.insert_str(top, &phis);
-        let hint =
-            if super::defeats_llvm_s_pipeliner(self.func, one) { ", !llvm.loop !0" } else { "" };
+        let hint = if shuns_pipelining { ", !llvm.loop !0" } else { "" };
         put!(&mut self.text, "  br i1 {again}, label %{head}, label %{end}{hint}\n");
         paths.push((last, yields));
         self.start(&end);
@@ -352,12 +357,16 @@ impl Writer<'_> {
         match guard {
             Guard::Always => put!(&mut self.text, "  {whole}\n"),
             Guard::If => {
-                let (condition, [then, end]) =
-                    (self.name(reads[2]), ["store", "end"].map(|stem| self.fresh(stem)));
-                put!(
-                    &mut self.text,
-                    "  br i1 {condition}, label %{then}, label %{end}\n{then}:\n  {whole}\n  br label %{end}\n"
-                );
+                let condition = self.name(reads[2]);
+                let [then, skip, end] = ["store", "skip", "end"].map(|stem| self.fresh(stem));
+                let barrier = if self.shuns_pipelining {
+                    "  call void asm sideeffect \"\", \"\"()\n"
+                } else {
+                    ""
+                };
+                put!(&mut self.text, "  br i1 {condition}, label %{then}, label %{skip}\n");
+                put!(&mut self.text, "{then}:\n  {whole}\n  br label %{end}\n");
+                put!(&mut self.text, "{skip}:\n{barrier}  br label %{end}\n");
                 self.start(&end);
                 step = self.value(format!("select i1 {condition}, i32 {len}, i32 0"));
             }

@@ -236,7 +236,8 @@ fn words(table: &[u8]) -> impl Iterator<Item = u32> {
 }
 
 /// LLVM 22's software pipeliner gives wrong values to a loop that hands a vector or a flag to its
-/// next trip, so it is told to leave those alone.
+/// next trip, so it is told to leave those alone. It loses that hint when it turns a branch into a
+/// conditional store, so an empty `asm` on the other path keeps the branch.
 fn defeats_llvm_s_pipeliner(func: &Func, one: &Loop) -> bool {
     let is_a_number = |bank| matches!(bank, Bank::Scalar | Bank::LowScalar);
     !one.carried.iter().all(|carried| is_a_number(func.value(carried.current).bank))

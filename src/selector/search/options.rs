@@ -4,6 +4,7 @@ use crate::backend::nest::{Aligned, Prefetch};
 use crate::error::{Result, invalid};
 
 use crate::machine::cost::Objective;
+use crate::machine::packet::Reg;
 use crate::machine::{Arch, Convention, Instruction, Machine, OpSet};
 use crate::selector::strategy::Effort;
 use crate::shuffle::mask::Mask;
@@ -191,6 +192,7 @@ impl Options {
             .instructions
             .map_or(ops, |allowed| allowed.intersection(ops))
             .usable(predicate_registers > 0);
-        Ok(Machine { arch, len: vector_bytes, ops, vector_registers, predicate_registers })
+        let (len, scalar_registers) = (vector_bytes, Reg::SAVED.start);
+        Ok(Machine { arch, len, ops, vector_registers, predicate_registers, scalar_registers })
     }
 }

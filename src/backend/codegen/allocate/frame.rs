@@ -1,10 +1,11 @@
 //! Spill slots, and the stack frame that holds them. A function that spills nothing has none.
 //!
 //! ```text
-//! arguments 7 and up | up to 127 bytes | vectors, downwards | words, upwards |
-//!                                  r28 ^                                 r29 ^
+//! arguments 7 and up | up to 127 bytes | vectors, downwards | saved registers | words, upwards |
+//!                                  r28 ^                                                   r29 ^
 //! ```
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::backend::codegen::blocks::Blocks;
@@ -57,14 +58,20 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn bytes(self, len: usize) -> usize {
+    fn bytes(self, len: usize) -> usize {
         let vectors = if self.vectors == 0 { 0 } else { self.vectors * len + MAX_LANES };
         vectors + (4 * self.words).next_multiple_of(STACK_ALIGNMENT)
     }
 
-    /// Makes the frame on entry, frees it on each return, and finds the arguments above it.
-    pub fn surround(self, blocks: &mut Blocks, len: usize) {
-        let bytes = self.bytes(len) as i32;
+    /// Makes the frame on entry, frees it on each return, and finds the arguments above it. It
+    /// returns its bytes.
+    pub fn surround(self, blocks: &mut Blocks, len: usize) -> usize {
+        let saved = (4 * self.words as i32..).step_by(4).zip(to_be_saved(blocks)).collect_vec();
+        let bytes = Frame { words: self.words + saved.len(), ..self }.bytes(len) as i32;
+        let save =
+            |&(at, reg): &(i32, Reg)| Inst::new(Action::StoreWord(at), &[], &[Reg::STACK, reg]);
+        let restore =
+            |&(at, reg): &(i32, Reg)| Inst::new(Action::LoadWord(at), &[reg], &[Reg::STACK]);
         let move_stack = |bytes| Inst::new(Action::Add(bytes), &[Reg::STACK], &[Reg::STACK]);
         for block in &mut blocks.closed {
             for inst in block.section.packets.iter_mut().flatten().chain(&mut block.insts) {
@@ -74,13 +81,24 @@ impl Frame {
                 }
             }
             if bytes > 0 && block.exit.as_ref().is_some_and(|exit| exit.action == Action::Return) {
-                block.insts.push(move_stack(bytes));
+                block.insts.extend(saved.iter().map(restore).chain([move_stack(bytes)]));
             }
         }
         let align =
             (self.vectors > 0).then(|| Inst::new(Action::AlignDown, &[Reg::FRAME], &[Reg::STACK]));
-        blocks.closed[0]
-            .insts
-            .splice(0..0, align.into_iter().chain((bytes > 0).then(|| move_stack(-bytes))));
+        let entry = align.into_iter().chain((bytes > 0).then(|| move_stack(-bytes)));
+        blocks.closed[0].insts.splice(0..0, entry.chain(saved.iter().map(save)));
+        bytes as usize
     }
+}
+
+/// The caller's registers that are written.
+fn to_be_saved(blocks: &Blocks) -> impl Iterator<Item = Reg> + use<> {
+    let insts = blocks
+        .closed
+        .iter()
+        .flat_map(|block| block.section.packets.iter().flatten().chain(&block.insts));
+    let written =
+        insts.flat_map(|inst| &inst.writes).fold(0u128, |bits, reg| bits | 1 << reg.index());
+    Reg::SAVED.map(Reg::R).filter(move |reg| written >> reg.index() & 1 == 1)
 }

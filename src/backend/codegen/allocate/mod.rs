@@ -110,13 +110,8 @@ fn allocate_with(
     allocator.whole_function()?;
 
     let Allocator { mut blocks, frame, registers, paces, .. } = allocator;
-    frame.surround(&mut blocks, func.len);
-    Some(Allocation {
-        blocks,
-        stack_bytes: frame.bytes(func.len) as u32,
-        paces,
-        peak: registers.peak,
-    })
+    let stack_bytes = frame.surround(&mut blocks, func.len) as u32;
+    Some(Allocation { blocks, stack_bytes, paces, peak: registers.peak })
 }
 
 /// Where a kernel's parameters stay. Controls must be in r0 to r7, so strides make way for many.

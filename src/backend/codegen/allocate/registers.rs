@@ -48,7 +48,7 @@ pub struct Registers<'a> {
 impl<'a> Registers<'a> {
     /// The `reserved` registers keep their values throughout.
     pub fn new(func: &'a Func, machine: &Machine, reserved: &[Reg]) -> Self {
-        let [low, high] = [0..Reg::LOW_SCALARS, Reg::LOW_SCALARS..Reg::SCALARS]
+        let [low, high] = [0..Reg::LOW_SCALARS, Reg::LOW_SCALARS..machine.scalar_registers]
             .map(|numbers| numbers.map(Reg::R).filter(|reg| !reserved.contains(reg)));
         let banks: [Vec<Reg>; 5] = [
             (0..machine.vector_registers as u8).map(Reg::V).collect(),
@@ -60,6 +60,8 @@ impl<'a> Registers<'a> {
         let mut touched = [0; Reg::COUNT];
         // Temporaries stay out of the way of results.
         func.result_registers.iter().for_each(|&register| touched[register] = 1);
+        // A register that must be saved is first taken when no other is free.
+        Reg::SAVED.for_each(|number| touched[Reg::R(number).index()] = usize::MAX);
         Registers {
             func,
             usable: banks.iter().flatten().fold(0, |bits, reg| bits | 1 << reg.index()),

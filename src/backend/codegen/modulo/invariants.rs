@@ -13,7 +13,7 @@ use crate::machine::{Action, Bank, Machine, Op};
 
 /// Two scalars and a condition count the trips.
 const CONDITIONS: usize = Reg::CONDITIONS as usize - 1;
-const SCALARS: usize = Reg::SCALARS as usize - 2;
+const COUNTING_SCALARS: usize = 2;
 const LOW_SCALARS: usize = Reg::LOW_SCALARS as usize;
 /// For scalars that are made again, and for those that the body works out.
 const SPARES_FOR_REMAKING: usize = 2;
@@ -154,7 +154,8 @@ impl Invariants {
             )?;
         }
         invariants.keep(&mut census, Bank::Vector, machine.vector_registers, spares.vectors)?;
-        invariants.keep_scalars(&census)?;
+        invariants
+            .keep_scalars(&census, usize::from(machine.scalar_registers) - COUNTING_SCALARS)?;
         Some(invariants)
     }
 
@@ -186,13 +187,13 @@ impl Invariants {
 
     /// What cannot be made again gets a register, and numbers get those that are left. A control that
     /// gets no low one is copied to a spare for each use.
-    fn keep_scalars(&mut self, census: &Census) -> Option<()> {
+    fn keep_scalars(&mut self, census: &Census, registers: usize) -> Option<()> {
         let demands = census.of_bank(Bank::Scalar);
         let for_addresses = census.temporaries(Bank::Scalar).min(SPARES_FOR_ADDRESSES);
         let controls = demands.iter().filter(|(_, demand)| demand.needs_low).count();
-        let all_fit = controls <= LOW_SCALARS && demands.len() + for_addresses <= SCALARS;
+        let all_fit = controls <= LOW_SCALARS && demands.len() + for_addresses <= registers;
         let for_remaking = if all_fit { 0 } else { SPARES_FOR_REMAKING };
-        let (mut low, mut all) = (LOW_SCALARS, SCALARS);
+        let (mut low, mut all) = (LOW_SCALARS, registers);
         let mut needed =
             demands.iter().filter(|(holder, _)| census.remake(*holder).is_none()).count();
         for (holder, demand) in demands

@@ -44,7 +44,12 @@ typedef struct HvxShuffleOptions HvxShuffleOptions;
 // A checked sequence of HVX instructions.
 typedef struct HvxShuffleProgram HvxShuffleProgram;
 
-// A checked function `void NAME(const void *in..., void *out..., size_t records)`.
+// A checked function `void NAME(const void *in, void *out, size_t sizes...)`; or, with the option
+// "strided", with a stride after each pointer for each of its dimensions but the last.
+typedef struct HvxShuffleRearrangement HvxShuffleRearrangement;
+
+// A checked function `void NAME(const void *in..., void *out..., size_t records)`; or, with the
+// option "strided", with a stride after each pointer and then a width and a height.
 typedef struct HvxShuffleStream HvxShuffleStream;
 
 // The figures of docs/cost-model.md. Cycles and stalls are a model's.
@@ -145,6 +150,25 @@ bool hvx_shuffle_program_run(const HvxShuffleProgram *program,
                              char **error);
 
 void hvx_shuffle_program_free(HvxShuffleProgram *program);
+
+// The quickest function found for a pattern in the notation of einops, such as "h w -> w -h".
+HvxShuffleRearrangement *hvx_shuffle_rearrange(const char *pattern,
+                                               const HvxShuffleOptions *options,
+                                               char **error);
+
+// The cycles that one more tile adds at the best alignment, in a model.
+uint32_t hvx_shuffle_rearrangement_cycles(const HvxShuffleRearrangement *function);
+
+// The cycles that a tile's loads or its stores take.
+uint32_t hvx_shuffle_rearrangement_floor(const HvxShuffleRearrangement *function);
+
+// The function `name`, in the language "asm", "c" or "llvm"; or, for "header", its prototype.
+char *hvx_shuffle_rearrangement_print(const HvxShuffleRearrangement *function,
+                                      const char *language,
+                                      const char *name,
+                                      char **error);
+
+void hvx_shuffle_rearrangement_free(HvxShuffleRearrangement *function);
 
 // A textual LLVM module with its shuffles replaced. `summary`, unless it is null, gets a line for
 // each function and one with the totals; or null on failure.

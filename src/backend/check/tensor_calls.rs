@@ -80,10 +80,10 @@ fn of_variant(case: &Case, number: usize, prefetch: Option<usize>) -> Vec<(Sizes
         let mut starts = cut.chain(padded).collect_vec();
         starts.extend(starts.is_empty().then(|| whole.clone()));
         for start in starts {
-            let free =
+            let mut free =
                 loops.iter().copied().filter(|&axis| start.of_axes[axis] == tile.extents[axis]);
             let trips = free.clone().map(|axis| (axis, 2));
-            let trips = trips.chain(iproduct!(free.last(), 3..=most_trips));
+            let trips = trips.chain(iproduct!(free.next_back(), 3..=most_trips));
             let longer = trips.map(|(axis, trips)| with(&start, axis, trips * tile.extents[axis]));
             calls.extend(longer.chain([start.clone()]).map(|sizes| (sizes, version.aligned)));
         }

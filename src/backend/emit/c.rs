@@ -130,7 +130,7 @@ impl Language for Header {
     }
 }
 
-fn functions(out: &mut String, name: &str, program: &Program, table: &dyn Fn(&[u8]) -> String) {
+pub fn functions(out: &mut String, name: &str, program: &Program, table: &dyn Fn(&[u8]) -> String) {
     let (setup, body): (Vec<_>, Vec<_>) =
         program.steps().enumerate().partition(|(_, step)| step.is_setup());
     let used = || {
@@ -203,7 +203,7 @@ fn functions(out: &mut String, name: &str, program: &Program, table: &dyn Fn(&[u
 }
 
 /// Every input is read before any output is written, so the two arrays may be one.
-fn apply_array(name: &str, sizes @ [inputs, outputs]: [usize; 2]) -> String {
+pub fn apply_array(name: &str, sizes @ [inputs, outputs]: [usize; 2]) -> String {
     format!(
         "\n{INLINE}\n{name}_apply_array(const {name}_constants *k,\n    \
          const hvx_shuffle_vector in[{inputs}], hvx_shuffle_vector out[{outputs}]) {{\n  \

@@ -1,11 +1,14 @@
 //! One function that takes pointers as a whole file, in each language.
 
+use indexmap::IndexSet;
 use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
 
 use super::assembly::table_text;
 use super::llvm::Declarations;
 use super::packets::{self, Symbols};
 use super::{c, c_body, declaration, llvm_body, names, prototype_of, put};
+use crate::api::Program;
 use crate::backend::codegen::Code;
 use crate::backend::func::Func;
 use crate::backend::nest::Aligned;
@@ -57,12 +60,29 @@ impl File<'_> {
         ))
     }
 
-    /// `scalar_body` is for a machine without HVX.
-    pub fn c_source(&self, command: &str, scalar_body: &str) -> Result<String> {
+    /// `scalar_body` is for a machine without HVX. A `block` gets its inline functions too.
+    pub fn c_source(
+        &self,
+        command: &str,
+        scalar_body: &str,
+        block: Option<&Program>,
+    ) -> Result<String> {
         let File { name, func, .. } = *self;
         let (comment, plain) = (self.comment("//")?, prototype_of(name, func, ""));
-        let tables = func.tables.iter().map(Vec::as_slice);
-        let preamble = c::preamble(name, func.len, self.arch.version(), tables);
+        let tables = func
+            .tables
+            .iter()
+            .map(Vec::as_slice)
+            .chain(block.into_iter().flat_map(Program::tables));
+        let tables: IndexSet<&[u8], FxBuildHasher> = tables.collect();
+        let table = |table: &[u8]| {
+            format!("{name}_tables[{}].vector", tables.get_index_of(table).unwrap_or(0))
+        };
+        let mut preamble = c::preamble(name, func.len, self.arch.version(), tables.iter().copied());
+        if let Some(block) = block {
+            c::functions(&mut preamble, name, block, &table);
+            preamble += &c::apply_array(name, [block.mask().inputs(), block.mask().outputs()]);
+        }
         let mut text = format!(
             "{}#include <stddef.h>\n\n{comment}{}",
             c::banner(command),
@@ -70,8 +90,7 @@ impl File<'_> {
         );
         let (out, qualifier) = (&mut text, if self.works_in_place { "" } else { "__restrict " });
         put!(out, "\n#ifdef __HVX__\n{preamble}\n{} {{\n", prototype_of(name, func, qualifier));
-        let number = |table: &[u8]| func.tables.iter().position(|own| own == table).unwrap_or(0);
-        c_body::print(out, func, &|table| format!("{name}_tables[{}].vector", number(table)));
+        c_body::print(out, func, &table);
         put!(out, "}}\n\n#else\n\n{plain} {{\n{scalar_body}}}\n\n#endif\n");
         Ok(text)
     }

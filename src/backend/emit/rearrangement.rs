@@ -31,7 +31,7 @@ impl Rearrangement {
     /// As for [`assembly`](Self::assembly).
     pub fn c_source(&self, name: &str, command: &str) -> Result<String> {
         let scalar_body = scalar_c::of_pattern(&self.func, &self.pattern, self.plan.signature);
-        self.file(name).c_source(command, &scalar_body)
+        self.file(name).c_source(command, &scalar_body, None)
     }
 
     /// An LLVM module, as for a [stream](crate::Stream::llvm_ir).

@@ -27,14 +27,14 @@ impl Stream {
     }
 
     /// A C and C++ source file. The compiler schedules its loops, so they are slower than those of
-    /// the assembly. Without HVX it builds as plain scalar code. `command`, unless it is empty, is quoted
-    /// as the way to regenerate the file.
+    /// the assembly. Without HVX it builds as plain scalar code. It also has the inline functions
+    /// of the [`block`](Self::block). `command`, unless it is empty, is quoted as the way to regenerate the file.
     ///
     /// # Errors
     /// As for [`assembly`](Self::assembly).
     pub fn c_source(&self, name: &str, command: &str) -> Result<String> {
         let scalar_body = scalar_c::of_conversion(&self.func, &self.conversion);
-        self.file(name).c_source(command, &scalar_body)
+        self.file(name).c_source(command, &scalar_body, Some(&self.block))
     }
 
     /// An LLVM module with the function. LLVM schedules its loops, so they are slower than those of

@@ -136,8 +136,14 @@ impl Space {
         };
         bytes.strides[..2].fill(Term::number(1));
         let in_order = pattern.sides[OUTPUT].iter().flatten().map(|&axis| axes[axis].clone());
-        let axes = in_order.chain([bytes]).filter(|axis| axis.size.known() != Some(1));
-        let axes = axes.coalesce(|outer, inner| outer.merged(inner, &paddings)).collect();
+        let mut axes: Vec<Axis> = Vec::new();
+        for inner in in_order.chain([bytes]).filter(|axis| axis.size.known() != Some(1)) {
+            let outer = axes.pop_if(|outer| outer.goes_on_from(&inner, &paddings));
+            axes.push(match outer {
+                Some(outer) => outer.merged(inner),
+                None => inner,
+            });
+        }
         Space { axes, paddings, signature, len: pattern.vector_bytes }
     }
 
@@ -193,14 +199,14 @@ impl Axis {
         padding.edge.as_ref().is_some_and(|edge| self.names.contains(edge))
     }
 
-    fn merged(self, inner: Axis, paddings: &[Padding]) -> Result<Axis, (Axis, Axis)> {
+    /// Whether a step of it, on every track, is the whole of `inner`.
+    fn goes_on_from(&self, inner: &Axis, paddings: &[Padding]) -> bool {
         let spans = inner.strides.iter().map(|stride| stride.times(&inner.size));
-        if !spans.eq(self.strides.iter().cloned())
-            || paddings.iter().any(|one| self.is_edge_of(one))
-        {
-            return Err((self, inner));
-        }
+        spans.eq(self.strides.iter().cloned()) && !paddings.iter().any(|one| self.is_edge_of(one))
+    }
+
+    fn merged(self, inner: Axis) -> Axis {
         let (names, size) = ([self.names, inner.names].concat(), self.size.times(&inner.size));
-        Ok(Axis { names, size, strides: inner.strides })
+        Axis { names, size, strides: inner.strides }
     }
 }

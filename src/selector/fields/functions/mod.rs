@@ -96,7 +96,7 @@ fn moved(contest: &mut Contest, ways: &[Way], wants: &[Octets]) -> Option<Vec<(W
 /// Those with the fewest ops, the fewest cycles, and the most of the permute unit left for look-ups.
 pub fn leaders(candidates: &[Candidate]) -> Vec<&Candidate> {
     let measures: [fn(&Plan) -> u32; 3] =
-        [|plan| plan.estimate.ops, |plan| plan.estimate.cycles, |plan| plan.units.permute.into()];
+        [|plan| plan.estimate.ops, |plan| plan.estimate.cycles, |plan| plan.units.permute];
     let best = |measure: fn(&Plan) -> u32| {
         let rank = |plan: &Plan| (measure(plan), plan.estimate.ops, plan.estimate.setup);
         candidates.iter().position_min_by_key(|candidate| rank(&candidate.plan))

@@ -25,6 +25,13 @@ impl Fuel {
         (taken == steps).then_some(())
     }
 
+    /// Whether so many `steps` are left. If not, it counts as having run out.
+    pub fn promises(&mut self, steps: usize) -> Option<()> {
+        let is_enough = steps <= self.left as usize;
+        self.ran_out |= !is_enough;
+        is_enough.then_some(())
+    }
+
     /// Starts a further search, with `steps` of its own.
     pub fn refill(&mut self, steps: u32) {
         self.left = steps;

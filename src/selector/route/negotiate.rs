@@ -19,6 +19,8 @@ type Row = [i16; MAX_LANES];
 /// Small enough that a whole path's cost fits an `i16`, of which a vector instruction takes many.
 const DEAREST_NODE: i16 = 700;
 const UNREACHED: i16 = 16_000;
+/// Hardly any routing takes fewer, for each node that the first sweep leaves contested.
+const SEARCHES_FOR_A_CONTESTED_NODE: usize = 20;
 
 struct Tree {
     source: usize,
@@ -48,10 +50,7 @@ pub fn route(
     fuel: &mut Fuel,
 ) -> Option<Vec<Vec<usize>>> {
     // The first sweep routes every demand.
-    if (fuel.left() as usize) < demands.len() {
-        fuel.ran_out = true;
-        return None;
-    }
+    fuel.promises(demands.len())?;
     let strides = passes.iter().flat_map(|pass| pass.strides(lanes)).collect_vec();
     let rows = |value| vec![[value; MAX_LANES]; strides.len()];
     let mut network = Network {
@@ -85,8 +84,12 @@ pub fn route(
                 network.regrow(tree);
             }
         }
-        if network.raise_prices(passes.len() == 2 && sweep % 20 == 0) == 0 {
+        let contested = network.raise_prices(passes.len() == 2 && sweep % 20 == 0);
+        if contested == 0 {
             break;
+        }
+        if sweep == 1 {
+            fuel.promises(contested * SEARCHES_FOR_A_CONTESTED_NODE)?;
         }
     }
     debug_assert!(network.users.iter().flatten().all(|&users| users <= 1));

@@ -145,7 +145,7 @@ const DEFAULT: Budget = Budget {
     links_of_lowerings: 800,
     compositions: &[
         Composition { ops: 2, reuses: 0, steps: 2_000 },
-        Composition { ops: 2, reuses: 1, steps: 2_000 },
+        Composition { ops: 2, reuses: 1, steps: 600 },
         Composition { ops: 3, reuses: 0, steps: 3_000 },
     ],
     // The first steps try the instructions that leave the permute unit free, which is all that

@@ -8,10 +8,12 @@ macro_rules! id {
         pub struct $name(u32);
 
         impl $name {
+            #[inline]
             pub const fn new(index: usize) -> Self {
                 $name(index as u32)
             }
 
+            #[inline]
             pub const fn index(self) -> usize {
                 self.0 as usize
             }

@@ -8,7 +8,6 @@ use crate::backend::emit;
 use crate::backend::func::Func;
 use crate::backend::nest::tensor::{MOST_VECTORS, Plan};
 use crate::error::{Error, Result, invalid};
-use crate::machine::packet::Reg;
 use crate::machine::{Arch, Machine, Op};
 use crate::selector::search::{Contender, Options, TilePlanner};
 use crate::shuffle::pattern::{INPUT, OUTPUT, Pattern};
@@ -64,7 +63,7 @@ pub struct Rearrangement {
 pub fn rearrange(pattern: &Pattern, options: &Options) -> Result<Rearrangement> {
     // Each row of a tile has an address, so more scalars are worth saving.
     let machine =
-        &Machine { scalar_registers: Reg::SAVED.end, ..options.machine(pattern.vector_bytes)? };
+        &options.machine(pattern.vector_bytes)?.with_saved_scalars();
     let prefetch = options.prefetch_distance()?;
     if let Some(op) = NEEDED.into_iter().find(|&op| !machine.has(op)) {
         invalid!("a tensor needs the instruction `{}`, for its edges", op.spec().name);

@@ -47,7 +47,7 @@ pub struct Stream {
 /// # Errors
 /// If an option is not allowed, or the caller's restrictions leave no function.
 pub fn stream(conversion: &Conversion, options: &Options) -> Result<Stream> {
-    let machine = options.machine(conversion.vector_bytes)?;
+    let machine = options.machine(conversion.vector_bytes)?.with_saved_scalars();
     let arrays = Arrays::of(conversion, options.aligned, options.strided);
     check_needs(&arrays, &machine)?;
     let distance = options.prefetch_distance()?;
@@ -58,12 +58,12 @@ pub fn stream(conversion: &Conversion, options: &Options) -> Result<Stream> {
         &arrays,
         conversion.whole_bytes.inputs(),
         &machine,
-        options.effort,
+        options,
     );
     let winners = winners.ok_or(Error::NoSequence)?;
     let block = block_of(&winners[0], planner.lower_bound(), conversion, &machine)?;
     let hints: Vec<Hint> =
-        winners.iter().map(|winner| (winner.version.aligned.name(), winner.attempt)).collect();
+        winners.iter().map(|winner| (winner.version.aligned.name(), winner.schedule.clone())).collect();
     let versions: Vec<Version> = winners.into_iter().map(|winner| winner.version).collect();
 
     let prefetch = distance.and_then(|distance| Prefetch::new(&arrays, distance, &versions));

@@ -51,6 +51,11 @@ impl Machine {
     pub const VECTOR_REGISTERS: usize = 32;
     pub const PREDICATE_REGISTERS: usize = 4;
 
+    /// For a function that may save and use the scalars of its caller.
+    pub fn with_saved_scalars(self) -> Machine {
+        Machine { scalar_registers: packet::Reg::SAVED.end, ..self }
+    }
+
     pub fn has(&self, op: Op) -> bool {
         self.ops.contains(op)
     }

@@ -1,6 +1,6 @@
 //! The HVX units that instructions compete for.
 
-use std::ops::{Add, AddAssign};
+use std::ops::AddAssign;
 
 /// Which units an instruction occupies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +53,7 @@ pub struct Units {
     pub permute: u32,
     pub shift: u32,
     pub multiply: u32,
-    double: u32,
+    pub double: u32,
     pub total: u32,
 }
 
@@ -72,29 +72,10 @@ impl AddAssign<Class> for Units {
     }
 }
 
-impl Add for Units {
-    type Output = Units;
-
-    fn add(self, other: Units) -> Units {
-        Units {
-            permute: self.permute + other.permute,
-            shift: self.shift + other.shift,
-            multiply: self.multiply + other.multiply,
-            double: self.double + other.double,
-            total: self.total + other.total,
-        }
-    }
-}
-
 impl Units {
     /// The fewest packets that `ops` instructions with these uses can fill.
     pub fn cycles(self, ops: u32) -> u32 {
         let spread = self.multiply.div_ceil(2).max(self.total.div_ceil(4)).max(ops.div_ceil(4));
         self.permute.max(self.shift).max(spread)
-    }
-
-    pub fn fit_one_packet(self) -> bool {
-        let one_side_free = self.permute + self.shift == 0 || self.multiply == 0;
-        self.cycles(0) <= 1 && (self.double == 0 || one_side_free)
     }
 }

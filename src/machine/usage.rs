@@ -1,36 +1,51 @@
 //! What instructions take of a packet: its words, its slots and the HVX units.
 
 use std::iter::Sum;
-use std::ops::Add;
+use std::ops::{Add, Sub};
 
 use super::packet::Forward;
 use super::{Action, Bank, Units};
 
+/// How much of each resource a packet has. Among bottlenecks that tie, the last is named.
+///
+/// A double takes one side of the units whole: both multipliers, or the permute unit and the shifter.
+/// So there is no room for one beside a multiply and either of those, which the "sides" count.
+const RESOURCES: [(u16, &str); 12] = [
+    (1, "instruction words"), // slot 3
+    (2, "instruction words"), // slots 0 and 1
+    (4, "vector units"),      // sides, with the shifter
+    (4, "vector units"),      // sides, with the permute unit
+    (4, "instruction words"),
+    (4, "vector units"),
+    (2, "multipliers"), // slots 2 and 3
+    (2, "multipliers"),
+    (1, "shifter"),
+    (1, "permute unit"),
+    (1, "stores"),
+    (1, "loads"),
+];
+
+/// A count for each of [`RESOURCES`].
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Usage {
-    units: Units,
-    words: u32,
-    vector_loads: u32,
-    stores: u32,
-    /// Memory accesses, which have slots 0 and 1.
-    accesses: u32,
-    in_slot_2_or_3: u32,
-    in_slot_3: u32,
-}
+pub struct Usage([u16; RESOURCES.len()]);
 
 impl Add for Usage {
     type Output = Usage;
 
-    fn add(self, other: Usage) -> Usage {
-        Usage {
-            units: self.units + other.units,
-            words: self.words + other.words,
-            vector_loads: self.vector_loads + other.vector_loads,
-            stores: self.stores + other.stores,
-            accesses: self.accesses + other.accesses,
-            in_slot_2_or_3: self.in_slot_2_or_3 + other.in_slot_2_or_3,
-            in_slot_3: self.in_slot_3 + other.in_slot_3,
-        }
+    #[inline]
+    fn add(mut self, other: Usage) -> Usage {
+        (0..RESOURCES.len()).for_each(|at| self.0[at] = self.0[at].saturating_add(other.0[at]));
+        self
+    }
+}
+
+impl Sub for Usage {
+    type Output = Usage;
+
+    #[inline]
+    fn sub(mut self, other: Usage) -> Usage {
+        (0..RESOURCES.len()).for_each(|at| self.0[at] = self.0[at].saturating_sub(other.0[at]));
+        self
     }
 }
 
@@ -58,38 +73,40 @@ impl Usage {
             | Action::Copy(Bank::Condition) => true,
             _ => in_slot_3 || action.class().multiplies(),
         };
-        Usage {
-            units,
+        let Units { permute, shift, multiply, double, total } = units;
+        let counts = [
+            in_slot_3.into(),
+            accesses.into(),
+            2 * (double + shift) + multiply,
+            2 * (double + permute) + multiply,
             // An l2fetch shares its packet with so little that it is given all of it.
-            words: if action == Action::Prefetch { 4 } else { action.words() },
-            vector_loads: action.loads_a_vector().into(),
-            stores: stores.into(),
-            accesses: accesses.into(),
-            in_slot_2_or_3: in_slot_2_or_3.into(),
-            in_slot_3: in_slot_3.into(),
-        }
+            if action == Action::Prefetch { 4 } else { action.words() },
+            total,
+            in_slot_2_or_3.into(),
+            multiply,
+            shift,
+            permute,
+            stores.into(),
+            action.loads_a_vector().into(),
+        ];
+        Usage(counts.map(|count| count as u16))
     }
 
+    #[inline]
     pub fn fits_one_packet(self) -> bool {
-        self.words <= 4
-            && self.vector_loads.max(self.stores).max(self.in_slot_3) <= 1
-            && self.accesses.max(self.in_slot_2_or_3) <= 2
-            && self.units.fit_one_packet()
+        self.excess() == 0
+    }
+
+    /// How far it is from fitting one packet.
+    #[inline]
+    pub fn excess(self) -> u16 {
+        (0..RESOURCES.len()).fold(0, |most, at| most.max(self.0[at].saturating_sub(RESOURCES[at].0)))
     }
 
     /// The fewest packets that could hold it all, and what sets that number.
     pub fn bottleneck(self) -> (u32, &'static str) {
-        let Units { permute, shift, multiply, total, .. } = self.units;
-        // The last of equals is named.
-        let needs = [
-            (self.words.div_ceil(4), "instruction words"),
-            (total.div_ceil(4), "vector units"),
-            (multiply.max(self.in_slot_2_or_3).div_ceil(2), "multipliers"),
-            (shift, "shifter"),
-            (permute, "permute unit"),
-            (self.stores, "stores"),
-            (self.vector_loads, "loads"),
-        ];
-        needs.into_iter().max_by_key(|need| need.0).unwrap_or(needs[0])
+        let needs = self.0.into_iter().zip(RESOURCES);
+        let needs = needs.map(|(count, (most, name))| (u32::from(count.div_ceil(most)), name));
+        needs.max_by_key(|need| need.0).unwrap_or_default()
     }
 }

@@ -19,7 +19,7 @@ use crate::machine::packet::Section;
 use crate::machine::{Convention, Machine};
 use crate::selector::sequence::Sequence;
 use crate::selector::strategy::Effort;
-pub use modulo::{Attempt, Pipeline, SHORT_INTERVAL};
+pub use modulo::{Pipeline, SHORT_INTERVAL, Schedule};
 
 /// What one more trip of a loop adds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,8 +36,8 @@ pub struct Code {
     pub paces: Vec<(&'static str, Pace)>,
 }
 
-/// What is known of a loop from an earlier search: the attempt that succeeded, if any did.
-pub type Hint = (&'static str, Option<Attempt>);
+/// What is known of a loop from an earlier search: its schedule, if it has one.
+pub type Hint = (&'static str, Option<Schedule>);
 
 /// How hard to schedule.
 #[derive(Clone, Copy)]

@@ -10,6 +10,9 @@ use crate::selector::sequence::{Arg, Sequence};
 
 /// Where a block's vectors come from, and where they go.
 pub trait Ports {
+    /// Whether asking for an input loads all those before it.
+    const LOADS_IN_ORDER: bool = false;
+
     fn input(&mut self, builder: &mut Builder, number: usize) -> ValueId;
     /// `None` is an output of which no byte matters.
     fn output(&mut self, builder: &mut Builder, number: usize, vector: Option<ValueId>);
@@ -27,10 +30,17 @@ struct Lowering<'a, P> {
     steps: Vec<Values>,
 }
 
-pub fn perform(builder: &mut Builder, sequence: &Sequence, ports: &mut impl Ports) {
+pub fn perform<P: Ports>(builder: &mut Builder, sequence: &Sequence, ports: &mut P) {
     let mut lowering = Lowering::new(builder, sequence, ports);
+    let first_to_read_beyond = |input: usize| {
+        let is_beyond = |arg: &Arg| matches!(*arg, Arg::Input(other) if other > input);
+        sequence.steps.iter().position(|step| step.args.iter().any(is_beyond))
+    };
     let ready_at = |output: &Option<Arg>| match *output {
         Some(Arg::Step(step)) if step >= sequence.setup_steps => step + 1,
+        Some(Arg::Input(input)) if P::LOADS_IN_ORDER => {
+            first_to_read_beyond(input).unwrap_or(sequence.steps.len())
+        }
         _ => 0,
     };
     let mut outputs = sequence.outputs.iter().map(ready_at).zip(0..).sorted_unstable().peekable();

@@ -55,6 +55,8 @@ struct Block<'a> {
 }
 
 impl Ports for Block<'_> {
+    const LOADS_IN_ORDER: bool = true;
+
     fn input(&mut self, builder: &mut Builder, number: usize) -> ValueId {
         match self.readers.iter_mut().find(|(array, _)| array.vectors.contains(&number)) {
             Some((array, reader)) => reader.vector(builder, number - array.vectors.start),

@@ -103,12 +103,13 @@ impl Contest {
 
     fn entrant(&mut self, choice: Choice, lowering: Lowering) -> Option<Entrant> {
         let mut middle = |taste| {
-            let (mut stack, mut results) = (ResultStack::new(self.machine), Vec::new());
-            for job in &lowering.jobs {
-                let operands = job.operands.iter().copied().map(OpRef::input).collect_vec();
-                results.extend(stack.splice(self.arithmetic.solve(&job.want, taste)?, &operands));
+            let mut stack = ResultStack::new(self.machine);
+            let mut values = (0..lowering.operands.len()).map(OpRef::input).collect_vec();
+            for job in lowering.helpers.iter().chain(&lowering.jobs) {
+                let operands = job.operands.iter().map(|&operand| values[operand]).collect_vec();
+                values.extend(stack.splice(self.arithmetic.solve(&job.want, taste)?, &operands));
             }
-            Plan::new(stack, results)
+            Plan::new(stack, values.split_off(values.len() - lowering.jobs.len()))
         };
         let middles =
             Taste::ALL.into_iter().filter_map(&mut middle).dedup_by(Plan::costs_as).collect_vec();

@@ -1,15 +1,18 @@
 //! Judges plans by the loops that they give, for each alignment of a stream.
 
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::contest::Candidate;
 use super::ladder::{self, Planner};
-use crate::backend::codegen::{self, Attempt, Pipeline, SHORT_INTERVAL, Tuning};
+use super::options::Options;
+use crate::backend::codegen::{self, Pipeline, SHORT_INTERVAL, Schedule, Tuning};
 use crate::backend::nest::{self, Aligned, Arrays, Version};
 use crate::machine::cost::Objective;
 use crate::machine::{Class, Machine};
 use crate::selector::goal::Numbering;
 use crate::selector::plan::Plan;
+use crate::selector::route::Fuel;
 use crate::selector::sequence::{self, Forms, Order};
 use crate::selector::strategy::Effort;
 
@@ -19,6 +22,8 @@ pub const LOOP_OBJECTIVES: [Objective; 2] = [Objective::Loop, Objective::Through
 /// So many plans are looked at closely, and fewer are scheduled.
 const SHORTLIST: usize = 6;
 const FINALISTS: usize = 3;
+/// With so many input vectors, the alignments are judged side by side.
+const INPUTS_TO_FORK: usize = 4;
 /// About so many tables can stay in registers. The others are loaded on every trip.
 const RESIDENT_TABLES: u32 = 12;
 
@@ -27,8 +32,20 @@ pub struct Winner {
     pub strategy: &'static str,
     pub version: Version,
     /// The schedule, unless the loop is better allocated first.
-    pub attempt: Option<Attempt>,
+    pub schedule: Option<Schedule>,
     overhead: u32,
+}
+
+impl Winner {
+    /// Among loops that are equally quick, the shallower wins.
+    fn offer(winner: &mut Option<Winner>, strategy: &'static str, version: &Version, found: Option<Pipeline>) {
+        let Some(found) = found else { return };
+        let (cycles, overhead) = (found.pace.cycles, found.overhead());
+        if winner.as_ref().is_none_or(|old| (cycles, overhead) < (old.version.cycles, old.overhead)) {
+            let version = Version { cycles, blocks_to_fill: found.trips_to_fill(), ..version.clone() };
+            *winner = Some(Winner { strategy, version, schedule: Some(found.schedule), overhead });
+        }
+    }
 }
 
 struct Judge<'a> {
@@ -44,16 +61,20 @@ pub fn quickest_loops(
     arrays: &Arrays,
     inputs: usize,
     machine: &Machine,
-    top: Effort,
+    options: &Options,
 ) -> Option<Vec<Winner>> {
     let judge = Judge { arrays, machine, numbering: planner.numbering(), inputs };
     let (mut candidates, mut winners) =
         (Vec::new(), arrays.promised.possible().map(|aligned| (aligned, None)).collect_vec());
-    ladder::climb(planner, top, |effort, plans, _| {
+    ladder::climb(planner, options.effort, |effort, plans, _| {
         candidates.extend(plans.into_iter().flat_map(|(_, plans)| plans));
-        winners
-            .iter_mut()
-            .for_each(|(aligned, winner)| judge.challenge(winner, &candidates, *aligned, effort));
+        let challenge = |(aligned, winner): &mut (Aligned, Option<Winner>)| {
+            judge.challenge(winner, &candidates, *aligned, effort)
+        };
+        match options.parallel && inputs >= INPUTS_TO_FORK {
+            true => winners.par_iter_mut().for_each(challenge),
+            false => winners.iter_mut().for_each(challenge),
+        }
     });
     winners.into_iter().map(|(_, winner)| winner).collect()
 }
@@ -106,30 +127,26 @@ impl Judge<'_> {
             bounded.push((exact.unwrap_or(least), candidate.strategy, version, func));
         }
         bounded.sort_by_key(|finalist| finalist.0);
-        for (_, strategy, version, func) in bounded.iter().take(FINALISTS) {
-            let found = codegen::first_loop(func).and_then(|one| {
-                Pipeline::search(func, one, self.machine, to_match(winner), effort)
-            });
-            let to_undercut =
-                winner.as_ref().map(|winner| (winner.version.cycles, winner.overhead));
-            if let Some(pipeline) = found
-                .filter(|new| to_undercut.is_none_or(|old| (new.pace.cycles, new.overhead()) < old))
-            {
-                let version = Version {
-                    cycles: pipeline.pace.cycles,
-                    blocks_to_fill: pipeline.trips_to_fill(),
-                    ..version.clone()
-                };
-                *winner = Some(Winner {
-                    strategy,
-                    version,
-                    attempt: Some(pipeline.attempt),
-                    overhead: pipeline.overhead(),
-                });
+        bounded.truncate(FINALISTS);
+        let loops = bounded.iter().filter_map(|(least, strategy, version, func)| {
+            Some((*least, *strategy, version, func, codegen::first_loop(func)?))
+        });
+        for (_, strategy, version, func, one) in loops.clone().filter(|one| one.0 <= SHORT_INTERVAL) {
+            let found = Pipeline::placed(func, one, self.machine, to_match(winner), effort);
+            Winner::offer(winner, strategy, version, found);
+        }
+        let mut moves = effort.budget().annealing_moves;
+        for (least, strategy, version, func, one) in loops {
+            if least < to_beat(winner) {
+                // The others keep a share.
+                let fuel = &mut Fuel::new(moves - moves / 3);
+                let found = Pipeline::annealed(func, one, self.machine, to_beat(winner) - 1, fuel);
+                Winner::offer(winner, strategy, version, found);
+                moves -= fuel.spent as u32;
             }
         }
         // A loop that is far from its bound is short of registers, and may do better with spills.
-        for (least, strategy, version, _) in bounded.into_iter().take(FINALISTS) {
+        for (least, strategy, version, _) in bounded {
             if to_beat(winner) > least + least / 4 + 1
                 && let Some(spilling) = self
                     .allocated_first(strategy, version, effort)
@@ -159,7 +176,7 @@ impl Judge<'_> {
             &candidate.plan.graph,
             &self.numbering,
             self.inputs,
-            Order::Frugal,
+            Order::Streaming,
             Forms::Computed,
         );
         Version { aligned, sequence, steps: true, cycles: 0, blocks_to_fill: 0 }
@@ -185,7 +202,7 @@ impl Judge<'_> {
         Some(Winner {
             strategy,
             version: Version { cycles: code.pace(name)?.cycles, ..version },
-            attempt: None,
+            schedule: None,
             overhead: 0,
         })
     }

@@ -11,6 +11,8 @@ use crate::selector::stack::{Graph, NodeId, OpRef};
 pub enum Order {
     /// Keeps few vectors live.
     Frugal,
+    /// The same, for a loop whose inputs arrive in order: outputs are made as their inputs come.
+    Streaming,
     /// For a network that overflows the registers.
     InPasses,
     /// For outputs that take the registers of the inputs: each is made only after the input in its
@@ -23,9 +25,13 @@ pub enum Order {
 impl Order {
     pub(super) fn of(self, graph: &Graph, numbering: &Numbering) -> Vec<NodeId> {
         let uses = Uses::of(graph, numbering.sources.len());
-        let frugal = frugal(graph, &uses);
+        let outputs = match self {
+            Order::Streaming => by_last_input(graph, numbering),
+            _ => graph.outputs.clone(),
+        };
+        let frugal = frugal(graph, &uses, &outputs);
         match self {
-            Order::Frugal => frugal,
+            Order::Frugal | Order::Streaming => frugal,
             Order::InPasses => passes::in_passes(&uses, frugal),
             _ => homeward(
                 &uses,
@@ -77,12 +83,28 @@ impl Uses {
     }
 }
 
+/// The outputs, by the last of the caller's inputs that they need, and then in the caller's order.
+fn by_last_input(graph: &Graph, numbering: &Numbering) -> Vec<OpRef> {
+    let last_of = |of_nodes: &[usize], value: OpRef| match value {
+        OpRef::Input(input) => numbering.sources[input as usize],
+        _ => value.node().map_or(0, |node| of_nodes[node.index()]),
+    };
+    let mut of_nodes = vec![0; graph.stack.len()];
+    for (id, node) in graph.live_nodes() {
+        let lasts = node.operands.iter().map(|&operand| last_of(&of_nodes, operand));
+        of_nodes[id.index()] = lasts.fold(0, usize::max);
+    }
+    let outputs = graph.outputs.iter().copied().zip(&numbering.outputs);
+    let outputs = outputs.sorted_by_key(|&(output, &place)| (last_of(&of_nodes, output), place));
+    outputs.map(|(output, _)| output).collect()
+}
+
 /// Depth first from each output; but a node runs as soon as it can if it frees as many registers as
 /// it takes. In a butterfly network that finishes each block before the next one is loaded.
-fn frugal(graph: &Graph, uses: &Uses) -> Vec<NodeId> {
+fn frugal(graph: &Graph, uses: &Uses, outputs: &[OpRef]) -> Vec<NodeId> {
     let mut unread = uses.readers.iter().map(Vec::len).collect_vec();
     let mut present = vec![false; uses.readers.len()];
-    let mut wanted = graph.outputs.iter().rev().filter_map(|output| output.node()).collect_vec();
+    let mut wanted = outputs.iter().rev().filter_map(|output| output.node()).collect_vec();
     let (mut order, mut eager) = (Vec::new(), Vec::<NodeId>::new());
     loop {
         let next = if let Some(node) = eager.pop() {

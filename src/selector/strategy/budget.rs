@@ -93,6 +93,8 @@ pub struct Budget {
 
     /// For a stream: schedules that are tried at each interval.
     pub schedules: u32,
+    /// For each alignment of a stream: moves of annealing, among all its finalists.
+    pub annealing_moves: u32,
     /// Lowerings of bit fields that are varied and searched in full, for ops and for cycles each.
     pub leading_lowerings: usize,
     /// After the first, lowerings are searched only while their shuffles have so many links in all.
@@ -125,6 +127,7 @@ const FAST: Budget = Budget {
     composes_for_a_cycle: false,
     composes_within_elements: false,
     schedules: 5,
+    annealing_moves: 60_000,
     leading_lowerings: 1,
     links_of_lowerings: 400,
 };
@@ -141,6 +144,7 @@ const DEFAULT: Budget = Budget {
     gatherings: 96,
     motions: 32,
     schedules: 10,
+    annealing_moves: 400_000,
     leading_lowerings: 2,
     links_of_lowerings: 800,
     compositions: &[
@@ -187,6 +191,7 @@ const MAX: Budget = Budget {
     composes_for_a_cycle: true,
     composes_within_elements: true,
     schedules: 200,
+    annealing_moves: 4_000_000,
     leading_lowerings: 4,
     links_of_lowerings: 4000,
     ..DEFAULT

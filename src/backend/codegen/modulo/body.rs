@@ -45,6 +45,14 @@ pub struct Task {
     pub serves: Option<(TaskId, i32)>,
 }
 
+impl Task {
+    /// What it takes, if it is forwarded where it is a load or a store.
+    pub fn least_usage(&self) -> Usage {
+        let is_access = self.action.access().is_some();
+        Usage::of(self.action, if is_access { Forward::Tmp } else { Forward::No })
+    }
+}
+
 /// A value that is made and used within a trip.
 #[derive(Clone)]
 pub struct Temporary {
@@ -121,9 +129,22 @@ impl Body {
 
     /// What a trip takes if every load and store is forwarded.
     pub fn least_usage(&self) -> Usage {
-        let forward =
-            |action: Action| if action.access().is_some() { Forward::Tmp } else { Forward::No };
-        self.tasks.iter().map(|task| Usage::of(task.action, forward(task.action))).sum()
+        self.tasks.iter().map(Task::least_usage).sum()
+    }
+
+    /// The most vector temporaries that are live at once, if the tasks run in order.
+    pub fn most_live_vectors(&self) -> usize {
+        let mut changes = vec![0; self.tasks.len()];
+        let made = self.temporaries.iter().filter(|one| self.task(one.maker).serves.is_none());
+        for one in made.filter(|one| one.bank == Bank::Vector) {
+            changes[one.maker.index()] += 1;
+            changes[one.readers.last().map_or(one.maker, |read| read.0).index()] -= 1;
+        }
+        let totals = changes.into_iter().scan(0, |live, change| {
+            *live += change;
+            Some(*live)
+        });
+        totals.fold(0, i32::max) as usize
     }
 
     pub fn task(&self, task: TaskId) -> &Task {

@@ -72,7 +72,8 @@ impl Bundles {
                 bundles.forwards[id.index()] = Forward::Tmp;
             }
         }
-        let dependences = dependences::of(body);
+        let mut dependences = dependences::of(body);
+        dependences.retain(|one| body.task(one.earlier).serves.is_none());
         let constraints = constraints_between_tasks(body, &dependences, interval, longest_life);
         bundles.settle(&constraints)?;
 
@@ -152,9 +153,8 @@ fn constraints_between_tasks(
     longest_life: i32,
 ) -> Vec<Constraint> {
     let mut constraints = Vec::with_capacity(2 * dependences.len());
-    for &Dependence { earlier, later, latency, distance, vector } in dependences {
-        let forwards = body.task(earlier).action.forwards_to(body.task(later).action);
-        let may_forward = vector.is_some() && distance == 0 && forwards;
+    for one @ &Dependence { earlier, later, latency, distance, .. } in dependences {
+        let may_forward = one.may_forward(body);
         constraints.push(Constraint {
             earlier,
             later,
@@ -179,21 +179,16 @@ fn constraints_between_tasks(
 }
 
 fn possible_ties(body: &Body, dependences: &[Dependence]) -> Vec<Tie> {
-    let flows = dependences
-        .iter()
-        .filter_map(|one| Some((one, one.vector?)))
-        .into_group_map_by(|(one, _)| one.earlier);
+    let flows =
+        dependences.iter().filter(|one| one.vector.is_some()).into_group_map_by(|one| one.earlier);
     let mut ties = Vec::new();
     // A task that reads two loads takes the later.
     for (maker, uses) in flows.into_iter().sorted_unstable_by_key(|flow| flow.0).rev() {
         let made = body.task(maker);
-        let is_overwritten = uses.iter().any(|(one, at)| *at < body.task(one.later).action.tied());
-        let can_share = |(one, _): &&(&Dependence, usize)| {
-            one.distance == 0 && made.action.forwards_to(body.task(one.later).action)
-        };
-        for reader in uses.iter().filter(can_share).map(|(one, _)| one.later) {
+        let is_overwritten = uses.iter().any(|one| one.overwrites_a_result(body));
+        for reader in uses.iter().filter(|one| one.may_forward(body)).map(|one| one.later) {
             let is_only = matches!(made.writes.last(), Some(Place::Temporary(_)))
-                && uses.iter().all(|(one, _)| one.later == reader);
+                && uses.iter().all(|one| one.later == reader);
             match made.action.loads_a_vector() {
                 true if is_overwritten => {}
                 true => ties.push(Tie {

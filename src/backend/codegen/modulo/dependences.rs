@@ -19,6 +19,19 @@ pub struct Dependence {
     pub vector: Option<usize>,
 }
 
+impl Dependence {
+    /// Whether `later` can take the vector within the packet of `earlier`.
+    pub fn may_forward(&self, body: &Body) -> bool {
+        let forwards = body.task(self.earlier).action.forwards_to(body.task(self.later).action);
+        self.vector.is_some() && self.distance == 0 && forwards
+    }
+
+    /// Whether `later` accumulates on the vector that `earlier` makes.
+    pub fn overwrites_a_result(&self, body: &Body) -> bool {
+        self.vector.is_some_and(|at| at < body.task(self.later).action.tied())
+    }
+}
+
 /// A task, and its trip.
 type Instance = (TaskId, i32);
 
@@ -57,9 +70,7 @@ pub fn of(body: &Body) -> Vec<Dependence> {
                 }
                 Place::Invariant(_) | Place::LowBits(_) => continue,
             };
-            if let Some((maker_task, _)) =
-                maker.filter(|(maker, _)| body.task(*maker).serves.is_none())
-            {
+            if let Some((maker_task, _)) = maker {
                 let latency = task.action.latency(at, bank, body.task(maker_task).action);
                 depend(maker, latency, (bank == Bank::Vector).then_some(at));
             }

@@ -32,7 +32,7 @@ impl Spares {
 }
 
 /// How many registers of each bank are left for temporaries. The scalars include the low ones.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Room(pub [usize; 5]);
 
 #[derive(Default)]

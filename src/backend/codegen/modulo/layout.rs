@@ -83,7 +83,7 @@ impl Pipeline {
 
     /// The trips that start before the kernel does.
     fn trips_ahead(&self) -> usize {
-        self.times.iter().map(|time| (time / self.interval()) as usize).max().unwrap_or(0)
+        self.schedule.times.iter().map(|time| (time / self.interval()) as usize).max().unwrap_or(0)
     }
 
     /// With so many trips, the kernel runs twice.
@@ -93,7 +93,7 @@ impl Pipeline {
 
     /// The cycles that a run takes beyond those of its trips.
     pub fn overhead(&self) -> u32 {
-        let span = self.times.iter().max().map_or(0, |last| last + 1);
+        let span = self.schedule.times.iter().max().map_or(0, |last| last + 1);
         (span - self.interval()).max(0) as u32 + self.assignment.unrolling as u32 - 1
     }
 
@@ -155,7 +155,7 @@ impl Pipeline {
         let (interval, start) = (self.interval(), intervals.start as i32 * self.interval());
         let mut packets = vec![Packet::new(); intervals.len() * interval as usize];
         for (task, trip) in self.body.task_ids().cartesian_product(0..trips as i32) {
-            let time = usize::try_from(self.times[task.index()] + trip * interval - start);
+            let time = usize::try_from(self.schedule.times[task.index()] + trip * interval - start);
             if let Some(packet) = time.ok().and_then(|time| packets.get_mut(time)) {
                 packet.push(self.inst(map, task, trip));
             }
@@ -182,7 +182,7 @@ impl Pipeline {
             action: task.action,
             writes: task.writes.iter().map(register).collect(),
             reads: task.reads.iter().map(register).collect(),
-            forward: self.forwards[id.index()],
+            forward: self.schedule.forwards[id.index()],
             on_data: true,
         };
         let tied = task.action.tied();

@@ -13,6 +13,7 @@
 //! `dependences`, ties into `bundles` those that forward a vector, and gives each a time (`placement`)
 //! and each temporary a register (`registers`). The interval grows until an attempt succeeds.
 
+mod anneal;
 mod body;
 mod bundles;
 mod dependences;
@@ -28,6 +29,7 @@ use super::Pace;
 use crate::backend::func::{Func, Loop, ValueId};
 use crate::machine::packet::{Forward, Inst};
 use crate::machine::{Bank, Machine};
+use crate::selector::route::Fuel;
 use crate::selector::strategy::Effort;
 use body::Body;
 use bundles::Bundles;
@@ -52,13 +54,23 @@ const MOST_TASKS: usize = 1500;
 /// Up to this interval a loop is small: all attempts are made, for the shallowest.
 pub const SHORT_INTERVAL: u32 = 24;
 
-/// All that decides a schedule.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Attempt {
+/// All that decides a try by iterative placement.
+#[derive(Clone, Copy)]
+struct Attempt {
     interval: u32,
     /// Among those at its interval.
     number: u32,
     spares: Spares,
+}
+
+/// What a search finds. The rest of a [`Pipeline`] follows from it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Schedule {
+    interval: u32,
+    spares: Spares,
+    /// The packet of each task, counted from the first of its trip.
+    times: Vec<i32>,
+    forwards: Vec<Forward>,
 }
 
 pub enum Failure {
@@ -76,12 +88,9 @@ pub enum Failure {
 
 pub struct Pipeline {
     pub pace: Pace,
-    pub attempt: Attempt,
+    pub schedule: Schedule,
     invariants: Invariants,
     body: Body,
-    forwards: Vec<Forward>,
-    /// The packet of each task, counted from the first of its trip.
-    times: Vec<i32>,
     assignment: Assignment,
 }
 
@@ -106,9 +115,20 @@ impl Pipeline {
         Some(body.least_usage().bottleneck().0.max(1))
     }
 
-    /// The schedule with the shortest interval that is found, if that is `most` or less. Among a small
-    /// loop's it is the one with the least overhead, which every row pays.
-    pub fn search(
+    /// As [`Self::placed`], by annealing. It spends a step of `fuel` on each move.
+    pub fn annealed(
+        func: &Func,
+        one: &Loop,
+        machine: &Machine,
+        most: u32,
+        fuel: &mut Fuel,
+    ) -> Option<Pipeline> {
+        anneal::search(func, one, machine, most, fuel)
+    }
+
+    /// The schedule with the shortest interval that placement finds, if that is `most` or less. Among a
+    /// small loop's it is the one with the least overhead, which every row pays.
+    pub fn placed(
         func: &Func,
         one: &Loop,
         machine: &Machine,
@@ -155,7 +175,14 @@ impl Pipeline {
         None
     }
 
-    pub fn attempt(
+    /// With the schedule that a search has found for a loop like this one, if it is right for this too.
+    pub fn again(func: &Func, one: &Loop, machine: &Machine, schedule: &Schedule) -> Option<Pipeline> {
+        let (invariants, body) = prepared(func, one, machine, schedule.spares)?;
+        anneal::allows(&body, schedule).then_some(())?;
+        Pipeline::of(invariants, body, schedule.clone()).ok()
+    }
+
+    fn attempt(
         func: &Func,
         one: &Loop,
         machine: &Machine,
@@ -171,9 +198,8 @@ impl Pipeline {
         body: Body,
         attempt: Attempt,
     ) -> Result<Pipeline, Failure> {
-        let Attempt { interval, number, .. } = attempt;
-        let (least, limit) = body.least_usage().bottleneck();
-        if least > interval {
+        let Attempt { interval, number, spares } = attempt;
+        if body.least_usage().bottleneck().0 > interval {
             return Err(Failure::Resources);
         }
         let random = &mut Rng::with_seed(u64::from(interval) << 32 | u64::from(number));
@@ -183,19 +209,17 @@ impl Pipeline {
                 .ok_or(Failure::Recurrence)?;
         let times = placement::place(&body, &bundles, &invariants.room, random)
             .ok_or(Failure::Placement)?;
-        let assignment = registers::assign(&body, &bundles, &times, &invariants.room)
-            .map_err(Failure::Registers)?;
+        Pipeline::of(invariants, body, Schedule { interval, spares, times, forwards: bundles.forwards })
+    }
+
+    fn of(invariants: Invariants, body: Body, schedule: Schedule) -> Result<Pipeline, Failure> {
+        let Schedule { interval, ref times, ref forwards, .. } = schedule;
+        let assignment = registers::assign(&body, interval as i32, times, forwards, &invariants.room)
+            .map_err(|taken| Failure::Registers(taken[Bank::Vector as usize]))?;
+        let (least, limit) = body.least_usage().bottleneck();
         let pace =
             Pace { cycles: interval, limit: if least == interval { limit } else { "schedule" } };
-        Ok(Pipeline {
-            pace,
-            attempt,
-            invariants,
-            body,
-            forwards: bundles.forwards,
-            times,
-            assignment,
-        })
+        Ok(Pipeline { pace, schedule, invariants, body, assignment })
     }
 
     /// How many registers of `bank` its temporaries take.

@@ -15,7 +15,6 @@ use itertools::Itertools;
 
 use super::UNROLLINGS;
 use super::body::{Body, TemporaryId};
-use super::bundles::Bundles;
 use super::invariants::Room;
 use crate::id::id;
 use crate::machine::Bank;
@@ -51,21 +50,22 @@ struct Web {
     lives: Vec<RangeInclusive<i32>>,
 }
 
-/// On failure: how many vector registers would have been needed.
+/// On failure: how many registers of each bank would have been needed.
 pub fn assign(
     body: &Body,
-    bundles: &Bundles,
+    interval: i32,
     times: &[i32],
+    forwards: &[Forward],
     Room(room): &Room,
-) -> Result<Assignment, usize> {
-    let (webs, members) = webs(body, bundles, times);
+) -> Result<Assignment, [usize; 5]> {
+    let (webs, members) = webs(body, interval, times, forwards);
     let longest =
         webs.iter().flat_map(|web| &web.lives).map(|life| life.clone().count()).max().unwrap_or(0);
     let unrollings =
-        UNROLLINGS.into_iter().filter(|unrolling| unrolling * bundles.interval as usize >= longest);
+        UNROLLINGS.into_iter().filter(|unrolling| unrolling * interval as usize >= longest);
     let mut taken = [0; 5];
     for unrolling in unrollings.take(2) {
-        let numbers = fitted(&webs, bundles.interval, unrolling);
+        let numbers = refitted(&webs, interval, unrolling, room);
         taken = [0; 5];
         for (web, numbers) in webs.iter().zip(&numbers) {
             let most = &mut taken[web.bank as usize];
@@ -78,15 +78,15 @@ pub fn assign(
             return Ok(Assignment { unrolling, taken, members, numbers });
         }
     }
-    Err(taken[Bank::Vector as usize])
+    Err(taken)
 }
 
-fn webs(body: &Body, bundles: &Bundles, times: &[i32]) -> (Vec<Web>, Vec<(WebId, usize)>) {
+fn webs(body: &Body, interval: i32, times: &[i32], forwards: &[Forward]) -> (Vec<Web>, Vec<(WebId, usize)>) {
     let (mut webs, mut members) =
         (Vec::<Web>::new(), vec![(WebId::new(0), 0); body.temporaries.len()]);
-    let row = |task: usize| times[task] % bundles.interval;
+    let row = |task: usize| times[task] % interval;
     let rows_with_new_stores =
-        bundles.forwards.iter().positions(|&one| one == Forward::New).map(row).collect_vec();
+        forwards.iter().positions(|&one| one == Forward::New).map(row).collect_vec();
     for (number, task) in body.tasks.iter().enumerate() {
         let fresh = WebId::new(webs.len());
         for (at, id) in
@@ -94,7 +94,7 @@ fn webs(body: &Body, bundles: &Bundles, times: &[i32]) -> (Vec<Web>, Vec<(WebId,
         {
             let temporary = body.temporary(id);
             let forward =
-                if temporary.bank == Bank::Vector { bundles.forwards[number] } else { Forward::No };
+                if temporary.bank == Bank::Vector { forwards[number] } else { Forward::No };
             // A packet reads before it writes, so a result takes its register only after it.
             let start = times[number] + i32::from(forward == Forward::No);
             // A result that is stored as `.new` may not take the register of a `.tmp` load beside it.
@@ -130,22 +130,38 @@ fn webs(body: &Body, bundles: &Bundles, times: &[i32]) -> (Vec<Web>, Vec<(WebId,
     (webs, members)
 }
 
+/// Pairs and long lives are the hardest to fit, and go first. Those that find no room go first in the
+/// next try.
+fn refitted(webs: &[Web], interval: i32, unrolling: usize, room: &[usize; 5]) -> Vec<Vec<usize>> {
+    const TRIES: usize = 12;
+    let difficulty = |&web: &usize| {
+        let lives = &webs[web].lives;
+        (lives.len(), lives.iter().map(|life| life.clone().count()).sum::<usize>())
+    };
+    let mut order = (0..webs.len()).sorted_by_key(difficulty).rev().collect_vec();
+    let mut numbers = fitted(webs, &order, interval, unrolling);
+    for _ in 1..TRIES {
+        let over = |web: usize| {
+            let end = numbers[web].iter().max().map_or(0, |last| last + webs[web].lives.len());
+            end.saturating_sub(room[webs[web].bank as usize])
+        };
+        // Further off than a pair, no order helps.
+        if !matches!((0..webs.len()).map(over).max(), Some(1..=2)) {
+            break;
+        }
+        order.sort_by_key(|&web| over(web) == 0);
+        numbers = fitted(webs, &order, interval, unrolling);
+    }
+    numbers
+}
+
 /// For each web and each copy, the lowest register that is free; as if there were 128.
-fn fitted(webs: &[Web], interval: i32, unrolling: usize) -> Vec<Vec<usize>> {
+fn fitted(webs: &[Web], order: &[usize], interval: i32, unrolling: usize) -> Vec<Vec<usize>> {
     const EVEN: u128 = u128::MAX / 3;
     let circle = interval * unrolling as i32;
     let mut taken = [(); 5].map(|()| vec![0u128; circle as usize]);
     let mut numbers = vec![vec![0; unrolling]; webs.len()];
-    // Pairs and long lives are the hardest to fit.
-    let difficulty = |&web: &usize| {
-        (
-            webs[web].lives.len(),
-            webs[web].lives.iter().map(|life| life.clone().count()).sum::<usize>(),
-        )
-    };
-    for (number, copy) in
-        (0..webs.len()).sorted_by_key(difficulty).rev().cartesian_product(0..unrolling)
-    {
+    for (&number, copy) in order.iter().cartesian_product(0..unrolling) {
         let web = &webs[number];
         let taken = &mut taken[web.bank as usize];
         let packets = |life: &RangeInclusive<i32>| {

@@ -1,6 +1,7 @@
 //! The ways to part a conversion into two byte shuffles and the arithmetic between them.
 
 mod direct;
+mod exchanges;
 mod operands;
 mod planes;
 
@@ -14,6 +15,8 @@ use operands::Window;
 pub struct Lowering {
     /// The first shuffle: what each operand wants of the inputs.
     pub operands: Vec<Vector>,
+    /// Jobs whose results are further operands, numbered after those.
+    pub helpers: Vec<Job>,
     pub jobs: Vec<Job>,
     /// The second: what each output wants of the jobs' results.
     pub outputs: Vec<Vector>,
@@ -39,12 +42,16 @@ enum Place {
 pub struct Choice {
     window: Window,
     place: Place,
+    /// Whether operands first exchange bits.
+    exchanges: bool,
 }
 
 impl Choice {
     pub fn all() -> Vec<Choice> {
         let places = [Place::Direct].into_iter().chain(planes::Style::PLAIN.map(Place::Planes));
-        iproduct!(places, Window::ALL).map(|(place, window)| Choice { window, place }).collect()
+        let choice = |(place, window, exchanges)| Choice { window, place, exchanges };
+        let all = iproduct!(places, Window::ALL, [false, true]).map(choice);
+        all.filter(|choice| !choice.exchanges || choice.window.size == 1).collect()
     }
 
     /// Choices with the same arithmetic and other shuffles.
@@ -65,9 +72,10 @@ impl Choice {
     }
 
     pub fn lower(self, wants: &[Octets], len: usize) -> Option<Lowering> {
-        match self.place {
-            Place::Direct => Some(direct::lower(wants, self.window, len)),
-            Place::Planes(style) => planes::lower(wants, self.window, style, len),
-        }
+        let lowering = match self.place {
+            Place::Direct => direct::lower(wants, self.window, len),
+            Place::Planes(style) => planes::lower(wants, self.window, style, len)?,
+        };
+        if self.exchanges { exchanges::with_exchanges(lowering, len) } else { Some(lowering) }
     }
 }

@@ -13,7 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Lowering;
 use super::operands::{Gatherer, Window, by_place};
-use crate::shuffle::bits::{self, ANY_OCTETS, Octet, Octets};
+use crate::shuffle::bits::{self, ANY_OCTETS, Bit, Octet, Octets};
 use crate::shuffle::bytes::{self, Byte, Vector};
 
 #[derive(Clone, Copy)]
@@ -24,12 +24,16 @@ pub struct Style {
     /// Neighbouring elements lie so many lanes apart. If that is how an array has them, its shuffle
     /// keeps lanes.
     pub stride: usize,
+    /// Whether all elements stay in the order of the input, however they are made. Only the second
+    /// shuffle then parts them.
+    pub keeps_order: bool,
 }
 
 impl Style {
-    pub const PLAIN: [Style; 2] = [
-        Style { carries_whole_bytes: true, stride: 1 },
-        Style { carries_whole_bytes: false, stride: 1 },
+    pub const PLAIN: [Style; 3] = [
+        Style { carries_whole_bytes: true, stride: 1, keeps_order: false },
+        Style { carries_whole_bytes: false, stride: 1, keeps_order: false },
+        Style { carries_whole_bytes: true, stride: 1, keeps_order: true },
     ];
 
     /// The place of element `number` in a vector of `count`.
@@ -47,7 +51,13 @@ pub fn lower(wants: &[Octets], window: Window, style: Style, len: usize) -> Opti
 
     // The job and the lane that has each element.
     let mut computed = FxHashMap::default();
-    for kind in kinds(elements().filter(|element| !is_whole(element)).collect(), window) {
+    let to_compute: IndexSet<_, _> = elements().filter(|element| !is_whole(element)).collect();
+    let first_bit = |element: &&[Octet]| element.iter().flat_map(|octet| octet.0).filter_map(Bit::origin).min();
+    let kinds = match style.keeps_order {
+        true => vec![to_compute.into_iter().sorted_by_cached_key(first_bit).collect()],
+        false => kinds(to_compute, window),
+    };
+    for kind in kinds {
         for share in kind.chunks(len / size) {
             let lanes = (0..share.len()).map(|number| size * style.place(number, len / size));
             let mut want = ANY_OCTETS;

@@ -2,8 +2,8 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Argument, Lanes, Op, execute};
-use crate::shuffle::bytes::{self, Byte, Vector};
+use super::{Argument, Kind, Lanes, Op, execute};
+use crate::shuffle::bytes::{self, Byte, MAX_LANES, Vector};
 
 /// The result, low half first. `value` says which lanes are known, as controls must be. `made` gives
 /// what stands for a constant or for garbage.
@@ -39,5 +39,11 @@ pub fn carry<T: Copy>(
         let carried = byte.origin().and_then(|(number, lane)| Some(vectors[number]?[lane]));
         carried.unwrap_or_else(|| made(byte))
     };
-    execute(op, &operands, len).map(|half| half.map(held))
+    let [low, high] = execute(op, &operands, len);
+    let mut results = [[made(Byte::ANY); MAX_LANES]; 2];
+    let halves = 1 + usize::from(op.spec().result == Kind::Pair);
+    for (result, half) in results.iter_mut().zip([&low, &high]).take(halves) {
+        result.iter_mut().zip(half).for_each(|(lane, &byte)| *lane = held(byte));
+    }
+    results
 }

@@ -73,6 +73,12 @@ impl AddAssign<Class> for Units {
 }
 
 impl Units {
+    /// Of the four that a packet has. A double takes one side of the units whole: both multipliers, or
+    /// the permute unit and the shifter. So there is no room for one beside a multiply and either of those.
+    pub fn sides(self) -> u32 {
+        2 * (self.double + self.permute.max(self.shift)) + self.multiply
+    }
+
     /// The fewest packets that `ops` instructions with these uses can fill.
     pub fn cycles(self, ops: u32) -> u32 {
         let spread = self.multiply.div_ceil(2).max(self.total.div_ceil(4)).max(ops.div_ceil(4));

@@ -7,9 +7,7 @@ use super::packet::Forward;
 use super::{Action, Bank, Units};
 
 /// How much of each resource a packet has. Among bottlenecks that tie, the last is named.
-///
-/// A double takes one side of the units whole: both multipliers, or the permute unit and the shifter.
-/// So there is no room for one beside a multiply and either of those, which the "sides" count.
+/// [`Units::sides`] are counted twice over, so that counts add up.
 const RESOURCES: [(u16, &str); 12] = [
     (1, "instruction words"), // slot 3
     (2, "instruction words"), // slots 0 and 1

@@ -1,7 +1,8 @@
 //! Calls a function that converts whole arrays.
 //!
 //! The input bytes are named by their places in a row. The names come round every seven blocks, and
-//! each row starts three blocks on, so that a slip of a trip or a row shows.
+//! each row starts three blocks on, so that a slip of a trip or a row shows. A large block is slow to
+//! run, and few are under way at once: its names come round every three, and its rows start one on.
 
 use itertools::{Itertools, izip};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,8 +24,8 @@ use crate::shuffle::bits::Octet;
 use crate::shuffle::bytes::Byte;
 use crate::shuffle::conversion::Conversion;
 
-const BLOCKS_NAMED: usize = 7;
-const BLOCKS_A_ROW: usize = 3;
+/// With more vectors than this, a block is large.
+const SMALL_BLOCK: usize = 24;
 /// Beyond this, what is known of earlier calls is forgotten.
 const MOST_BYTES_HELD: usize = 64 << 20;
 
@@ -47,6 +48,10 @@ struct Checker<'a, S> {
     /// By array and place in its contents: the vectors that start there, and those found right there.
     given: FxHashMap<(usize, usize), Held>,
     right: FxHashSet<(usize, usize, std::ops::Range<usize>, Held)>,
+}
+
+fn blocks_named(Conversion { whole_bytes, .. }: &Conversion) -> usize {
+    if whole_bytes.inputs() + whole_bytes.outputs() > SMALL_BLOCK { 3 } else { 7 }
 }
 
 pub fn check_stream(subject: Subject) -> Result<(), Fault> {
@@ -105,7 +110,7 @@ pub fn cycles_of_a_call<const N: usize>(
 impl<'a, S: Symbol> Checker<'a, S> {
     fn new(subject: Subject<'a>) -> Self {
         let (conversion, len) = (subject.conversion, subject.machine.len);
-        let (records, mut first_vector) = (BLOCKS_NAMED * subject.arrays.block_records, 0);
+        let (records, mut first_vector) = (blocks_named(subject.conversion) * subject.arrays.block_records, 0);
         let mut named = |(&size, vectors): (&usize, usize)| {
             let first = first_vector;
             first_vector += vectors;
@@ -147,7 +152,8 @@ impl<'a, S: Symbol> Checker<'a, S> {
             self.contents[array].len(),
             if call.strides == Strides::Repeating { 0 } else { piece.row },
         );
-        (piece.first_byte + (row * BLOCKS_A_ROW * period / BLOCKS_NAMED) as isize)
+        let blocks = blocks_named(self.subject.conversion);
+        (piece.first_byte + (row * (blocks / 2) * period / blocks) as isize)
             .rem_euclid(period as isize) as usize
     }
 

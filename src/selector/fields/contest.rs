@@ -1,14 +1,16 @@
 //! Lowerings compete: all with a quick search of their shuffles, and the leaders with the full one.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use itertools::{Itertools, iproduct};
+use rustc_hash::FxHashMap;
 
 use super::arithmetic::{Arithmetic, Taste};
 use super::lowering::{Choice, Lowering};
 use super::widening;
 use crate::machine::Machine;
-use crate::selector::plan::Plan;
+use crate::selector::plan::{Plan, Traffic};
 use crate::selector::search::{Candidate, Options, Shuffler};
 use crate::selector::stack::{Graph, OpRef, ResultStack};
 use crate::selector::strategy::Effort;
@@ -23,10 +25,19 @@ pub struct Contest {
     pub effort: Effort,
     shuffler: Shuffler,
     arithmetic: Arithmetic,
+    /// Each effort asks for the same again. The wants go by their place in `asked`.
+    lowered: FxHashMap<(usize, Choice), Option<Rc<Lowered>>>,
+    asked: Vec<Vec<Octets>>,
 }
 
 struct Entrant {
     choice: Choice,
+    lowered: Rc<Lowered>,
+    plans: Vec<Plan>,
+}
+
+/// A lowering, with its arithmetic.
+struct Lowered {
     lowering: Lowering,
     /// From the operands to the results, for each taste that makes a difference.
     middles: Vec<Plan>,
@@ -34,13 +45,12 @@ struct Entrant {
     least_ops: u32,
     /// Between the sources and the outputs of both shuffles.
     links: usize,
-    plans: Vec<Plan>,
 }
 
 impl Contest {
     pub fn new(array_sizes: Vec<usize>, options: &Options, machine: Machine) -> Self {
         let (shuffler, arithmetic) = (Shuffler::new(options, machine), Arithmetic::new(machine));
-        Contest { inputs: 0, array_sizes, machine, effort: options.effort, shuffler, arithmetic }
+        Contest { inputs: 0, array_sizes, machine, effort: options.effort, shuffler, arithmetic, lowered: FxHashMap::default(), asked: Vec::new() }
     }
 
     /// `wants` name only plain bits of so many `inputs`.
@@ -53,16 +63,16 @@ impl Contest {
                 .collect();
         }
         let mut entrants = Vec::new();
-        self.screen(&mut entrants, Choice::all(), wants);
+        self.screen(&mut entrants, Choice::all(wants), wants);
         let leaders = self.leaders(&entrants, wants).into_iter();
         let variations = leaders.flat_map(|at| entrants[at].choice.variations(&self.array_sizes));
         let variations = variations.collect_vec();
         self.screen(&mut entrants, variations, wants);
         for at in self.leaders(&entrants, wants) {
-            let Lowering { operands, outputs, .. } = &entrants[at].lowering;
+            let Lowering { operands, outputs, .. } = &entrants[at].lowered.lowering;
             let [fronts, backs] = [operands, outputs]
                 .map(|wants| self.shuffler.shortest_and_quickest(wants, self.effort));
-            entrants[at].plans = self.joined(&fronts, &entrants[at].middles, &backs);
+            entrants[at].plans = self.joined(&fronts, &entrants[at].lowered.middles, &backs);
         }
 
         let mut candidates = Vec::new();
@@ -77,31 +87,40 @@ impl Contest {
 
     /// Adds the `choices` that apply, the most promising first, so that they bound the others.
     fn screen(&mut self, entrants: &mut Vec<Entrant>, choices: Vec<Choice>, wants: &[Octets]) {
-        let mut fresh: Vec<Entrant> = Vec::new();
+        let number = self.asked.iter().position(|old| old == wants).unwrap_or_else(|| {
+            self.asked.push(wants.to_vec());
+            self.asked.len() - 1
+        });
+        let mut fresh = Vec::<Entrant>::new();
         for choice in choices {
-            let is_new = |lowering: &Lowering| {
-                entrants.iter().chain(&fresh).all(|old| old.lowering != *lowering)
-            };
-            let lowering = choice.lower(wants, self.machine.len).filter(is_new);
-            fresh.extend(lowering.and_then(|lowering| self.entrant(choice, lowering)));
+            if !self.lowered.contains_key(&(number, choice)) {
+                let is_new = |lowering: &Lowering| {
+                    entrants.iter().chain(&fresh).all(|old| old.lowered.lowering != *lowering)
+                };
+                let lowering = choice.lower(wants, self.machine.len).filter(is_new);
+                let lowered = lowering.and_then(|lowering| self.with_arithmetic(lowering));
+                self.lowered.insert((number, choice), lowered.map(Rc::new));
+            }
+            let lowered = self.lowered[&(number, choice)].clone();
+            fresh.extend(lowered.map(|lowered| Entrant { choice, lowered, plans: Vec::new() }));
         }
-        fresh.sort_by_key(|entrant| entrant.least_ops as usize + entrant.links / 8);
+        fresh.sort_by_key(|Entrant { lowered, .. }| lowered.least_ops as usize + lowered.links / 8);
         let mut links = 0;
         for mut entrant in fresh {
             // A plan with a few more ops may take fewer cycles.
             let plans = entrants.iter().flat_map(|entrant| &entrant.plans);
             let most = plans.map(|plan| plan.estimate.ops * 5 / 4 + 2).min();
-            let is_affordable = links + entrant.links <= self.effort.budget().links_of_lowerings;
-            if most.is_none_or(|most| is_affordable && entrant.least_ops <= most) {
-                links += entrant.links;
-                let slack = most.map_or(u32::MAX, |most| most - entrant.least_ops);
-                entrant.plans = self.quick_plans(&entrant, slack).unwrap_or_default();
+            let is_affordable = links + entrant.lowered.links <= self.effort.budget().links_of_lowerings;
+            if most.is_none_or(|most| is_affordable && entrant.lowered.least_ops <= most) {
+                links += entrant.lowered.links;
+                let slack = most.map_or(u32::MAX, |most| most - entrant.lowered.least_ops);
+                entrant.plans = self.quick_plans(&entrant.lowered, slack).unwrap_or_default();
             }
             entrants.push(entrant);
         }
     }
 
-    fn entrant(&mut self, choice: Choice, lowering: Lowering) -> Option<Entrant> {
+    fn with_arithmetic(&mut self, lowering: Lowering) -> Option<Lowered> {
         let mut middle = |taste| {
             let mut stack = ResultStack::new(self.machine);
             let mut values = (0..lowering.operands.len()).map(OpRef::input).collect_vec();
@@ -116,20 +135,13 @@ impl Contest {
         let [front, back] =
             [&lowering.operands, &lowering.outputs].map(|wants| self.shuffler.size(wants));
         let least_ops = middles.iter().map(|plan| plan.estimate.ops).min()? + front.0 + back.0;
-        Some(Entrant {
-            choice,
-            lowering,
-            middles,
-            least_ops,
-            links: front.1 + back.1,
-            plans: Vec::new(),
-        })
+        Some(Lowered { lowering, middles, least_ops, links: front.1 + back.1 })
     }
 
     /// Each shuffle may take `slack` more ops than its lower bound.
     fn quick_plans(
         &self,
-        Entrant { lowering, middles, .. }: &Entrant,
+        Lowered { lowering, middles, .. }: &Lowered,
         slack: u32,
     ) -> Option<Vec<Plan>> {
         let front = self.shuffler.shortest(&lowering.operands, Effort::Fast, slack)?;
@@ -151,8 +163,8 @@ impl Contest {
 
     /// The entrants with the fewest ops, and those with the fewest cycles in a loop.
     fn leaders(&self, entrants: &[Entrant], wants: &[Octets]) -> Vec<usize> {
-        let accesses = (self.inputs + wants.len()) as u32;
-        let cycles = |plan: &Plan| plan.units.cycles(plan.estimate.ops + accesses);
+        let traffic = Traffic { loads: self.inputs as u32, stores: wants.len() as u32, aligns: 0 };
+        let cycles = |plan: &Plan| plan.pace(traffic);
         let best_by = |measure: &dyn Fn(&Plan) -> (u32, u32)| {
             let scored = entrants
                 .iter()
@@ -166,8 +178,8 @@ impl Contest {
         let by_ops = best_by(&|plan| (plan.estimate.ops, cycles(plan)));
         let mut links = 0;
         let is_affordable = |&at: &usize| {
-            links += entrants[at].links;
-            links == entrants[at].links || links <= self.effort.budget().links_of_lowerings
+            links += entrants[at].lowered.links;
+            links == entrants[at].lowered.links || links <= self.effort.budget().links_of_lowerings
         };
         let by_cycles = best_by(&|plan| (cycles(plan), plan.estimate.ops));
         by_ops.into_iter().interleave(by_cycles).unique().take_while(is_affordable).collect()

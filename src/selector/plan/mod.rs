@@ -2,6 +2,7 @@
 
 mod balance;
 mod estimate;
+mod pace;
 mod pairing;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,7 @@ use crate::machine::Units;
 use crate::machine::cost::Cost;
 use crate::selector::goal::Numbering;
 use crate::selector::stack::{Graph, OpRef, ResultStack};
+pub use pace::Traffic;
 
 #[derive(Clone, Debug)]
 pub struct Plan {

@@ -8,10 +8,10 @@ use super::ladder::{self, Planner};
 use super::options::Options;
 use crate::backend::codegen::{self, Pipeline, SHORT_INTERVAL, Schedule, Tuning};
 use crate::backend::nest::{self, Aligned, Arrays, Version};
-use crate::machine::cost::Objective;
-use crate::machine::{Class, Machine};
+use crate::machine::cost::{Cost, Objective};
+use crate::machine::Machine;
 use crate::selector::goal::Numbering;
-use crate::selector::plan::Plan;
+use crate::selector::plan::{Plan, Traffic};
 use crate::selector::route::Fuel;
 use crate::selector::sequence::{self, Forms, Order};
 use crate::selector::strategy::Effort;
@@ -24,8 +24,6 @@ const SHORTLIST: usize = 6;
 const FINALISTS: usize = 3;
 /// With so many input vectors, the alignments are judged side by side.
 const INPUTS_TO_FORK: usize = 4;
-/// About so many tables can stay in registers. The others are loaded on every trip.
-const RESIDENT_TABLES: u32 = 12;
 
 /// The quickest loop for one alignment.
 pub struct Winner {
@@ -79,22 +77,11 @@ pub fn quickest_loops(
     winners.into_iter().map(|(_, winner)| winner).collect()
 }
 
-/// The best first, for a loop with so many vectors in all, so many loads and so many `valign`s.
-pub fn promising(
-    candidates: &[Candidate],
-    [vectors, inputs, aligns]: [u32; 3],
-    len: usize,
-) -> impl Iterator<Item = &Candidate> {
-    let guess = |candidate: &Candidate| {
-        let (mut units, estimate) = (candidate.plan.units, candidate.plan.estimate);
-        (0..aligns).for_each(|_| units += Class::Permute);
-        let loads = inputs + (estimate.table_bytes / len as u32).saturating_sub(RESIDENT_TABLES);
-        (
-            units.cycles(estimate.ops + vectors + aligns).max(loads),
-            estimate.ops,
-            estimate.nonresident_constants,
-            estimate.setup,
-        )
+/// The best first.
+pub fn promising(candidates: &[Candidate], traffic: Traffic) -> impl Iterator<Item = &Candidate> {
+    let guess = |Candidate { plan, .. }: &Candidate| {
+        let Cost { ops, nonresident_constants, setup, .. } = plan.estimate;
+        (plan.pace(traffic), ops, nonresident_constants, setup)
     };
     let best_first = candidates.iter().sorted_by_cached_key(|candidate| guess(candidate));
     best_first.dedup_by(|a, b| a.plan.costs_as(&b.plan))
@@ -163,11 +150,12 @@ impl Judge<'_> {
         candidates: &'a [Candidate],
         aligned: Aligned,
     ) -> Vec<(u32, &'a Candidate)> {
-        let traffic = [Aligned::NEITHER, Aligned::OUTPUTS, aligned]
+        let [vectors, loads, aligns] = [Aligned::NEITHER, Aligned::OUTPUTS, aligned]
             .map(|aligned| self.arrays.unaligned_vectors(aligned) as u32);
         // An input vector that nothing reads is not joined.
-        let least = |plan: &Plan| plan.units.cycles(plan.estimate.ops + traffic[0]);
-        let best_first = promising(candidates, traffic, self.machine.len).take(SHORTLIST);
+        let least = |plan: &Plan| plan.units.cycles(plan.estimate.ops + vectors);
+        let traffic = Traffic { loads, stores: vectors - loads, aligns };
+        let best_first = promising(candidates, traffic).take(SHORTLIST);
         best_first.map(|candidate| (least(&candidate.plan), candidate)).collect()
     }
 
@@ -177,7 +165,7 @@ impl Judge<'_> {
             &self.numbering,
             self.inputs,
             Order::Streaming,
-            Forms::Computed,
+            Forms::Remade,
         );
         Version { aligned, sequence, steps: true, cycles: 0, blocks_to_fill: 0 }
     }

@@ -9,6 +9,7 @@ use super::options::Options;
 use crate::backend::codegen::{self, Tuning};
 use crate::backend::nest::tensor::{self, Case, Plan, SMALL_TILE, Signature, Space, Tile, Variant};
 use crate::machine::{Machine, Op};
+use crate::selector::plan::Traffic;
 use crate::selector::sequence::{self, Forms, Order};
 use crate::selector::strategy::Effort;
 use crate::shuffle::pattern::{INPUT, OUTPUT, Pattern};
@@ -105,9 +106,9 @@ impl TilePlanner<'_> {
         let mut tried = Vec::new();
         ladder::climb(&mut planner, self.options.effort, |_, plans, _| {
             candidates.extend(plans.into_iter().flat_map(|(_, plans)| plans));
-            let traffic = [inputs + tile.vectors(OUTPUT), inputs, 0].map(|count| count as u32);
-            for candidate in promising(&candidates, traffic, space.len).take(finalists) {
-                let least = candidate.plan.units.cycles(candidate.plan.estimate.ops + traffic[0]);
+            let (loads, stores) = (inputs as u32, tile.vectors(OUTPUT) as u32);
+            for candidate in promising(&candidates, Traffic { loads, stores, aligns: 0 }).take(finalists) {
+                let least = candidate.plan.units.cycles(candidate.plan.estimate.ops + loads + stores);
                 let graph = &candidate.plan.graph;
                 let sequence =
                     sequence::materialize(graph, &numbering, inputs, order, Forms::Computed);

@@ -15,6 +15,9 @@ pub enum Forms {
     Computed,
     /// Tables for vectors: a load can share a packet with its user, and a vsplat cannot.
     Loaded,
+    /// As `Computed`, for a loop. Predicates that cannot all stay in registers come from tables, since a
+    /// vsetq would take the permute unit on every trip.
+    Remade,
 }
 
 /// The set-up steps and tables of a sequence.
@@ -64,9 +67,11 @@ impl Setup {
         let needs_table = |predicate: &Predicate| {
             predicate.prefix().is_none() && predicate.as_table(1).repeating(4).is_none()
         };
+        let are_remade = forms == Forms::Remade && stack.machine.has(Op::ToPredicate) && predicates.len() > stack.machine.predicate_registers;
         let table_anyway = predicates.iter().any(|(predicate, _)| needs_table(predicate));
         for (predicate, users) in predicates {
-            let arg = setup.predicate(predicate, table_anyway);
+            let computed = (!are_remade).then(|| setup.computed(predicate, table_anyway)).flatten();
+            let arg = computed.unwrap_or_else(|| setup.packed(predicate));
             setup.args.extend(users.into_iter().map(|user| (user, arg)));
         }
         setup
@@ -81,7 +86,7 @@ impl Setup {
         if word == Some(0) && self.machine.has(Op::Zero) {
             return self.step(Op::Zero, &[]);
         }
-        match word.filter(|_| self.forms == Forms::Computed && self.machine.has(Op::SplatW)) {
+        match word.filter(|_| self.forms != Forms::Loaded && self.machine.has(Op::SplatW)) {
             // A halfword is a short immediate; a word may need an extender.
             Some(word) => match table.repeating(2).filter(|_| self.machine.has(Op::SplatH)) {
                 Some(half) => self.step(Op::SplatH, &[Arg::Scalar(i32::from(half as i16))]),
@@ -94,16 +99,19 @@ impl Setup {
         }
     }
 
-    fn predicate(&mut self, predicate: Predicate, table_anyway: bool) -> Arg {
+    /// A predicate that needs no table.
+    fn computed(&mut self, predicate: Predicate, table_anyway: bool) -> Option<Arg> {
         if let Some(count) = predicate.prefix().filter(|_| self.machine.has(Op::Prefix)) {
-            return self.step(Op::Prefix, &[Arg::Scalar(count as i32)]);
+            return Some(self.step(Op::Prefix, &[Arg::Scalar(count as i32)]));
         }
-        let splats = !table_anyway && self.forms == Forms::Computed && self.machine.has(Op::SplatW);
-        if let Some(word) = predicate.as_table(1).repeating(4).filter(|_| splats) {
-            let pattern = self.step(Op::SplatW, &[Arg::Scalar(word)]);
-            return self.step(Op::ToPredicate, &[pattern, Arg::Scalar(word)]);
-        }
-        // Eight predicates to a table, one in each bit of its bytes.
+        let splats = !table_anyway && self.forms != Forms::Loaded && self.machine.has(Op::SplatW);
+        let word = predicate.as_table(1).repeating(4).filter(|_| splats)?;
+        let pattern = self.step(Op::SplatW, &[Arg::Scalar(word)]);
+        Some(self.step(Op::ToPredicate, &[pattern, Arg::Scalar(word)]))
+    }
+
+    /// Eight predicates to a table, one in each bit of its bytes.
+    fn packed(&mut self, predicate: Predicate) -> Arg {
         let (table, bit) = self.next_predicate.unwrap_or((self.tables.len(), 0));
         if bit == 0 {
             self.tables.push(Table::FREE);

@@ -22,13 +22,12 @@ impl BitAnd for Bit {
     type Output = Bit;
 
     fn bitand(self, other: Bit) -> Bit {
-        match (self.min(other), self.max(other)) {
-            (Bit::ZERO, _) => Bit::ZERO,
-            (Bit::ONE, bit) => bit,
-            (a, b) if a == b => a,
-            (a, b) if a == !b => Bit::ZERO,
-            _ => Bit::ANY,
-        }
+        // Without branches, a vector of these is quick.
+        let is_zero = (self == Bit::ZERO) | (other == Bit::ZERO) | (self.0 ^ other.0 == 1);
+        let kept = if self == Bit::ONE { other } else { self };
+        let is_plain = (self == Bit::ONE) | (other == Bit::ONE) | (self == other);
+        let unless_zero = if is_plain { kept } else { Bit::ANY };
+        if is_zero { Bit::ZERO } else { unless_zero }
     }
 }
 

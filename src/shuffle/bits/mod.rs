@@ -4,6 +4,8 @@ mod function;
 mod gates;
 mod logic;
 
+use std::hash::{Hash, Hasher};
+
 use crate::shuffle::bytes::{Byte, MAX_LANES, Vector};
 pub use function::{Application, Function, evaluated};
 pub use gates::{Gates, Truth};
@@ -13,8 +15,16 @@ pub use gates::{Gates, Truth};
 pub struct Bit(u32);
 
 /// The bits of a byte, lowest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Octet(pub [Bit; 8]);
+
+/// One word, not eight: vectors of them are hashed by the thousand.
+impl Hash for Octet {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64((0..8).fold(0, |all, at| all ^ u64::from(self.0[at].0).rotate_left(8 * at as u32)));
+    }
+}
 
 /// A vector, bit by bit.
 pub type Octets = [Octet; MAX_LANES];
@@ -83,6 +93,7 @@ impl Octet {
         self.0.iter().rev().try_fold(0, |value, bit| Some(value << 1 | u8::from(bit.value()?)))
     }
 
+    /// No early exit: without branches it is a few vector instructions.
     pub fn satisfies(self, want: Octet) -> bool {
         (0..8).fold(true, |all, at| all & self.0[at].satisfies(want.0[at]))
     }

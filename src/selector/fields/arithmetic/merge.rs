@@ -95,7 +95,7 @@ fn sources(bench: &mut Bench, term: &Term, want: &Octets) -> Vec<Value> {
     sources
 }
 
-/// Whether `value`, ORed with the bits of `other`, would change them.
+/// Whether `value`, ORed with the bits of `other`, would change them. It has no branches, for speed.
 fn spoils(value: &Value, other: &Octets) -> bool {
     let is_harmless = |have: Bit, want: Bit| {
         (want == Bit::ANY) | (want == Bit::ONE) | (have == Bit::ZERO) | (have == want)

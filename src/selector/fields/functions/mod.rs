@@ -19,7 +19,8 @@ use indexmap::IndexSet;
 use itertools::{Itertools, iproduct};
 
 use super::contest::Contest;
-use crate::selector::plan::Plan;
+use crate::machine::cost::Cost;
+use crate::selector::plan::{Plan, Traffic};
 use crate::selector::search::Candidate;
 use crate::selector::stack::{OpRef, ResultStack};
 use crate::shuffle::bits::{Bit, Octets, VECTOR_BITS};
@@ -93,12 +94,12 @@ fn moved(contest: &mut Contest, ways: &[Way], wants: &[Octets]) -> Option<Vec<(W
     Some(iproduct!(ways, leaders(&candidates)).map(spliced).collect())
 }
 
-/// Those with the fewest ops, the fewest cycles, and the most of the permute unit left for look-ups.
+/// Those with the fewest ops, the quickest loop, and the most of the permute unit left for look-ups.
 pub fn leaders(candidates: &[Candidate]) -> Vec<&Candidate> {
     let measures: [fn(&Plan) -> u32; 3] =
-        [|plan| plan.estimate.ops, |plan| plan.estimate.cycles, |plan| plan.units.permute];
+        [|plan| plan.estimate.ops, |plan| plan.pace(Traffic::default()), |plan| plan.units.permute];
     let best = |measure: fn(&Plan) -> u32| {
-        let rank = |plan: &Plan| (measure(plan), plan.estimate.ops, plan.estimate.setup);
+        let rank = |plan: &Plan| { let Cost { ops, nonresident_constants, setup, .. } = plan.estimate; (measure(plan), ops, nonresident_constants, setup) };
         candidates.iter().position_min_by_key(|candidate| rank(&candidate.plan))
     };
     measures.into_iter().filter_map(best).unique().map(|at| &candidates[at]).collect()

@@ -7,9 +7,12 @@ mod planes;
 
 use itertools::{Itertools, iproduct};
 
-use crate::shuffle::bits::Octets;
+use crate::shuffle::bits::{Octets, VECTOR_BITS, bit};
 use crate::shuffle::bytes::Vector;
 use operands::Window;
+
+/// A block of more gets wide elements only if it has a use for them.
+const VECTORS_FOR_ALL_CHOICES: usize = 16;
 
 #[derive(PartialEq)]
 pub struct Lowering {
@@ -31,14 +34,14 @@ pub struct Job {
 }
 
 /// Where the elements are while their bits are worked on.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Place {
     /// Where the output has them. This always applies.
     Direct,
     Planes(planes::Style),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Choice {
     window: Window,
     place: Place,
@@ -47,11 +50,13 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub fn all() -> Vec<Choice> {
+    /// Those that are worth the time for `wants`.
+    pub fn all(wants: &[Octets]) -> Vec<Choice> {
+        let only_bytes = wants.len() > VECTORS_FOR_ALL_CHOICES && !wants.iter().any(crosses_bytes);
         let places = [Place::Direct].into_iter().chain(planes::Style::PLAIN.map(Place::Planes));
         let choice = |(place, window, exchanges)| Choice { window, place, exchanges };
         let all = iproduct!(places, Window::ALL, [false, true]).map(choice);
-        all.filter(|choice| !choice.exchanges || choice.window.size == 1).collect()
+        all.filter(|choice| choice.window.size == 1 || !(choice.exchanges || only_bytes)).collect()
     }
 
     /// Choices with the same arithmetic and other shuffles.
@@ -78,4 +83,16 @@ impl Choice {
         };
         if self.exchanges { exchanges::with_exchanges(lowering, len) } else { Some(lowering) }
     }
+}
+
+/// Whether a field that is not whole bytes, or its sign, runs over the edge of a byte on either side.
+fn crosses_bytes(want: &Octets) -> bool {
+    (1..VECTOR_BITS).any(|at| {
+        let (Some(below), Some(own)) = (bit(want, at - 1).origin(), bit(want, at).origin()) else {
+            return false;
+        };
+        let is_whole = |at: usize| want[at / 8].as_byte().is_some();
+        let is_at_an_edge = at % 8 == 0 || own % 8 == 0;
+        (own == below || own == below + 1) && is_at_an_edge && !(is_whole(at - 1) && is_whole(at))
+    })
 }

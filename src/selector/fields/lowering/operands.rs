@@ -14,7 +14,7 @@ use super::{Job, Lowering};
 use crate::shuffle::bits::{ANY_OCTETS, Bit, Octet, Octets, VECTOR_BITS};
 use crate::shuffle::bytes::{self, ANY_VECTOR, Byte, MAX_LANES, Vector};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Window {
     /// Bytes in an element.
     pub size: usize,

@@ -16,7 +16,7 @@ use super::operands::{Gatherer, Window, by_place};
 use crate::shuffle::bits::{self, ANY_OCTETS, Bit, Octet, Octets};
 use crate::shuffle::bytes::{self, Byte, Vector};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Style {
     /// Whether bytes that stay whole go through the first shuffle too. If not, the second takes them
     /// from the inputs.

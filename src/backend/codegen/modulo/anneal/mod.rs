@@ -73,10 +73,13 @@ pub fn search(
         let problem = Problem::new(&body);
         let times = match best.as_ref().filter(|_| is_warm) {
             Some(best) => best.schedule.times_within(interval),
-            None => start::times(&problem, interval as i32),
+            // If its phases need different units, they must overlap with those of the next trip.
+            None if failures == 1 => start::times(&problem, interval as i32, 3 * interval as i32 / 2),
+            None => start::times(&problem, interval as i32, interval as i32),
         };
         let random = &mut Rng::with_seed(u64::from(interval) << 32 | u64::from(failures));
         let found = mended(&problem, &invariants, interval, times, fuel, random);
+        if std::env::var("LOG").is_ok() { eprintln!("{} tasks {} live {live} {spares:?} least {least} at {interval} fuel {}: {}", one.name, body.tasks.len(), fuel.left(), match &found { Ok(_) => "ok", Err(Lack::Packets) => "packets", _ => "regs" }); }
         is_warm = found.is_ok();
         match found {
             Ok(Timetable { times, forwards, .. }) => {

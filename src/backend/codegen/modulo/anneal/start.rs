@@ -1,4 +1,4 @@
-//! The timetable that annealing starts from: the tasks in their order, spread evenly over an interval.
+//! The timetable that annealing starts from: the tasks in their order, spread evenly.
 //! So few values are live, and the faults are local.
 
 use itertools::Itertools;
@@ -10,7 +10,8 @@ use crate::machine::Usage;
 /// A task waits for up to so many packets for a row with room.
 const LONGEST_WAIT: i32 = 3;
 
-pub fn times(problem: &Problem, interval: i32) -> Vec<i32> {
+/// They are spread over `span` packets, which may be more than the interval.
+pub fn times(problem: &Problem, interval: i32, span: i32) -> Vec<i32> {
     let body = problem.body;
     let mut times = vec![None; body.tasks.len()];
     let mut rows = vec![Usage::default(); interval as usize];
@@ -22,7 +23,7 @@ pub fn times(problem: &Problem, interval: i32) -> Vec<i32> {
         let ready = links.filter(|link| link.later == task && link.distance == 0).filter_map(|link| {
             Some(times[link.earlier.index()]? + if link.may_forward { 0 } else { link.latency })
         });
-        let earliest = ready.fold(number * interval / leaders.len() as i32, i32::max);
+        let earliest = ready.fold(number * span / leaders.len() as i32, i32::max);
         let family = with_servants(problem, task, 0);
         let added_excess = |time: &i32| {
             let added = |&(one, offset): &(TaskId, i32)| {

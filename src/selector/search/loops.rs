@@ -22,6 +22,8 @@ pub const LOOP_OBJECTIVES: [Objective; 2] = [Objective::Loop, Objective::Through
 /// So many plans are looked at closely, and fewer are scheduled.
 const SHORTLIST: usize = 6;
 const FINALISTS: usize = 3;
+/// Large plans are fewer, so that time grows as the block does: after so many ops in all, no more are.
+const MOST_OPS_JUDGED: u32 = 800;
 /// With so many input vectors, the alignments are judged side by side.
 const INPUTS_TO_FORK: usize = 4;
 
@@ -101,12 +103,16 @@ impl Judge<'_> {
         // Among small loops, one that ties may be shallower.
         let to_match =
             |winner: &Option<Winner>| to_beat(winner) - u32::from(to_beat(winner) > SHORT_INTERVAL);
-        let mut bounded = Vec::new();
+        let (mut bounded, mut ops) = (Vec::new(), 0);
         for (least, candidate) in self
             .shortlist(candidates, aligned)
             .into_iter()
             .filter(|(least, _)| *least <= to_match(winner))
         {
+            if ops > MOST_OPS_JUDGED {
+                break;
+            }
+            ops += candidate.plan.estimate.ops;
             let version = self.version(candidate, aligned);
             let func = nest::trial(self.arrays, &version);
             let exact = codegen::first_loop(&func)
@@ -126,7 +132,7 @@ impl Judge<'_> {
         for (least, strategy, version, func, one) in loops {
             if least < to_beat(winner) {
                 // The others keep a share.
-                let fuel = &mut Fuel::new(moves - moves / 3);
+                let fuel = &mut Fuel::new(if bounded.len() > 1 { moves - moves / 3 } else { moves });
                 let found = Pipeline::annealed(func, one, self.machine, to_beat(winner) - 1, fuel);
                 Winner::offer(winner, strategy, version, found);
                 moves -= fuel.spent as u32;

@@ -127,7 +127,7 @@ const FAST: Budget = Budget {
     composes_for_a_cycle: false,
     composes_within_elements: false,
     schedules: 5,
-    annealing_moves: 60_000,
+    annealing_moves: 30_000,
     leading_lowerings: 1,
     links_of_lowerings: 400,
 };
@@ -144,7 +144,7 @@ const DEFAULT: Budget = Budget {
     gatherings: 96,
     motions: 32,
     schedules: 10,
-    annealing_moves: 400_000,
+    annealing_moves: 250_000,
     leading_lowerings: 2,
     links_of_lowerings: 800,
     compositions: &[

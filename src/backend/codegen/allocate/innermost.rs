@@ -44,7 +44,7 @@ impl Allocator<'_> {
         let (func, machine, tuning) = (self.func, self.machine, self.tuning);
         let search = || Pipeline::placed(func, one, machine, u32::MAX, tuning.effort);
         let schedule = || match tuning.hints.iter().find(|hint| hint.0 == one.name) {
-            Some((_, Some(known))) => Pipeline::again(func, one, machine, known).or_else(|| { eprintln!("MISMATCH"); search() }),
+            Some((_, Some(known))) => Pipeline::again(func, one, machine, known).or_else(search),
             Some((_, None)) => None,
             None if most_live(func, one) >= machine.vector_registers => None,
             None => search(),

@@ -14,7 +14,7 @@ const HEAT: f32 = 0.15;
 /// A register that is missing in one row counts for so much of a clash.
 const WEIGHT_OF_A_SHORTAGE: f32 = 0.3;
 /// The search gives up after so many moves without progress, and so many more for each task.
-const PATIENCE: [usize; 2] = [6_000, 20];
+const PATIENCE: [usize; 2] = [2_500, 8];
 /// With no more faults than these, it is so many times as patient.
 const NEARLY_THERE: (f32, usize) = (2.0, 3);
 /// The chances that a neighbour moves instead, that a task leaves its company, and that one from the

@@ -62,8 +62,7 @@ pub struct Rearrangement {
 /// If an option is not allowed, or the caller's restrictions leave no function.
 pub fn rearrange(pattern: &Pattern, options: &Options) -> Result<Rearrangement> {
     // Each row of a tile has an address, so more scalars are worth saving.
-    let machine =
-        &options.machine(pattern.vector_bytes)?.with_saved_scalars();
+    let machine = &options.machine(pattern.vector_bytes)?.with_saved_scalars();
     let prefetch = options.prefetch_distance()?;
     if let Some(op) = NEEDED.into_iter().find(|&op| !machine.has(op)) {
         invalid!("a tensor needs the instruction `{}`, for its edges", op.spec().name);

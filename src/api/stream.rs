@@ -62,8 +62,10 @@ pub fn stream(conversion: &Conversion, options: &Options) -> Result<Stream> {
     );
     let winners = winners.ok_or(Error::NoSequence)?;
     let block = block_of(&winners[0], planner.lower_bound(), conversion, &machine)?;
-    let hints: Vec<Hint> =
-        winners.iter().map(|winner| (winner.version.aligned.name(), winner.schedule.clone())).collect();
+    let hints: Vec<Hint> = winners
+        .iter()
+        .map(|winner| (winner.version.aligned.name(), winner.schedule.clone()))
+        .collect();
     let versions: Vec<Version> = winners.into_iter().map(|winner| winner.version).collect();
 
     let prefetch = distance.and_then(|distance| Prefetch::new(&arrays, distance, &versions));

@@ -98,7 +98,8 @@ impl Usage {
     /// How far it is from fitting one packet.
     #[inline]
     pub fn excess(self) -> u16 {
-        (0..RESOURCES.len()).fold(0, |most, at| most.max(self.0[at].saturating_sub(RESOURCES[at].0)))
+        (0..RESOURCES.len())
+            .fold(0, |most, at| most.max(self.0[at].saturating_sub(RESOURCES[at].0)))
     }
 
     /// The fewest packets that could hold it all, and what sets that number.

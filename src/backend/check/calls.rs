@@ -163,9 +163,9 @@ pub fn all(subject: &Subject) -> Vec<Call> {
             .dedup()
             .enumerate()
         {
-            let starts =
-                [Starts::AllOff(seed), Starts::FirstOff, Starts::AllOff(seed), Starts::LastOff]
-                    [seed % 4];
+            // Each new offset gives new vectors, which are most of a large block's time.
+            let all_off = Starts::AllOff(if subject.is_large() { seed % 4 } else { seed });
+            let starts = [all_off, Starts::FirstOff, all_off, Starts::LastOff][seed % 4];
             let strides = [Strides::Loose, Strides::Upwards, Strides::Repeating][seed % 3];
             calls.push(Call { width, height, aligned, starts, strides, in_place: false });
         }

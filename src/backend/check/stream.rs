@@ -50,8 +50,14 @@ struct Checker<'a, S> {
     right: FxHashSet<(usize, usize, std::ops::Range<usize>, Held)>,
 }
 
-fn blocks_named(Conversion { whole_bytes, .. }: &Conversion) -> usize {
-    if whole_bytes.inputs() + whole_bytes.outputs() > SMALL_BLOCK { 3 } else { 7 }
+impl Subject<'_> {
+    pub fn is_large(&self) -> bool {
+        self.conversion.whole_bytes.inputs() + self.conversion.whole_bytes.outputs() > SMALL_BLOCK
+    }
+
+    fn blocks_named(&self) -> usize {
+        if self.is_large() { 3 } else { 7 }
+    }
 }
 
 pub fn check_stream(subject: Subject) -> Result<(), Fault> {
@@ -110,7 +116,8 @@ pub fn cycles_of_a_call<const N: usize>(
 impl<'a, S: Symbol> Checker<'a, S> {
     fn new(subject: Subject<'a>) -> Self {
         let (conversion, len) = (subject.conversion, subject.machine.len);
-        let (records, mut first_vector) = (blocks_named(subject.conversion) * subject.arrays.block_records, 0);
+        let (records, mut first_vector) =
+            (subject.blocks_named() * subject.arrays.block_records, 0);
         let mut named = |(&size, vectors): (&usize, usize)| {
             let first = first_vector;
             first_vector += vectors;
@@ -152,7 +159,7 @@ impl<'a, S: Symbol> Checker<'a, S> {
             self.contents[array].len(),
             if call.strides == Strides::Repeating { 0 } else { piece.row },
         );
-        let blocks = blocks_named(self.subject.conversion);
+        let blocks = self.subject.blocks_named();
         (piece.first_byte + (row * (blocks / 2) * period / blocks) as isize)
             .rem_euclid(period as isize) as usize
     }

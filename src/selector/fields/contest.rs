@@ -6,7 +6,8 @@ use std::sync::Arc;
 use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashMap;
 
-use super::arithmetic::{Arithmetic, Taste};
+use super::arithmetic::Arithmetic;
+use super::lowered::Lowered;
 use super::lowering::{Choice, Lowering};
 use super::widening;
 use crate::machine::Machine;
@@ -36,21 +37,19 @@ struct Entrant {
     plans: Vec<Plan>,
 }
 
-/// A lowering, with its arithmetic.
-struct Lowered {
-    lowering: Lowering,
-    /// From the operands to the results, for each taste that makes a difference.
-    middles: Vec<Plan>,
-    /// No plan for it has fewer ops.
-    least_ops: u32,
-    /// Between the sources and the outputs of both shuffles.
-    links: usize,
-}
-
 impl Contest {
     pub fn new(array_sizes: Vec<usize>, options: &Options, machine: Machine) -> Self {
         let (shuffler, arithmetic) = (Shuffler::new(options, machine), Arithmetic::new(machine));
-        Contest { inputs: 0, array_sizes, machine, effort: options.effort, shuffler, arithmetic, lowered: FxHashMap::default(), asked: Vec::new() }
+        Contest {
+            inputs: 0,
+            array_sizes,
+            machine,
+            effort: options.effort,
+            shuffler,
+            arithmetic,
+            lowered: FxHashMap::default(),
+            asked: Vec::new(),
+        }
     }
 
     /// `wants` name only plain bits of so many `inputs`.
@@ -72,7 +71,8 @@ impl Contest {
             let Lowering { operands, outputs, .. } = &entrants[at].lowered.lowering;
             let [fronts, backs] = [operands, outputs]
                 .map(|wants| self.shuffler.shortest_and_quickest(wants, self.effort));
-            entrants[at].plans = self.joined(&fronts, &entrants[at].lowered.middles, &backs);
+            let middles = entrants[at].lowered.middles(&mut self.arithmetic);
+            entrants[at].plans = self.joined(&fronts, middles, &backs);
         }
 
         let mut candidates = Vec::new();
@@ -98,7 +98,9 @@ impl Contest {
                     entrants.iter().chain(&fresh).all(|old| old.lowered.lowering != *lowering)
                 };
                 let lowering = choice.lower(wants, self.machine.len).filter(is_new);
-                let lowered = lowering.and_then(|lowering| self.with_arithmetic(lowering));
+                let lowered = lowering.and_then(|lowering| {
+                    Lowered::new(lowering, &mut self.arithmetic, &self.shuffler)
+                });
                 self.lowered.insert((number, choice), lowered.map(Rc::new));
             }
             let lowered = self.lowered[&(number, choice)].clone();
@@ -110,7 +112,8 @@ impl Contest {
             // A plan with a few more ops may take fewer cycles.
             let plans = entrants.iter().flat_map(|entrant| &entrant.plans);
             let most = plans.map(|plan| plan.estimate.ops * 5 / 4 + 2).min();
-            let is_affordable = links + entrant.lowered.links <= self.effort.budget().links_of_lowerings;
+            let is_affordable =
+                links + entrant.lowered.links <= self.effort.budget().links_of_lowerings;
             if most.is_none_or(|most| is_affordable && entrant.lowered.least_ops <= most) {
                 links += entrant.lowered.links;
                 let slack = most.map_or(u32::MAX, |most| most - entrant.lowered.least_ops);
@@ -120,32 +123,11 @@ impl Contest {
         }
     }
 
-    fn with_arithmetic(&mut self, lowering: Lowering) -> Option<Lowered> {
-        let mut middle = |taste| {
-            let mut stack = ResultStack::new(self.machine);
-            let mut values = (0..lowering.operands.len()).map(OpRef::input).collect_vec();
-            for job in lowering.helpers.iter().chain(&lowering.jobs) {
-                let operands = job.operands.iter().map(|&operand| values[operand]).collect_vec();
-                values.extend(stack.splice(self.arithmetic.solve(&job.want, taste)?, &operands));
-            }
-            Plan::new(stack, values.split_off(values.len() - lowering.jobs.len()))
-        };
-        let middles =
-            Taste::ALL.into_iter().filter_map(&mut middle).dedup_by(Plan::costs_as).collect_vec();
-        let [front, back] =
-            [&lowering.operands, &lowering.outputs].map(|wants| self.shuffler.size(wants));
-        let least_ops = middles.iter().map(|plan| plan.estimate.ops).min()? + front.0 + back.0;
-        Some(Lowered { lowering, middles, least_ops, links: front.1 + back.1 })
-    }
-
     /// Each shuffle may take `slack` more ops than its lower bound.
-    fn quick_plans(
-        &self,
-        Lowered { lowering, middles, .. }: &Lowered,
-        slack: u32,
-    ) -> Option<Vec<Plan>> {
-        let front = self.shuffler.shortest(&lowering.operands, Effort::Fast, slack)?;
-        let back = self.shuffler.shortest(&lowering.outputs, Effort::Fast, slack)?;
+    fn quick_plans(&mut self, lowered: &Lowered, slack: u32) -> Option<Vec<Plan>> {
+        let front = self.shuffler.shortest(&lowered.lowering.operands, Effort::Fast, slack)?;
+        let back = self.shuffler.shortest(&lowered.lowering.outputs, Effort::Fast, slack)?;
+        let middles = lowered.middles(&mut self.arithmetic);
         Some(self.joined(&[front], middles, &[back]))
     }
 

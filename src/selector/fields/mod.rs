@@ -11,6 +11,7 @@
 mod arithmetic;
 mod contest;
 mod functions;
+mod lowered;
 mod lowering;
 mod stages;
 mod widening;

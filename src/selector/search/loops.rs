@@ -8,8 +8,8 @@ use super::ladder::{self, Planner};
 use super::options::Options;
 use crate::backend::codegen::{self, Pipeline, SHORT_INTERVAL, Schedule, Tuning};
 use crate::backend::nest::{self, Aligned, Arrays, Version};
-use crate::machine::cost::{Cost, Objective};
 use crate::machine::Machine;
+use crate::machine::cost::{Cost, Objective};
 use crate::selector::goal::Numbering;
 use crate::selector::plan::{Plan, Traffic};
 use crate::selector::route::Fuel;
@@ -19,8 +19,8 @@ use crate::selector::strategy::Effort;
 /// The objectives whose plans make good loops.
 pub const LOOP_OBJECTIVES: [Objective; 2] = [Objective::Loop, Objective::Throughput];
 
-/// So many plans are looked at closely, and fewer are scheduled.
-const SHORTLIST: usize = 6;
+/// So many plans are looked at closely. Of long loops, fewer are scheduled.
+const SHORTLIST: usize = 8;
 const FINALISTS: usize = 3;
 /// Large plans are fewer, so that time grows as the block does: after so many ops in all, no more are.
 const MOST_OPS_JUDGED: u32 = 800;
@@ -38,11 +38,18 @@ pub struct Winner {
 
 impl Winner {
     /// Among loops that are equally quick, the shallower wins.
-    fn offer(winner: &mut Option<Winner>, strategy: &'static str, version: &Version, found: Option<Pipeline>) {
+    fn offer(
+        winner: &mut Option<Winner>,
+        strategy: &'static str,
+        version: &Version,
+        found: Option<Pipeline>,
+    ) {
         let Some(found) = found else { return };
         let (cycles, overhead) = (found.pace.cycles, found.overhead());
-        if winner.as_ref().is_none_or(|old| (cycles, overhead) < (old.version.cycles, old.overhead)) {
-            let version = Version { cycles, blocks_to_fill: found.trips_to_fill(), ..version.clone() };
+        if winner.as_ref().is_none_or(|old| (cycles, overhead) < (old.version.cycles, old.overhead))
+        {
+            let version =
+                Version { cycles, blocks_to_fill: found.trips_to_fill(), ..version.clone() };
             *winner = Some(Winner { strategy, version, schedule: Some(found.schedule), overhead });
         }
     }
@@ -120,11 +127,16 @@ impl Judge<'_> {
             bounded.push((exact.unwrap_or(least), candidate.strategy, version, func));
         }
         bounded.sort_by_key(|finalist| finalist.0);
-        bounded.truncate(FINALISTS);
+        let short = bounded.iter().take_while(|finalist| finalist.0 <= SHORT_INTERVAL).count();
+        bounded.truncate(FINALISTS.max(short));
         let loops = bounded.iter().filter_map(|(least, strategy, version, func)| {
             Some((*least, *strategy, version, func, codegen::first_loop(func)?))
         });
-        for (_, strategy, version, func, one) in loops.clone().filter(|one| one.0 <= SHORT_INTERVAL) {
+        for (number, (least, strategy, version, func, one)) in loops.clone().take(short).enumerate()
+        {
+            if number >= FINALISTS && least >= to_beat(winner) {
+                break;
+            }
             let found = Pipeline::placed(func, one, self.machine, to_match(winner), effort);
             Winner::offer(winner, strategy, version, found);
         }
@@ -132,14 +144,15 @@ impl Judge<'_> {
         for (least, strategy, version, func, one) in loops {
             if least < to_beat(winner) {
                 // The others keep a share.
-                let fuel = &mut Fuel::new(if bounded.len() > 1 { moves - moves / 3 } else { moves });
+                let fuel =
+                    &mut Fuel::new(if bounded.len() > 1 { moves - moves / 3 } else { moves });
                 let found = Pipeline::annealed(func, one, self.machine, to_beat(winner) - 1, fuel);
                 Winner::offer(winner, strategy, version, found);
                 moves -= fuel.spent as u32;
             }
         }
         // A loop that is far from its bound is short of registers, and may do better with spills.
-        for (least, strategy, version, _) in bounded {
+        for (least, strategy, version, _) in bounded.into_iter().take(FINALISTS) {
             if to_beat(winner) > least + least / 4 + 1
                 && let Some(spilling) = self
                     .allocated_first(strategy, version, effort)

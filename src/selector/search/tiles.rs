@@ -107,8 +107,11 @@ impl TilePlanner<'_> {
         ladder::climb(&mut planner, self.options.effort, |_, plans, _| {
             candidates.extend(plans.into_iter().flat_map(|(_, plans)| plans));
             let (loads, stores) = (inputs as u32, tile.vectors(OUTPUT) as u32);
-            for candidate in promising(&candidates, Traffic { loads, stores, aligns: 0 }).take(finalists) {
-                let least = candidate.plan.units.cycles(candidate.plan.estimate.ops + loads + stores);
+            for candidate in
+                promising(&candidates, Traffic { loads, stores, aligns: 0 }).take(finalists)
+            {
+                let least =
+                    candidate.plan.units.cycles(candidate.plan.estimate.ops + loads + stores);
                 let graph = &candidate.plan.graph;
                 let sequence =
                     sequence::materialize(graph, &numbering, inputs, order, Forms::Computed);

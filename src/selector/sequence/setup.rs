@@ -67,7 +67,9 @@ impl Setup {
         let needs_table = |predicate: &Predicate| {
             predicate.prefix().is_none() && predicate.as_table(1).repeating(4).is_none()
         };
-        let are_remade = forms == Forms::Remade && stack.machine.has(Op::ToPredicate) && predicates.len() > stack.machine.predicate_registers;
+        let are_remade = forms == Forms::Remade
+            && stack.machine.has(Op::ToPredicate)
+            && predicates.len() > stack.machine.predicate_registers;
         let table_anyway = predicates.iter().any(|(predicate, _)| needs_table(predicate));
         for (predicate, users) in predicates {
             let computed = (!are_remade).then(|| setup.computed(predicate, table_anyway)).flatten();

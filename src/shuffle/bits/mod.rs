@@ -22,7 +22,9 @@ pub struct Octet(pub [Bit; 8]);
 impl Hash for Octet {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64((0..8).fold(0, |all, at| all ^ u64::from(self.0[at].0).rotate_left(8 * at as u32)));
+        state.write_u64(
+            (0..8).fold(0, |all, at| all ^ u64::from(self.0[at].0).rotate_left(8 * at as u32)),
+        );
     }
 }
 

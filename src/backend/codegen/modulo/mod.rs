@@ -176,7 +176,12 @@ impl Pipeline {
     }
 
     /// With the schedule that a search has found for a loop like this one, if it is right for this too.
-    pub fn again(func: &Func, one: &Loop, machine: &Machine, schedule: &Schedule) -> Option<Pipeline> {
+    pub fn again(
+        func: &Func,
+        one: &Loop,
+        machine: &Machine,
+        schedule: &Schedule,
+    ) -> Option<Pipeline> {
         let (invariants, body) = prepared(func, one, machine, schedule.spares)?;
         anneal::allows(&body, schedule).then_some(())?;
         Pipeline::of(invariants, body, schedule.clone()).ok()
@@ -209,13 +214,18 @@ impl Pipeline {
                 .ok_or(Failure::Recurrence)?;
         let times = placement::place(&body, &bundles, &invariants.room, random)
             .ok_or(Failure::Placement)?;
-        Pipeline::of(invariants, body, Schedule { interval, spares, times, forwards: bundles.forwards })
+        Pipeline::of(
+            invariants,
+            body,
+            Schedule { interval, spares, times, forwards: bundles.forwards },
+        )
     }
 
     fn of(invariants: Invariants, body: Body, schedule: Schedule) -> Result<Pipeline, Failure> {
         let Schedule { interval, ref times, ref forwards, .. } = schedule;
-        let assignment = registers::assign(&body, interval as i32, times, forwards, &invariants.room)
-            .map_err(|taken| Failure::Registers(taken[Bank::Vector as usize]))?;
+        let assignment =
+            registers::assign(&body, interval as i32, times, forwards, &invariants.room)
+                .map_err(|taken| Failure::Registers(taken[Bank::Vector as usize]))?;
         let (least, limit) = body.least_usage().bottleneck();
         let pace =
             Pace { cycles: interval, limit: if least == interval { limit } else { "schedule" } };

@@ -12,6 +12,7 @@
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::UNROLLINGS;
 use super::body::{Body, TemporaryId};
@@ -81,12 +82,17 @@ pub fn assign(
     Err(taken)
 }
 
-fn webs(body: &Body, interval: i32, times: &[i32], forwards: &[Forward]) -> (Vec<Web>, Vec<(WebId, usize)>) {
+fn webs(
+    body: &Body,
+    interval: i32,
+    times: &[i32],
+    forwards: &[Forward],
+) -> (Vec<Web>, Vec<(WebId, usize)>) {
     let (mut webs, mut members) =
         (Vec::<Web>::new(), vec![(WebId::new(0), 0); body.temporaries.len()]);
     let row = |task: usize| times[task] % interval;
-    let rows_with_new_stores =
-        forwards.iter().positions(|&one| one == Forward::New).map(row).collect_vec();
+    let rows_with_new_stores: FxHashSet<i32> =
+        forwards.iter().positions(|&one| one == Forward::New).map(row).collect();
     for (number, task) in body.tasks.iter().enumerate() {
         let fresh = WebId::new(webs.len());
         for (at, id) in
@@ -165,7 +171,9 @@ fn fitted(webs: &[Web], order: &[usize], interval: i32, unrolling: usize) -> Vec
         let web = &webs[number];
         let taken = &mut taken[web.bank as usize];
         let packets = |life: &RangeInclusive<i32>| {
-            life.clone().map(|time| (time + copy as i32 * interval).rem_euclid(circle) as usize)
+            let first = (life.start() + copy as i32 * interval).rem_euclid(circle) as usize;
+            let end = first + life.clone().count();
+            (first..end.min(circle as usize)).chain(0..end.saturating_sub(circle as usize))
         };
         let mut free = if web.lives.len() == 2 { EVEN } else { u128::MAX };
         for (half, life) in web.lives.iter().enumerate() {

@@ -68,6 +68,15 @@ fn ways_to_add(
             }
         }
     }
+    if let Some(((op, control), movers)) = &term.following
+        && let Some(shifted) = bench.apply(*op, &[&bench.operand(term.operand)], Some(control))
+    {
+        // The other term pays for it.
+        let shifted = Value { price: 0, ..shifted };
+        moved.extend(
+            movers.iter().filter_map(|(op, control)| bench.apply(*op, &[&shifted], Some(control))),
+        );
+    }
     for value in moved.into_iter().filter(|value| value.holds(own)) {
         ways.extend(match sum {
             Some(sum) => joined(bench, sum, &Part { value, own }, want),

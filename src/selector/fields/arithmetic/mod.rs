@@ -22,9 +22,11 @@ use crate::shuffle::bits::{ANY_OCTETS, Bit, Octet, Octets};
 pub use bench::Taste;
 use bench::{Bench, Value};
 
+const LONGEST_QUICK_PERIOD: usize = 32;
+
 /// Most vectors of a block are made alike, so answers are kept.
 pub struct Arithmetic {
-    machine: Machine,
+    pub machine: Machine,
     solved: FxHashMap<(Vec<Octet>, Taste), Option<Graph>>,
 }
 
@@ -35,14 +37,23 @@ impl Arithmetic {
 
     /// `None` if the machine lacks the instructions.
     pub fn solve(&mut self, want: &Octets, taste: Taste) -> Option<&Graph> {
-        let mut periods = (2..=self.machine.len.ilog2()).map(|power| 1 << power);
-        let (period, want) = periods.find_map(|period| Some((period, folded(want, period)?)))?;
+        let (period, want) = self.with_its_period(want)?;
         let solve = || {
             let mut bench = Bench::new(self.machine, taste, period);
             let best = cheapest(&mut bench, &want)?;
             Some(Graph::new(bench.stack, vec![best.at]))
         };
         self.solved.entry((want[..period].to_vec(), taste)).or_insert_with(solve).as_ref()
+    }
+
+    /// Whether it hardly repeats, and so is slow to solve and unlike any other.
+    pub fn is_irregular(&self, want: &Octets) -> bool {
+        folded(want, LONGEST_QUICK_PERIOD).is_none()
+    }
+
+    fn with_its_period(&self, want: &Octets) -> Option<(usize, Octets)> {
+        let mut periods = (2..=self.machine.len.ilog2()).map(|power| 1 << power);
+        periods.find_map(|period| Some((period, folded(want, period)?)))
     }
 }
 

@@ -3,6 +3,7 @@
 //! ```text
 //! by distance    bits of one operand that go equally far       a shift, or a multiply
 //! by element     the same, with a distance for each element    a shift by a vector
+//! by following   the same, but always as far beyond another    that shift, then a multiply
 //! by field       the same bits, to several places              a multiply
 //! ```
 
@@ -36,6 +37,8 @@ pub struct Term {
     pub first_down: i32,
     /// Empty if the bits are in place.
     pub movers: Vec<Mover>,
+    /// Another term's mover, and those that could finish the move from its result.
+    pub following: Option<(Mover, Vec<Mover>)>,
 }
 
 /// Moves by their operand, and by one more key.
@@ -89,7 +92,7 @@ fn by_a_byte(factor: u32) -> Vec<Mover> {
 }
 
 fn shifted(operand: usize, moves: Vec<Move>, down: i32) -> Term {
-    Term { operand, moves, first_down: 0, movers: shifters(down) }
+    Term { operand, moves, first_down: 0, movers: shifters(down), following: None }
 }
 
 /// Term `n` of an operand takes, in each element, the `n`th distance that occurs there.
@@ -108,26 +111,34 @@ fn by_element(by_distance: &Groups<i32>, width: usize, len: usize) -> Option<Vec
         let rank = distances.iter().position(|&down| down == one.down());
         groups.entry((operand, rank)).or_default().push(one);
     }
-    let term = |((operand, _), moves): ((usize, _), Vec<Move>)| {
-        if let Ok(down) = moves.iter().map(|one| one.down()).all_equal_value() {
-            return shifted(operand, moves, down);
-        }
+    let downs_of = |moves: &[Move]| {
         let mut downs = vec![None; 8 * len / width];
         moves.iter().for_each(|one| downs[one.to / width] = Some(one.down()));
+        downs
+    };
+    let shift_each = |downs: &[Option<i32>]| {
         // The elements that it has no bits for are cleared, which may save a mask.
         let amounts = downs.iter().map(|down| down.or(Some(-(width as i32)))).collect_vec();
-        let mut movers = vec![(
-            if width == 16 { Op::ShiftEachH } else { Op::ShiftEachW },
-            each(&amounts, width, 8),
-        )];
+        (if width == 16 { Op::ShiftEachH } else { Op::ShiftEachW }, each(&amounts, width, 8))
+    };
+    let term = |(&(operand, rank), moves): (&(usize, Option<usize>), &Vec<Move>)| {
+        if let Ok(down) = moves.iter().map(|one| one.down()).all_equal_value() {
+            return shifted(operand, moves.clone(), down);
+        }
+        let (downs, first) = (downs_of(moves), downs_of(&groups[&(operand, Some(0))]));
+        let mut beyond =
+            downs.iter().zip(&first).filter_map(|(own, first)| Some((*own)? - (*first)?));
+        let beyond = beyond.all_equal_value().ok().filter(|_| rank > Some(0));
+        let following = beyond.map(|beyond| (shift_each(&first), shifters(beyond)));
+        let mut movers = vec![shift_each(&downs)];
         if width == 16 && downs.iter().all(|&down| down <= Some(0)) {
             let factors =
                 downs.iter().map(|down| Some(down.map_or(0, |down| 1 << -down))).collect_vec();
             movers.push((Op::TimesEachH, each(&factors, 16, 16)));
         }
-        Term { operand, moves, first_down: 0, movers }
+        Term { operand, moves: moves.clone(), first_down: 0, movers, following }
     };
-    Some(groups.into_iter().map(term).collect())
+    Some(groups.iter().map(term).collect())
 }
 
 /// `None` if some factor is too large for every multiply.
@@ -150,7 +161,7 @@ fn by_field(by_distance: &Groups<i32>, len: usize) -> Option<Vec<Term>> {
         let mut movers = by_a_byte(factor);
         movers.push((Op::TimesEachH, each(&vec![Some(factor as i32); len / 2], 16, 16)));
         movers.push((Op::TimesW, Control::Scalar((factor * 0x0001_0001) as i32)));
-        Some(Term { operand, moves, first_down, movers })
+        Some(Term { operand, moves, first_down, movers, following: None })
     };
     fields.into_iter().map(term).collect()
 }

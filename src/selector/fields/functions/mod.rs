@@ -99,7 +99,10 @@ pub fn leaders(candidates: &[Candidate]) -> Vec<&Candidate> {
     let measures: [fn(&Plan) -> u32; 3] =
         [|plan| plan.estimate.ops, |plan| plan.pace(Traffic::default()), |plan| plan.units.permute];
     let best = |measure: fn(&Plan) -> u32| {
-        let rank = |plan: &Plan| { let Cost { ops, nonresident_constants, setup, .. } = plan.estimate; (measure(plan), ops, nonresident_constants, setup) };
+        let rank = |plan: &Plan| {
+            let Cost { ops, nonresident_constants, setup, .. } = plan.estimate;
+            (measure(plan), ops, nonresident_constants, setup)
+        };
         candidates.iter().position_min_by_key(|candidate| rank(&candidate.plan))
     };
     measures.into_iter().filter_map(best).unique().map(|at| &candidates[at]).collect()

@@ -65,7 +65,8 @@ pub fn with_exchanges(mut lowering: Lowering, len: usize) -> Option<Lowering> {
         let proposed = lowering.jobs.iter().flat_map(|job| proposals(job, distance));
         for exchange in proposed.unique().collect_vec() {
             let first = lowering.operands.len() + lowering.helpers.len();
-            let reads = |job: &&mut Job| exchange.operands.iter().any(|one| job.operands.contains(one));
+            let reads =
+                |job: &&mut Job| exchange.operands.iter().any(|one| job.operands.contains(one));
             let readers = lowering.jobs.iter_mut().filter(reads).collect_vec();
             let rewired = readers.iter().map(|job| exchange.rewired(job, first)).collect_vec();
             let before = readers.iter().map(|job| terms(job)).sum::<usize>();

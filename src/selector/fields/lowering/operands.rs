@@ -119,6 +119,11 @@ impl Gatherer {
     }
 
     pub fn finish(self, outputs: Vec<Vector>) -> Lowering {
-        Lowering { operands: self.operands.into_iter().collect(), helpers: Vec::new(), jobs: self.jobs, outputs }
+        Lowering {
+            operands: self.operands.into_iter().collect(),
+            helpers: Vec::new(),
+            jobs: self.jobs,
+            outputs,
+        }
     }
 }

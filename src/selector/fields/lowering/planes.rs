@@ -52,7 +52,8 @@ pub fn lower(wants: &[Octets], window: Window, style: Style, len: usize) -> Opti
     // The job and the lane that has each element.
     let mut computed = FxHashMap::default();
     let to_compute: IndexSet<_, _> = elements().filter(|element| !is_whole(element)).collect();
-    let first_bit = |element: &&[Octet]| element.iter().flat_map(|octet| octet.0).filter_map(Bit::origin).min();
+    let first_bit =
+        |element: &&[Octet]| element.iter().flat_map(|octet| octet.0).filter_map(Bit::origin).min();
     let kinds = match style.keeps_order {
         true => vec![to_compute.into_iter().sorted_by_cached_key(first_bit).collect()],
         false => kinds(to_compute, window),

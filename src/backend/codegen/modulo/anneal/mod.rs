@@ -68,7 +68,8 @@ pub fn search(
     fuel: &mut Fuel,
 ) -> Option<Pipeline> {
     let live = prepared(func, one, machine, Spares::FEWEST)?.1.most_live_vectors();
-    let ([wanted, fewest], registers) = (MARGINS.map(|margin| live + margin), machine.vector_registers);
+    let ([wanted, fewest], registers) =
+        (MARGINS.map(|margin| live + margin), machine.vector_registers);
     (fewest <= registers).then_some(())?;
     let mut spares = Spares { vectors: wanted.min(registers), predicates: 2 };
     let (mut best, mut descents, random) = (None, 0, &mut Rng::with_seed(most.into()));
@@ -85,7 +86,8 @@ pub fn search(
             continue;
         }
         let (problem, room) = (Problem::new(&body), &invariants.room);
-        let (found, lack) = Descent { problem, room, spares, least, fuel, random }.run(most);
+        let (found, lack) =
+            Descent { problem, room, spares, least, fuel, random }.run(most, descents);
         if let Some(schedule) = found.filter(|found| found.interval <= most) {
             most = schedule.interval - 1;
             best = Pipeline::of(invariants, body, schedule).ok().or(best);
@@ -111,9 +113,9 @@ pub fn allows(body: &Body, Schedule { interval, times, forwards, .. }: &Schedule
 
 impl Descent<'_> {
     /// The last schedule, and what stopped the next. It aims below `most`, but may not get there.
-    fn run(mut self, most: u32) -> (Option<Schedule>, Option<Lack>) {
+    fn run(mut self, most: u32, number: usize) -> (Option<Schedule>, Option<Lack>) {
         let tasks = self.problem.nodes.len() as u32;
-        let mut best = match self.first(most) {
+        let mut best = match self.first(most, number) {
             Ok(first) => first,
             Err(lack) => return (None, Some(lack)),
         };
@@ -135,12 +137,12 @@ impl Descent<'_> {
     }
 
     /// One near the bound; or, failing that, one in which trips hardly overlap.
-    fn first(&mut self, most: u32) -> Result<Schedule, Lack> {
+    fn first(&mut self, most: u32, number: usize) -> Result<Schedule, Lack> {
         let (alone, least) = (start::Alone::new(&self.problem), self.least);
         let (tight, loose) = (most.min(least + 1 + least / 4), alone.length().max(least));
         if self.fuel.left() / TIGHT_START >= self.problem.nodes.len() as u32 {
             // If its phases need different units, they must overlap with those of the next trip.
-            let span = if self.random.bool() { tight } else { 3 * tight / 2 };
+            let span = if number % 2 == 1 { tight } else { 3 * tight / 2 };
             if let Ok(found) = self.mended(tight, alone.squeezed(&self.problem, tight, span)) {
                 return Ok(found);
             }
@@ -161,11 +163,21 @@ impl Descent<'_> {
             let mut table = Timetable::new(&self.problem, rows, from(&times, LEEWAY), &allowed);
             let horizon = table.times.iter().max().unwrap_or(&0) + 1 + LEEWAY;
             if !moves::mend(&mut table, horizon, self.fuel, self.random) {
-                return Err(if table.shortage > table.clashes { Lack::Registers } else { Lack::Packets });
+                return Err(if table.shortage > table.clashes {
+                    Lack::Registers
+                } else {
+                    Lack::Packets
+                });
             }
             times = from(&table.times, 0);
-            let Err(taken) = registers::assign(body, rows, &times, &table.forwards, self.room) else {
-                return Ok(Schedule { interval, spares: self.spares, times, forwards: table.forwards });
+            let Err(taken) = registers::assign(body, rows, &times, &table.forwards, self.room)
+            else {
+                return Ok(Schedule {
+                    interval,
+                    spares: self.spares,
+                    times,
+                    forwards: table.forwards,
+                });
             };
             let over = (0..taken.len()).find(|&bank| taken[bank] > self.room.0[bank]);
             let registers = &mut allowed.0[over.unwrap_or(Bank::Scalar as usize)];

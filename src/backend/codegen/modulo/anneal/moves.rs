@@ -66,7 +66,8 @@ impl Suspects {
 pub fn mend(table: &mut Timetable, horizon: i32, fuel: &mut Fuel, random: &mut Rng) -> bool {
     let tasks = table.times.len();
     let patience = |faults: f32| {
-        (PATIENCE[0] + PATIENCE[1] * tasks) * if faults <= NEARLY_THERE.0 { NEARLY_THERE.1 } else { 1 }
+        (PATIENCE[0] + PATIENCE[1] * tasks)
+            * if faults <= NEARLY_THERE.0 { NEARLY_THERE.1 } else { 1 }
     };
     let mut suspects = Suspects { list: Vec::new(), is_listed: vec![false; tasks] };
     let (mut fewest, mut idle) = (faults(table), 0);
@@ -79,10 +80,9 @@ pub fn mend(table: &mut Timetable, horizon: i32, fuel: &mut Fuel, random: &mut R
         let Some(task) = suspects.pick(table, random) else { continue };
         let chosen = random_move(table, task, random);
         let most = faults(table) + HEAT * random.u32(..).trailing_zeros() as f32;
-        let stays_within = |&(task, by): &(TaskId, i32)| (0..horizon).contains(&(table.time(task) + by));
-        if chosen.iter().all(stays_within)
-            && make(table, &chosen, most)
-        {
+        let stays_within =
+            |&(task, by): &(TaskId, i32)| (0..horizon).contains(&(table.time(task) + by));
+        if chosen.iter().all(stays_within) && make(table, &chosen, most) {
             chosen.iter().for_each(|&(task, _)| suspects.add_around(task, table));
         }
         if faults(table) < fewest {
@@ -117,7 +117,8 @@ fn random_move(table: &Timetable, mut task: TaskId, random: &mut Rng) -> Move {
         task = neighbour(table, task, random);
     }
     let reach = REACHES[random.usize(..REACHES.len())];
-    let (by, mut chosen) = (random.i32(1..=reach) * if random.bool() { 1 } else { -1 }, Move::new());
+    let (by, mut chosen) =
+        (random.i32(1..=reach) * if random.bool() { 1 } else { -1 }, Move::new());
     add(&mut chosen, table, task, by, random.f32() >= ALONE);
     if random.f32() < SWAP
         && let Some(&other) = random.choice(table.tasks_at((table.time(task) + by).max(0)))

@@ -48,7 +48,7 @@ impl<'a> Problem<'a> {
             let places = task.writes.iter().chain(&task.reads);
             Node {
                 usage: Usage::of(task.action, Forward::No),
-forwarded_usage: task.least_usage(),
+                forwarded_usage: task.least_usage(),
                 temporaries: places.filter_map(|place| place.temporary()).unique().collect(),
                 ..Node::default()
             }

@@ -57,9 +57,10 @@ fn in_order(problem: &Problem, interval: i32, not_before: impl Fn(TaskId, i32) -
     let mut latest = 0;
     for task in body.task_ids().filter(|&task| body.task(task).serves.is_none()) {
         let links = problem.node(task).links.iter();
-        let ready = links.filter(|link| link.later == task && link.distance == 0).filter_map(|link| {
-            Some(times[link.earlier.index()]? + if link.may_forward { 0 } else { link.latency })
-        });
+        let ready =
+            links.filter(|link| link.later == task && link.distance == 0).filter_map(|link| {
+                Some(times[link.earlier.index()]? + if link.may_forward { 0 } else { link.latency })
+            });
         let earliest = ready.fold(not_before(task, latest), i32::max);
         let family = with_servants(problem, task, 0);
         let added_excess = |time: &i32| {
@@ -69,7 +70,8 @@ fn in_order(problem: &Problem, interval: i32, not_before: impl Fn(TaskId, i32) -
             };
             family.iter().map(added).sum::<u16>()
         };
-        let time = (earliest..=earliest + LONGEST_WAIT).min_by_key(added_excess).unwrap_or(earliest);
+        let time =
+            (earliest..=earliest + LONGEST_WAIT).min_by_key(added_excess).unwrap_or(earliest);
         latest = latest.max(time);
         for (one, offset) in family {
             times[one.index()] = Some(time + offset);

@@ -76,7 +76,9 @@ impl<'a> Timetable<'a> {
         let is_crowded = |&id: &TemporaryId| {
             let (life, bank) = (&self.lives[id.index()], self.problem.bank(id) as usize);
             life.len() as i32 > LONGEST_LIFE * self.interval
-                || [life.start, life.end - 1].iter().any(|&time| self.rows[self.row(time)].live[bank] > self.room[bank])
+                || [life.start, life.end - 1]
+                    .iter()
+                    .any(|&time| self.rows[self.row(time)].live[bank] > self.room[bank])
         };
         row.excess > 0
             || self.shortfalls(task) > 0

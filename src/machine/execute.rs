@@ -59,8 +59,8 @@ pub fn execute(op: Op, operands: &[Argument], len: usize) -> [Vector; 2] {
         Rotate => vector(len, |i| u[(i + amount) & (len - 1)]),
         Delta => delta(u, v, len, strides(len).rev()),
         ReverseDelta => delta(u, v, len, strides(len)),
-        ShuffPair => return exchange([*v, *u], len, strides(len).filter(|s| amount & s != 0)),
-        DealPair => return exchange([*v, *u], len, strides(len).rev().filter(|s| amount & s != 0)),
+        ShuffPair => return exchange([*v, *u], strides(len).filter(|s| amount & s != 0)),
+        DealPair => return exchange([*v, *u], strides(len).rev().filter(|s| amount & s != 0)),
         ShuffB => vector(len, |i| u[i / 2 + i % 2 * len / 2]),
         ShuffH => vector(len, |i| u[i / 4 * 2 + i % 2 + i / 2 % 2 * len / 2]),
         DealB => vector(len, |i| u[2 * i % len + 2 * i / len]),
@@ -189,11 +189,23 @@ fn delta(
     vector(len, |i| data[usize::from(from[i] & 127)])
 }
 
-fn exchange(mut pair: [Vector; 2], len: usize, stages: impl Iterator<Item = usize>) -> [Vector; 2] {
-    let [low, high] = &mut pair;
+fn exchange(mut pair: [Vector; 2], stages: impl Iterator<Item = usize>) -> [Vector; 2] {
+    // With a known stride, a stage is a few vector instructions.
+    fn stage<const STRIDE: usize>([low, high]: &mut [Vector; 2]) {
+        let [low, high] =
+            [low, high].map(|half| half.as_chunks_mut::<STRIDE>().0.as_chunks_mut().0);
+        low.iter_mut().zip(high).for_each(|([_, odd], [even, _])| std::mem::swap(odd, even));
+    }
     for stride in stages {
-        let blocks = low[..len].chunks_exact_mut(2 * stride).zip(high.chunks_exact_mut(2 * stride));
-        blocks.for_each(|(low, high)| low[stride..].swap_with_slice(&mut high[..stride]));
+        match stride {
+            1 => stage::<1>(&mut pair),
+            2 => stage::<2>(&mut pair),
+            4 => stage::<4>(&mut pair),
+            8 => stage::<8>(&mut pair),
+            16 => stage::<16>(&mut pair),
+            32 => stage::<32>(&mut pair),
+            _ => stage::<64>(&mut pair),
+        }
     }
     pair
 }

@@ -22,6 +22,10 @@ use args::{Cli, Command};
 use clap::CommandFactory;
 use output::Output;
 
+/// The search makes many small vectors, on which the system's allocator spends a tenth of a run.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 fn main() -> ExitCode {

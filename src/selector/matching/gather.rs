@@ -60,8 +60,8 @@ pub fn gatherings(
     let keeping = orders.filter(move |&(one, first)| {
         let missed = match alone {
             true if first == 1 => return false,
-            true => needed[0] - one.reads[0] - one.reads[1],
-            false => (needed[0] - one.reads[first]) | (needed[1] - one.reads[1 - first]),
+            true => needed[0] - one.reads()[0] - one.reads()[1],
+            false => (needed[0] - one.reads()[first]) | (needed[1] - one.reads()[1 - first]),
         };
         missed.is_empty() && allowed.contains(one.op)
     });

@@ -24,7 +24,7 @@ pub struct Move {
     pub result: Vector,
     /// For each operand: the lanes of the result that it supplies, and its lanes that are read.
     pub supplies: [LaneSet; 2],
-    pub reads: [LaneSet; 2],
+    reads: OnceLock<[LaneSet; 2]>,
     pub zeros: LaneSet,
 }
 
@@ -211,10 +211,31 @@ impl Move {
         result: Vector,
         place: (usize, usize),
     ) -> Move {
-        let zeros = bytes::lanes_where(&result, |byte| byte == Byte::ZERO);
-        let supplies = [0, 1].map(|operand| bytes::lanes_from(&result, operand));
-        let reads = bytes::lanes_read_of_pair(&result);
-        Move { op, control, place, half, result, supplies, reads, zeros }
+        let first = bytes::lanes_from(&result, 0);
+        // These are nearly all the moves, and each lane of theirs is from one operand or the other.
+        let (second, zeros) = match op {
+            Op::Align | Op::ShuffPair | Op::DealPair => {
+                (LaneSet::below(place.0) - first, LaneSet::default())
+            }
+            _ => (
+                bytes::lanes_from(&result, 1),
+                bytes::lanes_where(&result, |byte| byte == Byte::ZERO),
+            ),
+        };
+        Move {
+            op,
+            control,
+            place,
+            half,
+            result,
+            supplies: [first, second],
+            reads: OnceLock::new(),
+            zeros,
+        }
+    }
+
+    pub fn reads(&self) -> &[LaneSet; 2] {
+        self.reads.get_or_init(|| bytes::lanes_read_of_pair(&self.result))
     }
 
     fn bind(&self, want: &Vector, len: usize, operands: &mut [Holder; 2]) -> bool {
@@ -244,6 +265,11 @@ impl Move {
 
     /// Puts each byte of `want` where this move would take it from.
     fn ask(&self, want: &Vector, operands: &mut [Vector; 2]) {
+        if let (Op::Align, Some(offset), MAX_LANES) = (self.op, self.control, self.place.0) {
+            let (low, high) = want.split_at(MAX_LANES - offset as usize);
+            operands[1][offset as usize..].copy_from_slice(low);
+            return operands[0][..offset as usize].copy_from_slice(high);
+        }
         if (self.supplies[0] | self.supplies[1]).count() < MAX_LANES {
             return bytes::demands(&self.result)
                 .for_each(|(to, operand, from)| operands[operand][from] = want[to]);

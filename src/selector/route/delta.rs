@@ -40,20 +40,34 @@ impl Direction {
 
 /// The control that carries each `(to, from)` byte, unless two paths collide.
 pub fn control(paths: impl Iterator<Item = (usize, usize)>, direction: Direction) -> Option<Table> {
-    let mut table = Table::FREE;
-    for (to, from) in paths {
+    match direction {
+        Direction::Down => settings(paths, |stride| stride - 1),
+        Direction::Up => settings(paths, |stride| !(2 * stride - 1)),
+    }
+}
+
+/// `to_go` has the stages that come after the one with a stride.
+fn settings(
+    mut paths: impl Iterator<Item = (usize, usize)>,
+    to_go: impl Fn(usize) -> usize,
+) -> Option<Table> {
+    // For each lane: the stages that must be crossed there, and in the high byte those that must not.
+    let mut needs = [0u16; MAX_LANES];
+    paths.try_for_each(|(to, from)| {
         let crossed = (to ^ from) & 127;
-        let mut agrees = true;
+        let (own, mut clashes) = ((crossed | !crossed << 8) as u16, 0);
         // For 64 lanes the top stage is straight everywhere, and hardware ignores its bit.
         for stride in [1, 2, 4, 8, 16, 32, 64] {
-            let to_go = if direction == Direction::Down { stride - 1 } else { !(2 * stride - 1) };
-            agrees &= table.require((to ^ crossed & to_go) & 127, crossed as u8, stride as u8);
+            let needs = &mut needs[(to ^ crossed & to_go(stride)) & 127];
+            clashes |= *needs & (0x101 * stride as u16);
+            *needs |= own & (0x101 * stride as u16);
         }
-        if !agrees {
-            return None;
-        }
-    }
-    Some(table)
+        (clashes & !own == 0).then_some(())
+    })?;
+    Some(Table {
+        bits: needs.map(|both| both as u8),
+        care: needs.map(|both| (both | both >> 8) as u8),
+    })
 }
 
 /// Whether two lanes of one last switch want different bytes that must both arrive on one input of it.

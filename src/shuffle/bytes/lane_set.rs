@@ -28,6 +28,12 @@ impl LaneSet {
         Self(BitArray::new(words))
     }
 
+    /// All the lanes of a vector of `len`.
+    pub fn below(len: usize) -> Self {
+        let all = u128::MAX >> (MAX_LANES - len);
+        Self(BitArray::new(std::array::from_fn(|word| (all >> (word * WORD)) as usize)))
+    }
+
     pub fn insert(&mut self, lane: usize) {
         self.0.data[lane / WORD] |= 1 << (lane % WORD);
     }

@@ -19,6 +19,8 @@ pub struct Layer {
 /// Where a bit may be: a set of lane places, and the pool.
 pub type Places = u8;
 pub const POOL: usize = 7;
+/// [`Places`] for each bit of an index.
+pub type EachBit = [u16; 16];
 
 impl Layer {
     /// Carries `taken` along the `lanes`, and returns what is left over for the pool.
@@ -41,27 +43,34 @@ impl Layer {
         1 << self.waiting.max(self.least_waiting)
     }
 
-    /// Where a bit can be before this layer, to be in one of the places `after` it.
-    pub(super) fn before(self, after: Places, lane_bits: usize) -> Places {
+    /// Where each bit can be before this layer, to be in one of its places `after` it. All bits at
+    /// once, and without branches, this is a few vector instructions.
+    pub(super) fn before(self, after: &EachBit, lane_bits: usize) -> EachBit {
         // In these words bit 0 and the `top` bit are the pool, and the lane places lie between.
-        let (lanes, top) = ((1u32 << lane_bits) - 1, 2 << lane_bits);
-        let open = (lanes & !u32::from(self.clear)) << 1;
-        let passable = (lanes & !u32::from(self.control)) << 1;
-        let (ends, to_pool) = (u32::from(after) << 1 & open, after >> POOL == 1);
-        let (mut up, mut down) =
-            ((ends | if to_pool { top } else { 0 }) >> 1, (ends | u32::from(to_pool)) << 1);
-        // Each end spreads back along the ride, over places that no other bit exchanges at. Three
-        // doublings reach across all seven.
-        let (mut clear_below, mut clear_above) = (passable, passable);
-        for distance in [1, 2, 4] {
-            up |= (up & clear_below) >> distance;
-            down |= (down & clear_above) << distance;
-            clear_below &= clear_below << distance;
-            clear_above &= clear_above >> distance;
+        let (lanes, top) = ((1u16 << lane_bits) - 1, 2 << lane_bits);
+        let open = (lanes & !u16::from(self.clear)) << 1;
+        let passable = (lanes & !u16::from(self.control)) << 1;
+        let all_if = |holds: bool| u16::from(holds).wrapping_neg();
+        let [may_ascend, may_descend] = [true, false].map(|way| all_if(self.descends != Some(way)));
+        let pool = (top | 1) & all_if(self.takes.is_none());
+        let mut before = *after;
+        for places in &mut before {
+            let (ends, to_pool) = (*places << 1 & open, *places >> POOL);
+            let (mut up, mut down) =
+                ((ends | to_pool.wrapping_neg() & top) >> 1, (ends | to_pool) << 1);
+            // Each end spreads back along the ride, over places that no other bit exchanges at. Three
+            // doublings reach across all seven.
+            let (mut clear_below, mut clear_above) = (passable, passable);
+            for distance in [1, 2, 4] {
+                up |= (up & clear_below) >> distance;
+                down |= (down & clear_above) << distance;
+                clear_below &= clear_below << distance;
+                clear_above &= clear_above >> distance;
+            }
+            let boards = up & may_ascend | down & may_descend;
+            let from_pool = u16::from(boards & pool != 0) << POOL;
+            *places = *places & !u16::from(self.control) | (boards & open) >> 1 | from_pool;
         }
-        let boards = if self.descends == Some(true) { 0 } else { up }
-            | if self.descends == Some(false) { 0 } else { down };
-        let from_pool = boards & (top | 1) != 0 && self.takes.is_none();
-        after & !self.control | ((boards & open) >> 1) as u8 | u8::from(from_pool) << POOL
+        before
     }
 }

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::layer::{Layer, POOL, Places};
+use super::layer::{EachBit, Layer, POOL, Places};
 use super::{Bit, MAX_LAYERS, Routing};
 use crate::selector::route::Fuel;
 
@@ -42,6 +42,8 @@ pub struct LayerSearch<'a> {
     pub best: Option<Routing>,
     unrouted: u32,
     taken_places: u8,
+    /// Where each bit may end.
+    ends: EachBit,
     /// Bits that must come from the pool to a lane place, each of which needs a layer to take it.
     must_enter: u32,
     /// The spans around each place; the pool is in none.
@@ -74,6 +76,10 @@ impl<'a> LayerSearch<'a> {
             best: None,
             unrouted: (1 << bits.len()) - 1,
             taken_places: 0,
+            ends: std::array::from_fn(|bit| {
+                let ends = |bit: &Bit| bit.straight | bit.inverted | u8::from(bit.may_pool) << POOL;
+                bits.get(bit).map_or(0, ends).into()
+            }),
             must_enter: bits.iter().enumerate().map(enters).sum(),
             claimed_exits: std::array::from_fn(|span| {
                 (0..lane_bits).map(|bit| around[bit][span] & unfit[bit][0][span]).sum()
@@ -116,18 +122,20 @@ impl<'a> LayerSearch<'a> {
             return;
         }
         // Every bit must still have a way. The one with the fewest goes next, so as to fail soonest.
-        let (mut fewest, mut next) = (u32::MAX, None);
+        let (hopeful, freedoms) = self.hopeful();
+        let displaced = self.now.layers.iter().fold(0, |all, layer| all | u32::from(layer.control));
+        let (mut fewest, mut next) = (u16::MAX, None);
         for bit in (0..self.bits.len()).filter(|bit| self.unrouted >> bit & 1 == 1) {
-            let Some(hopeful) = self.hopeful(bit) else { return };
-            let displaced =
-                self.now.layers.iter().any(|layer| u32::from(layer.control) >> bit & 1 == 1);
-            let freedom = hopeful.iter().map(|places| places.count_ones()).sum::<u32>()
-                + if displaced { 0 } else { 100 };
+            if hopeful[0][bit] >> if bit < self.lane_bits { bit } else { POOL } & 1 == 0 {
+                return;
+            }
+            let freedom = freedoms[bit] + if displaced >> bit & 1 == 1 { 0 } else { 100 };
             if freedom <= fewest {
-                (fewest, next) = (freedom, Some((bit, hopeful)));
+                (fewest, next) = (freedom, Some(bit));
             }
         }
-        let Some((bit, hopeful)) = next else { return };
+        let Some(bit) = next else { return };
+        let hopeful = std::array::from_fn(|time| hopeful[time][bit] as Places);
         let walk = Walk {
             bit,
             rides_left: self.max_rides,
@@ -142,16 +150,19 @@ impl<'a> LayerSearch<'a> {
         self.unrouted ^= 1 << bit;
     }
 
-    /// From where `bit` can reach an end, at each time; `None` if not from its start.
-    fn hopeful(&self, bit: usize) -> Option<[Places; MAX_LAYERS + 1]> {
-        let Bit { straight, inverted, may_pool, .. } = self.bits[bit];
-        let mut hopeful = [0; MAX_LAYERS + 1];
-        hopeful[self.now.layers.len()] =
-            (straight | inverted) & !self.taken_places | u8::from(may_pool) << POOL;
-        for (time, layer) in self.now.layers.iter().enumerate().rev() {
-            hopeful[time] = layer.before(hopeful[time + 1], self.lane_bits);
+    /// From where each bit can reach an end, at each time; and from how many places in all.
+    fn hopeful(&self) -> ([EachBit; MAX_LAYERS + 1], EachBit) {
+        let (mut hopeful, mut freedoms) =
+            ([EachBit::default(); MAX_LAYERS + 1], EachBit::default());
+        let mut places = self.ends.map(|ends| ends & !u16::from(self.taken_places));
+        for time in (0..=self.now.layers.len()).rev() {
+            if let Some(layer) = self.now.layers.get(time) {
+                places = layer.before(&places, self.lane_bits);
+            }
+            hopeful[time] = places;
+            (0..places.len()).for_each(|bit| freedoms[bit] += places[bit].count_ones() as u16);
         }
-        (hopeful[0] >> if bit < self.lane_bits { bit } else { POOL } & 1 == 1).then_some(hopeful)
+        (hopeful, freedoms)
     }
 
     /// Continues a path that is at `place`, or in the pool, before layer `time`.

@@ -1,6 +1,7 @@
 //! Peels the last instruction off one want, or off two that are the halves of its result.
 
 use arrayvec::ArrayVec;
+use itertools::Either;
 
 use super::MAX_SOURCES;
 use super::composer::{Allowance, Composer, Found, Wants};
@@ -116,23 +117,21 @@ impl Composer<'_> {
             Allowance { reuses: if is_rough { 0 } else { allowance.reuses }, ..allowance };
         // One instruction, used once, makes only one of the operands.
         let candidates = match (allowance.ops, allowance.reuses) {
-            (2, 0) => moves.with_an_operand_unmoved(targets[0]),
-            _ => moves.all.iter().collect(),
+            (2, 0) => Either::Left(moves.with_an_operand_unmoved(targets[0]).into_iter()),
+            _ => Either::Right(moves.all.iter()),
         };
         let splits_elements = |one: &Move| {
-            one.op.class().permutes()
-                && one
-                    .control
-                    .is_some_and(|control| control & (i32::from(allowance.element) - 1) != 0)
+            one.control.is_some_and(|control| control & (i32::from(allowance.element) - 1) != 0)
+                && one.op.class().permutes()
         };
-        for first in
-            candidates.into_iter().filter(|one| allowed.contains(one.op) && !splits_elements(one))
-        {
-            let halves = match (&shapes[..], first.other_half()) {
+        for first in candidates.filter(|one| allowed.contains(one.op) && !splits_elements(one)) {
+            let halves = match &shapes[..] {
                 // Half of such a pair is also an instruction by itself.
-                ([_], _) if first.op.class() == Class::DoubleAlu => continue,
-                ([only], _) => &[(first, only)][..],
-                ([low, high], Some(second)) => &[(first, low), (second, high)][..],
+                [_] if first.op.class() == Class::DoubleAlu => continue,
+                [only] => &[(first, only)][..],
+                [low, high] if first.half.is_some() => {
+                    &[(first, low), (first.other_half()?, high)][..]
+                }
                 _ => continue,
             };
             if halves.iter().any(|(half, shape)| half.zeros.meets(shape.nonzero)) {

@@ -204,6 +204,51 @@ fn more_effort_never_gives_a_slower_loop() {
     );
 }
 
+/// Samples of whole bytes and of bits, small enough to solve many.
+fn small_samples(count: usize, suits: impl Fn(&str) -> bool) -> Vec<String> {
+    let (mut random, count) = (random(), common::setting("CASES").map_or(count, |n| n as usize));
+    let samples = (0..).map(|number| match number % 3 {
+        0 => Sample::random_bits(&mut random),
+        _ => Sample::random(&mut random),
+    });
+    let small = samples.filter(|sample| sample.sizes().iter().sum::<usize>() <= 16);
+    small.map(|sample| sample.text).filter(|text| suits(text)).take(count).collect()
+}
+
+fn aligned_cycles(text: &str) -> u32 {
+    streamed(&conversion(text), &Options::new().aligned(true)).cycles()
+}
+
+#[test]
+fn renumbering_arrays_never_changes_a_loop() {
+    let mut texts = small_samples(16, |text| text.matches(',').count() >= 2);
+    texts.push("a:32 b:32, c:32 d:32 e:32 f:32 g:32 -> g, d, e c f _:32 b a".into());
+    texts.into_par_iter().for_each(|text| {
+        let reversed = text.split(" -> ").map(|side| side.rsplit(", ").join(", ")).join(" -> ");
+        assert_eq!(aligned_cycles(&text), aligned_cycles(&reversed), "{text}");
+    });
+}
+
+#[test]
+fn a_hole_is_never_slower_than_a_constant() {
+    let mut texts = small_samples(16, |text| text.split(" -> ").last().unwrap().contains('_'));
+    texts.push("a b c d:16 e:16 f:16 -> b c f e a d 0 _:8".into());
+    texts.into_par_iter().for_each(|text| {
+        let ((left, right), with_holes) = (text.split_once(" -> ").unwrap(), aligned_cycles(&text));
+        for constant in ["0:", "1:"] {
+            let filled = format!("{left} -> {}", right.replace("_:", constant));
+            assert!(with_holes <= aligned_cycles(&filled), "{filled}");
+        }
+    });
+}
+
+#[test]
+fn bits_that_are_transposed_move_in_rounds() {
+    let planes = "(a:1 b:1 c:1 d:1 e:1 f:1 g:1 h:1)*8 -> a*8, b*8, c*8, d*8, e*8, f*8, g*8, h*8";
+    // A term for each of the 64 bits would take 40 packets.
+    assert!(aligned_cycles(planes) <= 32);
+}
+
 #[test]
 fn only_a_side_that_is_unaligned_pays() {
     let cycles =
@@ -350,7 +395,7 @@ fn clang_and_llc_both_compile_the_ir_of_a_loop_that_carries_vectors() {
 fn two_stages_beat_one_where_small_fields_lie_beside_a_large_one() {
     let split = conversion("d:16 m:16 s:96 q:1024 -> d, m, s, q");
     let found = streamed(&split, &Options::new().aligned(true));
-    assert!(found.cycles() <= found.floor() * 2, "{}", found.cycles());
+    assert!(found.cycles() <= found.floor() * 5 / 4, "{}", found.cycles());
 }
 
 #[test]

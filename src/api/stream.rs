@@ -9,6 +9,7 @@ use crate::error::{Error, Result, invalid};
 use crate::machine::{Convention, Machine, Op};
 use crate::selector::fields::Stages;
 use crate::selector::search::{self, Options, Planner, Selection, Winner};
+use crate::shuffle::array_order::ArrayOrder;
 use crate::shuffle::bits::Octet;
 use crate::shuffle::conversion::Conversion;
 
@@ -48,11 +49,15 @@ pub struct Stream {
 /// If an option is not allowed, or the caller's restrictions leave no function.
 pub fn stream(conversion: &Conversion, options: &Options) -> Result<Stream> {
     let machine = options.machine(conversion.vector_bytes)?.with_saved_scalars();
-    let arrays = Arrays::of(conversion, options.aligned, options.strided);
+    let order = ArrayOrder::of(conversion);
+    let reordered = (!order.is_the_callers()).then(|| order.applied(conversion)).transpose()?;
+    let planned = reordered.as_ref().unwrap_or(conversion);
+    let mut arrays = Arrays::of(planned, options.aligned, options.strided);
+    arrays.all.iter_mut().for_each(|array| array.number = order.0[array.number]);
     check_needs(&arrays, &machine)?;
     let distance = options.prefetch_distance()?;
 
-    let mut planner = Stages::new(conversion, options, machine);
+    let mut planner = Stages::new(planned, options, machine);
     let winners = search::quickest_loops(
         &mut planner,
         &arrays,
@@ -61,7 +66,7 @@ pub fn stream(conversion: &Conversion, options: &Options) -> Result<Stream> {
         options,
     );
     let winners = winners.ok_or(Error::NoSequence)?;
-    let block = block_of(&winners[0], planner.lower_bound(), conversion, &machine)?;
+    let block = block_of(&winners[0], &order, planner.lower_bound(), conversion, &machine)?;
     let hints: Vec<Hint> = winners
         .iter()
         .map(|winner| (winner.version.aligned.name(), winner.schedule.clone()))
@@ -108,11 +113,12 @@ fn check_needs(arrays: &Arrays, machine: &Machine) -> Result<()> {
 
 fn block_of(
     winner: &Winner,
+    order: &ArrayOrder,
     lower_bound: u32,
     conversion: &Conversion,
     machine: &Machine,
 ) -> Result<Program> {
-    let sequence = winner.version.sequence.clone();
+    let sequence = winner.version.sequence.renumbered(&order.vectors(conversion));
     let kernel =
         codegen::kernel(&sequence, Convention::Kernel, machine).ok_or(Error::NoSequence)?;
     let selection = Selection { strategy: winner.strategy, sequence, kernel, lower_bound };

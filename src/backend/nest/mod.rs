@@ -84,7 +84,7 @@ pub struct Array {
 /// What a stream is called with.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Arrays {
-    /// The inputs that are read, and then the outputs.
+    /// The inputs that are read, and then the outputs; each in the order of a block, not of the pointers.
     pub all: Vec<Array>,
     /// How many pointers there are for inputs, read or not, and for outputs.
     pub pointers: [usize; 2],

@@ -9,6 +9,7 @@ mod files;
 mod json;
 mod list;
 mod output;
+mod progress;
 mod rearrange;
 mod rewrite;
 mod solve;

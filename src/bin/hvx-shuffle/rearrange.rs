@@ -5,14 +5,14 @@ use hvx_shuffle::{Module, Pattern, rearrange};
 use crate::args::{Emit, Flags, Header, MaskSource};
 use crate::output::Output;
 use crate::solve::Source;
-use crate::{Outcome, json, text};
+use crate::{Outcome, json, progress, text};
 
 pub fn run(source: &MaskSource, header: &Header, flags: &Flags, output: &Output) -> Outcome {
     let header = output.beside(header.header.as_deref(), source.file.as_deref())?;
     let source = Source::read(source, output)?;
     let (name, pattern) = read_pattern(&source, flags)?;
     Module::check_names([name.as_str()]).into_iter().try_for_each(|verdict| verdict)?;
-    let function = rearrange(&pattern, &flags.settings.options)?;
+    let function = progress::searching(|| rearrange(&pattern, &flags.settings.options))?;
     let code = match flags.emit {
         Emit::Asm => function.assembly(&name)?,
         Emit::C => function.c_source(&name, &text::command_line(source.piped()))?,

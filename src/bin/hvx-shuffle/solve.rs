@@ -1,18 +1,16 @@
 //! Solving one mask or a batch, and printing the result in the chosen language.
 
-use std::io::IsTerminal;
 use std::path::Path;
 
 use hvx_shuffle::internals::{Shuffle, catalogue, parse};
 use hvx_shuffle::{Error, Module, Options, Program, select_all, select_block};
-use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
 use crate::args::{Flags, Header, MaskSource};
 use crate::batch::{self, Request};
 use crate::output::Output;
 use crate::text::Text;
-use crate::{Outcome, files, warn};
+use crate::{Outcome, files, progress, warn};
 
 pub struct Given {
     pub name: String,
@@ -103,7 +101,7 @@ pub fn one(source: &MaskSource, header: &Header, flags: &Flags, output: &Output)
     let Given { name, shuffle } = read_mask(&source, flags)?;
     Module::check_names([name.as_str()]).into_iter().try_for_each(|verdict| verdict)?;
     let mut text = Text::new(flags.emit, source.piped(), header);
-    for program in programs(&[&shuffle], &flags.settings.options) {
+    for program in progress::searching(|| programs(&[&shuffle], &flags.settings.options)) {
         text.push(&name, &program?)?;
     }
     text.write(output)
@@ -134,19 +132,20 @@ pub fn batch(path: &Path, header: &Header, flags: &Flags, output: &Output) -> Ou
     });
     warn(&place, &warnings.collect_vec());
 
-    let progress = std::io::stderr().is_terminal().then(|| progress_bar(requests.len()));
     let (mut text, mut rest) = (Text::new(flags.emit, None, header), &requests[..]);
-    while let Some(share @ [_, ..]) = rest.split_off(..share_length(rest, flags)) {
-        let shuffles = share.iter().map(|request| &request.shuffle).collect_vec();
-        for (Request { line, name, .. }, program) in
-            share.iter().zip(programs(&shuffles, &flags.settings.options))
-        {
-            let pushed = program.map_err(Into::into).and_then(|program| text.push(name, &program));
-            pushed.map_err(|error| format!("{place}line {line}: {error}"))?;
+    progress::counting(requests.len(), |bar| -> Outcome {
+        while let Some(share @ [_, ..]) = rest.split_off(..share_length(rest, flags)) {
+            let shuffles = share.iter().map(|request| &request.shuffle).collect_vec();
+            let programs = programs(&shuffles, &flags.settings.options);
+            for (Request { line, name, .. }, program) in share.iter().zip(programs) {
+                let pushed =
+                    program.map_err(Into::into).and_then(|program| text.push(name, &program));
+                pushed.map_err(|error| format!("{place}line {line}: {error}"))?;
+            }
+            bar.inc(share.len() as u64);
         }
-        progress.iter().for_each(|bar| advance(bar, share.len()));
-    }
-    progress.inspect(ProgressBar::finish_and_clear);
+        Ok(())
+    })?;
     text.write(output)
 }
 
@@ -183,19 +182,4 @@ fn share_length(requests: &[Request], flags: &Flags) -> usize {
                 .jobs
                 .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)),
     )
-}
-
-fn advance(bar: &ProgressBar, masks: usize) {
-    // A short batch is over before a bar could be read.
-    if bar.is_hidden() && bar.elapsed().as_millis() > 300 {
-        bar.set_draw_target(indicatif::ProgressDrawTarget::stderr());
-    }
-    bar.inc(masks as u64);
-}
-
-fn progress_bar(count: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:40} {pos}/{len} masks, {eta} left");
-    let bar =
-        ProgressBar::with_draw_target(Some(count as u64), indicatif::ProgressDrawTarget::hidden());
-    bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }

@@ -6,7 +6,7 @@ use hvx_shuffle::{Module, stream};
 use crate::args::{Emit, Flags, Header, MaskSource};
 use crate::output::Output;
 use crate::solve::{Given, Source, read_mask};
-use crate::{Outcome, json, text, warn};
+use crate::{Outcome, json, progress, text, warn};
 
 pub fn run(source: &MaskSource, header: &Header, flags: &Flags, output: &Output) -> Outcome {
     let header = output.beside(header.header.as_deref(), source.file.as_deref())?;
@@ -16,7 +16,7 @@ pub fn run(source: &MaskSource, header: &Header, flags: &Flags, output: &Output)
     let is_written = matches!(shuffle, Shuffle::Conversion(_));
     let (conversion, warning) = shuffle.into_conversion();
     warn("", warning.as_slice());
-    let stream = stream(&conversion, &flags.settings.options)?;
+    let stream = progress::searching(|| stream(&conversion, &flags.settings.options))?;
     let code = match flags.emit {
         Emit::Asm => stream.assembly(&name)?,
         Emit::C => stream.c_source(&name, &text::command_line(source.piped()))?,

@@ -129,12 +129,13 @@ fn stagings(conversion: &Conversion) -> Vec<Staging> {
         conversion.octets.iter().flat_map(|octet| octet.sources()).unique().collect_vec();
 
     let mut all: Vec<Staging> = Vec::new();
-    if let outputs @ 3.. = conversion.output_sizes().len() {
-        all.extend((1..outputs).map(|cut| parted(&as_given, &|byte| uses[byte][0].0 < cut)));
+    for small in smaller_arrays(conversion.output_sizes()) {
+        all.push(parted(&as_given, &|byte| small.contains(&uses[byte][0].0)));
     }
-    if let sizes @ [_, _, _, ..] = conversion.input_sizes() {
-        let ends = (1..sizes.len()).map(|cut| sizes[..cut].iter().sum::<usize>());
-        all.extend(ends.map(|end| parted(&as_wanted, &|byte| byte < end)));
+    let sizes = conversion.input_sizes();
+    let input_of = (0..).zip(sizes).flat_map(|(input, &size)| vec![input; size]).collect_vec();
+    for small in smaller_arrays(sizes) {
+        all.push(parted(&as_wanted, &|byte| small.contains(&input_of[byte])));
     }
     let runs =
         as_given.chunk_by(|&one, &next| uses[one] == uses[next]).map(Vec::from).collect_vec();
@@ -147,4 +148,10 @@ fn stagings(conversion: &Conversion) -> Vec<Staging> {
     };
     all.sort_by_key(|arrays| arrays.iter().map(odd_bytes).sum::<usize>());
     all
+}
+
+/// Of three arrays or more: the smallest, the two smallest, and so on to all but one.
+fn smaller_arrays(sizes: &[usize]) -> Vec<Vec<usize>> {
+    let by_size = (0..sizes.len()).sorted_by_key(|&array| sizes[array]).collect_vec();
+    (1..sizes.len()).filter(|_| sizes.len() >= 3).map(|count| by_size[..count].to_vec()).collect()
 }

@@ -50,6 +50,17 @@ pub struct Trace<'a, S> {
 }
 
 impl Sequence {
+    /// With each input at its number among `inputs`, and each output likewise.
+    pub fn renumbered(&self, [inputs, outputs]: &[Vec<usize>; 2]) -> Sequence {
+        let moved = |arg| if let Arg::Input(input) = arg { Arg::Input(inputs[input]) } else { arg };
+        let mut new = self.clone();
+        new.steps.iter_mut().flat_map(|step| &mut step.args).for_each(|arg| *arg = moved(*arg));
+        for (output, &number) in self.outputs.iter().zip(outputs) {
+            new.outputs[number] = output.map(moved);
+        }
+        new
+    }
+
     /// Whether `arg` is the same for every input.
     pub fn is_constant(&self, arg: Arg) -> bool {
         match arg {

@@ -23,7 +23,7 @@ pub fn is_meant(source: &Source, flags: &Flags) -> bool {
 
 pub fn run(source: &Source, flags: &Flags, output: &Output) -> Outcome {
     let (name, pattern) = read_pattern(source, flags)?;
-    let function = rearrange(&pattern, &flags.settings.options)?;
+    let function = crate::progress::searching(|| rearrange(&pattern, &flags.settings.options))?;
     let mut text = format!("{BOLD}{name}: {pattern}{BOLD:#}\n");
     for (heading, lines) in tiling(&function) {
         writeln!(text, "\n{BOLD}{heading}{BOLD:#}\n{}", lines.join("\n"))?;

@@ -12,6 +12,8 @@ pub use crate::api::decode::split_row;
 use crate::error::Result;
 use crate::machine::Instruction;
 pub use crate::readers::notation::{Shuffle, parse};
+pub use crate::rewrite::loops::{is_hopeful as may_have_loops_to_lift, lift as lift_loops};
+pub use crate::rewrite::replace_shuffles;
 use crate::selector::search::{self, Options};
 use crate::selector::strategy::Stop;
 use crate::shuffle::conversion::Conversion;

@@ -87,6 +87,7 @@ impl Settings {
             "parallel" => options = options.parallel(one_of(&TRUTHS, value)?),
             "vector_registers" => options = options.vector_registers(count()?),
             "predicate_registers" => options = options.predicate_registers(count()?),
+            "lift" => options = options.lift_loops(one_of(&TRUTHS, value)?),
             "skip" => options = words(value).fold(options, Options::skip_function),
             "instructions" => {
                 let known = |word| {
@@ -120,6 +121,10 @@ impl Settings {
 
     pub fn objective(&self) -> Objective {
         self.options.objective
+    }
+
+    pub fn lifts_loops(&self) -> bool {
+        self.options.lifts_loops
     }
 
     pub fn element_bytes(&self) -> Option<usize> {

@@ -2,7 +2,11 @@
 
 use std::fmt;
 
+use indexmap::IndexMap;
 use itertools::Itertools;
+
+use super::scan::Function;
+use crate::shuffle::conversion::Conversion;
 
 /// Why a shuffle stays as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,9 +51,15 @@ pub struct FunctionReport {
     pub(super) replaced: usize,
     pub(super) ops: u32,
     pub(super) left: Vec<Reason>,
+    pub(super) lifted: Vec<Conversion>,
 }
 
 impl FunctionReport {
+    pub(super) fn of(function: &Function) -> FunctionReport {
+        let name = function.name[1..].into();
+        FunctionReport { name, replaced: 0, ops: 0, left: Vec::new(), lifted: Vec::new() }
+    }
+
     /// As the module spells it, without the `@`.
     pub fn name(&self) -> &str {
         &self.name
@@ -70,6 +80,11 @@ impl FunctionReport {
     pub fn left(&self) -> impl ExactSizeIterator<Item = &str> {
         self.left.iter().map(|reason| reason.words())
     }
+
+    /// The conversion of each loop that now calls a stream.
+    pub fn lifted(&self) -> &[Conversion] {
+        &self.lifted
+    }
 }
 
 /// A module after [`rewrite`](crate::rewrite()).
@@ -80,12 +95,25 @@ pub struct Rewritten {
 }
 
 impl Rewritten {
+    /// With the loops that were lifted in an `earlier` form of the module.
+    pub(super) fn after(mut self, earlier: &Rewritten) -> Rewritten {
+        let mut lifted: IndexMap<&str, _> =
+            earlier.reports.iter().map(|report| (report.name(), report)).collect();
+        for report in &mut self.reports {
+            if let Some(earlier) = lifted.shift_remove(report.name()) {
+                report.lifted.clone_from(&earlier.lifted);
+            }
+        }
+        self.reports.extend(lifted.into_values().cloned());
+        self
+    }
+
     /// The text of the module.
     pub fn module(&self) -> &str {
         &self.module
     }
 
-    /// Each function that has shuffles or was changed, in order.
+    /// Each function that has shuffles or had some replaced, in order; then any other that had a loop lifted.
     pub fn functions(&self) -> &[FunctionReport] {
         &self.reports
     }
@@ -100,10 +128,23 @@ impl Rewritten {
         self.reports.iter().map(|report| report.left.len()).sum()
     }
 
+    /// How many loops were [lifted](FunctionReport::lifted).
+    pub fn lifted(&self) -> usize {
+        self.reports.iter().map(|report| report.lifted.len()).sum()
+    }
+
     /// For people: a line for each of the [`functions`](Self::functions), and one with the totals.
     pub fn summary(&self) -> String {
         let functions = self.reports.iter().map(|report| format!("{report}\n")).join("");
-        format!("{functions}shuffles in all: replaced {}, left {}", self.replaced(), self.left())
+        let loops = match self.lifted() {
+            0 => String::new(),
+            count => format!("; loops lifted {count}"),
+        };
+        format!(
+            "{functions}shuffles in all: replaced {}, left {}{loops}",
+            self.replaced(),
+            self.left()
+        )
     }
 }
 
@@ -114,6 +155,7 @@ impl fmt::Display for FunctionReport {
             write!(f, " (ops {})", self.ops)?;
         }
         let mut reasons = self.left.iter().sorted().dedup_with_count();
-        reasons.try_for_each(|(count, reason)| write!(f, ", left {count} ({})", reason.words()))
+        reasons.try_for_each(|(count, reason)| write!(f, ", left {count} ({})", reason.words()))?;
+        self.lifted.iter().try_for_each(|conversion| write!(f, ", lifted `{conversion}`"))
     }
 }

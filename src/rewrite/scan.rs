@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
 use crate::readers::ir::{Name, Token, tokens};
 
 const MAX_ATTRIBUTE_TOKENS: usize = 1 << 16;
+const MAX_BODY_TOKENS: usize = 1 << 22;
 
 pub struct Function<'a> {
     pub name: &'a str,
@@ -18,9 +20,17 @@ pub struct Function<'a> {
     pub body: Range<usize>,
     pub shuffles: usize,
     pub has_vectors: bool,
+    pub has_stores: bool,
     groups: Vec<&'a str>,
-    pub cpu: Option<&'a str>,
-    pub features: Option<&'a str>,
+    pub attributes: Attributes<'a>,
+}
+
+impl Function<'_> {
+    /// Those of its body; `None` past the limit.
+    pub fn tokens<'a>(&self, module: &'a str) -> Option<Vec<Token<'a>>> {
+        let within = tokens(module, self.body.start).take_while(|token| token.at < self.body.end);
+        Some(within.take(MAX_BODY_TOKENS).collect_vec()).filter(|all| all.len() < MAX_BODY_TOKENS)
+    }
 }
 
 pub struct Outline<'a> {
@@ -30,12 +40,16 @@ pub struct Outline<'a> {
     pub flags: Attributes<'a>,
     /// The `uselistorder` directives, which any change to the uses of a value makes invalid.
     pub use_list_orders: Vec<Range<usize>>,
+    /// Where the definition of each named type starts, and of each list of metadata, by its spelling.
+    pub definitions: FxHashMap<&'a str, usize>,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Attributes<'a> {
     pub cpu: Option<&'a str>,
     pub features: Option<&'a str>,
+    /// Whether the function is to be small, or not optimised at all.
+    pub shuns_speed: bool,
 }
 
 impl<'a> Attributes<'a> {
@@ -46,7 +60,21 @@ impl<'a> Attributes<'a> {
                 .find(|three| three[0].text == key)
                 .map(|three| three[2].text.trim_matches('"'))
         };
-        Attributes { cpu: value("\"target-cpu\""), features: value("\"target-features\"") }
+        Attributes {
+            cpu: value("\"target-cpu\""),
+            features: value("\"target-features\""),
+            shuns_speed: tokens
+                .iter()
+                .any(|word| ["optsize", "minsize", "optnone"].contains(&word.text)),
+        }
+    }
+
+    pub fn or(self, others: Self) -> Self {
+        Attributes {
+            cpu: self.cpu.or(others.cpu),
+            features: self.features.or(others.features),
+            shuns_speed: self.shuns_speed || others.shuns_speed,
+        }
     }
 }
 
@@ -56,6 +84,7 @@ pub fn outline(module: &str) -> Result<Outline<'_>> {
         functions: Vec::new(),
         flags: Attributes::default(),
         use_list_orders: use_list_orders(module),
+        definitions: FxHashMap::default(),
     };
     let mut groups = FxHashMap::default();
     let mut tokens = tokens(module, 0).peekable();
@@ -103,13 +132,20 @@ pub fn outline(module: &str) -> Result<Outline<'_>> {
                     && !triple.starts_with("hexagon")
                     && !triple.starts_with("unknown");
             }
+            name if name.starts_with(['%', '!'])
+                && tokens.next_if(|next| next.text == "=").is_some() =>
+            {
+                tokens.next_if(|next| matches!(next.text, "type" | "distinct"));
+                let start =
+                    tokens.peek().filter(|start| name.starts_with('%') || start.text == "!");
+                outline.definitions.extend(start.map(|start| (name, start.at)));
+            }
             _ => {}
         }
     }
     for function in &mut outline.functions {
         for group in function.groups.iter().filter_map(|number| groups.get(number)) {
-            (function.cpu, function.features) =
-                (function.cpu.or(group.cpu), function.features.or(group.features));
+            function.attributes = function.attributes.or(*group);
         }
     }
     Ok(outline)
@@ -135,14 +171,14 @@ fn function<'a>(tokens: &mut impl Iterator<Item = Token<'a>>) -> Option<Function
         }
     };
     closes(&open);
-    let (mut shuffles, mut has_vectors) = (0, false);
+    let (mut shuffles, mut has_vectors, mut has_stores) = (0, false, false);
     let count = |token: &Token| {
         shuffles += usize::from(token.text == "shufflevector");
         has_vectors |= token.text == "<";
+        has_stores |= token.text == "store" || token.text.starts_with("@llvm.mem");
     };
     let close = tokens.inspect(count).find(closes)?;
 
-    let Attributes { cpu, features } = Attributes::of(&header);
     // Attributes come after `unnamed_addr` and `addrspace(0)`.
     let unnamed =
         usize::from(header.first().is_some_and(|first| first.text.ends_with("unnamed_addr")));
@@ -156,13 +192,13 @@ fn function<'a>(tokens: &mut impl Iterator<Item = Token<'a>>) -> Option<Function
         body: open.end()..close.at,
         shuffles,
         has_vectors,
+        has_stores,
         groups: header
             .iter()
             .map(|token| token.text)
             .filter(|text| text.starts_with('#'))
             .collect(),
-        cpu,
-        features,
+        attributes: Attributes::of(&header),
     })
 }
 

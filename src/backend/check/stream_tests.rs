@@ -70,8 +70,10 @@ fn insts(code: &mut Code) -> impl Iterator<Item = &mut Inst> {
 
 /// The checker's verdict on each instruction that `damage` applies to, damaged by itself.
 fn verdicts(stream: &Stream, damage: impl Fn(&mut Inst) -> Option<()>) -> Vec<Result<(), Fault>> {
-    let (machine, count) =
-        (Options::new().machine(128).unwrap(), insts(&mut stream.code.clone()).count());
+    let (machine, count) = (
+        Options::new().machine(128).unwrap().with_saved_scalars(),
+        insts(&mut stream.code.clone()).count(),
+    );
     let verdict = |at: usize| {
         let mut code = stream.code.clone();
         damage(insts(&mut code).nth(at)?)?;
@@ -110,7 +112,7 @@ fn a_guard_that_lets_one_too_few_through_is_rejected() {
 fn a_wrong_form_is_rejected_though_its_packets_are_right() {
     let (stream, machine) = (
         streamed("r g b -> b g r 255", Options::new().strided(true)),
-        Options::new().machine(128).unwrap(),
+        Options::new().machine(128).unwrap().with_saved_scalars(),
     );
     let clamps = stream
         .func
@@ -129,7 +131,7 @@ fn a_wrong_form_is_rejected_though_its_packets_are_right() {
 fn a_store_that_passes_its_load_is_rejected_in_place() {
     let (mut stream, machine) = (
         streamed("a:1024 b:1024 -> b a", Options::new().aligned(true)),
-        Options::new().machine(128).unwrap(),
+        Options::new().machine(128).unwrap().with_saved_scalars(),
     );
     let mut apart = stream.arrays.clone();
     apart

@@ -10,7 +10,7 @@ use super::packets::{self, Symbols};
 use super::{c, c_body, declaration, llvm_body, names, prototype_of, put};
 use crate::api::Program;
 use crate::backend::codegen::Code;
-use crate::backend::func::Func;
+use crate::backend::func::{Func, Parameter, ParameterKind};
 use crate::backend::nest::Aligned;
 use crate::error::Result;
 use crate::machine::Arch;
@@ -48,6 +48,38 @@ impl File<'_> {
         }
         out.extend(func.tables.iter().map(|table| table_text(table)));
         Ok(text)
+    }
+
+    /// The assembly as a function that only one LLVM module sees. `pointer` is the type of its pointers.
+    pub fn private_definition(&self, pointer: &str) -> String {
+        let File { name, func, code, .. } = *self;
+        // LLVM gives each piece of inline assembly a number, which stays its own when modules are linked.
+        let (function, tables) = ("stream${:uid}", ".Lstream${:uid}_tables");
+        let mut text = String::new();
+        packets::body(
+            &mut text,
+            code,
+            &Symbols { function, tables, first_table: 0, len: func.len },
+        );
+        if !func.tables.is_empty() {
+            let contents = func.tables.iter().map(|table| table_text(table)).join("");
+            put!(
+                &mut text,
+                "\t.pushsection .rodata\n\t.p2align 7\n{tables}:\n{contents}\t.popsection\n"
+            );
+        }
+        let kind = |parameter: &Parameter| match parameter.kind {
+            ParameterKind::Input | ParameterKind::Output => pointer,
+            ParameterKind::Stride | ParameterKind::Size => "i32",
+        };
+        format!(
+            "\n; {}\ndefine internal void {name}({}) naked noinline {} {{\n  \
+             call void asm sideeffect \"{}\", \"~{{memory}}\"()\n  unreachable\n}}\n",
+            self.purpose,
+            func.parameters.iter().map(kind).format(", "),
+            super::llvm::attributes(self.arch, func.len),
+            text.replace('\t', " ").replace('\n', "\\0A"),
+        )
     }
 
     pub fn c_header(&self) -> Result<String> {

@@ -29,6 +29,11 @@ impl Symbols<'_> {
 pub fn function(out: &mut String, code: &Code, symbols: &Symbols) {
     let name = symbols.function;
     put!(out, "\t.globl {name}\n\t.type {name},@function\n\t.p2align 4\n{name}:\n");
+    body(out, code, symbols);
+    put!(out, "\t.size {name},.-{name}\n");
+}
+
+pub fn body(out: &mut String, code: &Code, symbols: &Symbols) {
     for section in &code.sections {
         match (section.label, section.starts_loop) {
             (Some(label), Some(name)) => put!(
@@ -50,7 +55,6 @@ pub fn function(out: &mut String, code: &Code, symbols: &Symbols) {
             );
         }
     }
-    put!(out, "\t.size {name},.-{name}\n");
 }
 
 /// As a power of two. A core fetches 32 bytes at a time, which matters most to a small inner loop.

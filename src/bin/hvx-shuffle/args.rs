@@ -70,7 +70,7 @@ pub enum Command {
         #[command(flatten)]
         header: Header,
     },
-    /// Replaces the shuffles of a textual LLVM module
+    /// Speeds up the shuffles and layout loops of a textual LLVM module
     Rewrite {
         /// The .ll file, or - for standard input
         file: PathBuf,
@@ -80,11 +80,14 @@ pub enum Command {
         #[command(flatten)]
         rewriting: Rewriting,
     },
-    /// Runs clang, and replaces the shuffles of what it compiles for HVX: CC='hvx-shuffle cc clang'
+    /// Runs clang, and speeds up the shuffles and layout loops of what it compiles for HVX: CC='hvx-shuffle cc clang'
     Cc {
-        /// Report what was replaced
+        /// Say for each file what was done, or why nothing was
         #[arg(long, short)]
         verbose: bool,
+        /// Add the same to the end of this file, which a parallel build may share
+        #[arg(long, value_name = "FILE")]
+        report: Option<PathBuf>,
         #[command(flatten)]
         rewriting: Rewriting,
         /// The compiler, and its arguments
@@ -138,6 +141,9 @@ pub struct Rewriting {
     /// Leave this function alone; NAME* stands for all that start so. May be repeated
     #[arg(long, value_name = "NAME")]
     skip: Vec<String>,
+    /// Leave loops alone, and replace only shuffles
+    #[arg(long)]
+    no_lift: bool,
 }
 
 #[derive(Args)]
@@ -310,6 +316,7 @@ impl Cli {
                     .skip
                     .iter()
                     .fold(settings.options, |options, name| options.skip_function(name));
+                given.push(("lift", rewriting.no_lift.then_some("false")));
             }
             _ => {}
         }

@@ -61,7 +61,9 @@ fn run(Cli { command, mask, header, flags }: &Cli) -> Outcome<ExitCode> {
         }
         Some(Command::Batch { file, header }) => solve::batch(file, header, flags, output),
         Some(Command::Rewrite { file, quiet, .. }) => rewrite::run(file, *quiet, flags, output),
-        Some(Command::Cc { verbose, command, .. }) => return cc::run(command, *verbose, flags),
+        Some(Command::Cc { verbose, report, command, .. }) => {
+            return cc::run(command, cc::Report::new(*verbose, report.as_deref())?, flags);
+        }
         Some(Command::Explain { mask, svg, .. }) => {
             explain::run(mask, svg.as_deref(), flags, output)
         }

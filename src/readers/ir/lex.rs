@@ -1,4 +1,4 @@
-//! Tokens of textual LLVM IR. Only as much is understood as finding shuffles safely needs.
+//! Tokens of textual LLVM IR. Only as much is understood as rewriting safely needs.
 
 use std::borrow::Cow;
 

@@ -32,6 +32,7 @@ pub struct Options {
     pub(crate) parallel: bool,
     pub(crate) aligned: Aligned,
     pub(crate) strided: bool,
+    pub(crate) lifts_loops: bool,
     prefetch: usize,
     skipped: Vec<String>,
     instructions: Option<OpSet>,
@@ -49,6 +50,7 @@ impl Default for Options {
             parallel: true,
             aligned: Aligned::NEITHER,
             strided: false,
+            lifts_loops: true,
             prefetch: 0,
             skipped: Vec::new(),
             instructions: None,
@@ -133,6 +135,11 @@ impl Options {
     pub fn skip_function(mut self, name: &str) -> Self {
         self.skipped.push(name.trim_start_matches('@').into());
         self
+    }
+
+    /// With `false`, [`rewrite`](crate::rewrite()) leaves loops alone, and replaces only shuffles.
+    pub fn lift_loops(self, lifts_loops: bool) -> Self {
+        Options { lifts_loops, ..self }
     }
 
     pub(crate) fn skips(&self, function: &str) -> bool {

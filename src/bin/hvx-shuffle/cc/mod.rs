@@ -4,14 +4,19 @@
 //! speaks for itself.
 
 mod jobs;
+mod report;
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{Seek, Write};
 use std::process::{Command, ExitCode, Output};
 
+use hvx_shuffle::{Options, Rewritten, internals};
+
 use crate::args::Flags;
 use crate::{Outcome, files, warn};
-use jobs::{Job, Plan};
+use jobs::{Job, Plan, Unfit};
+pub use report::Report;
 
 enum Failure {
     /// The compiler has something to say, and only from the source can it say where.
@@ -19,60 +24,56 @@ enum Failure {
     Ours(Box<dyn std::error::Error + Send + Sync>),
 }
 
-/// What the jobs have printed.
+/// What the jobs have printed, and what there is to report of them.
 #[derive(Default)]
 struct Said {
     stdout: Vec<u8>,
     stderr: Vec<u8>,
+    report: String,
 }
 
-pub fn run(command: &[OsString], verbose: bool, flags: &Flags) -> Outcome<ExitCode> {
+pub fn run(command: &[OsString], report: Report, flags: &Flags) -> Outcome<ExitCode> {
     let (compiler, arguments) =
         command.split_first().ok_or("name the compiler, as in `cc clang -c f.c`")?;
     let mut trouble = None;
-    if let Some(Plan { jobs, remarks }) = jobs::plan(compiler, arguments) {
-        let mut said = Said { stderr: remarks.into(), ..Said::default() };
-        let compile =
-            |job| compile(job, verbose, flags, &mut said).map_err(|failure| (job, failure));
-        match jobs.iter().try_for_each(compile) {
-            Ok(()) => {
-                // With standard error closed there is nobody to tell.
-                let _ = std::io::stderr().write_all(&said.stderr);
-                std::io::stdout().write_all(&said.stdout)?;
-                return Ok(ExitCode::SUCCESS);
-            }
-            Err((_, Failure::InTheSource)) => {}
-            Err((job, Failure::Ours(error))) => {
-                trouble = Some(format!("{} is compiled as it was: {error}", job.input))
-            }
+    let Unfit { sources, why } = match jobs::plan(compiler, arguments) {
+        Err(unfit) => unfit,
+        Ok(Plan { jobs, remarks }) => {
+            let mut said = Said { stderr: remarks.into(), ..Said::default() };
+            let compile = |job| compile(job, flags, &mut said).map_err(|failure| (job, failure));
+            let why = match jobs.iter().try_for_each(compile) {
+                Ok(()) => {
+                    // With standard error closed there is nobody to tell.
+                    let _ = std::io::stderr().write_all(&said.stderr);
+                    std::io::stdout().write_all(&said.stdout)?;
+                    return report.tell(&said.report).map(|()| ExitCode::SUCCESS);
+                }
+                Err((_, Failure::InTheSource)) => {
+                    "the compiler has a diagnostic, which it can place only in one run".into()
+                }
+                Err((job, Failure::Ours(error))) => {
+                    trouble = Some(format!("{} is compiled as it was: {error}", job.input));
+                    format!("rewriting failed: {error}")
+                }
+            };
+            Unfit { sources: jobs.into_iter().map(|job| job.input).collect(), why }
         }
-    }
+    };
     let status = Command::new(compiler).args(arguments).status();
     let status = status.map_err(|error| format!("cannot run {}: {error}", compiler.display()))?;
     // If the original fails too, the fault was not in the rewriting.
     warn("hvx-shuffle: ", trouble.filter(|_| status.success()).as_slice());
+    report.tell(&report::of_passing_through(&sources, &why))?;
     Ok(ExitCode::from(status.code().map_or(1, |code| code as u8)))
 }
 
-fn compile(job: &Job, verbose: bool, flags: &Flags, said: &mut Said) -> Result<(), Failure> {
+fn compile(job: &Job, flags: &Flags, said: &mut Said) -> Result<(), Failure> {
     let front = succeeded(job.to_ir()).map_err(|_| Failure::InTheSource)?;
     said.stderr.extend(&front.stderr);
     let mut finish = || -> Outcome<Output> {
-        if front.stdout.len() as u64 > files::MODULE_LIMIT_MIB << 20 {
-            return Err(
-                format!("its IR is past the limit of {} MiB", files::MODULE_LIMIT_MIB).into()
-            );
-        }
-        let module = readable(str::from_utf8(&front.stdout)?);
-        let rewritten = hvx_shuffle::rewrite(&module, None, &flags.settings.options)?;
-        for function in rewritten.functions().iter().filter(|_| verbose) {
-            writeln!(said.stderr, "{}: {function}", job.input)?;
-        }
-        // A file without a name is gone however this process ends.
-        let mut file = tempfile::tempfile()?;
-        file.write_all(rewritten.module().as_bytes())?;
-        file.rewind()?;
-        succeeded(job.finish(file))
+        let rewritten = rewritten(job, &module_of(&front)?, &flags.settings.options)?;
+        said.report += &report::of_rewriting(job, &rewritten, flags.settings.lifts_loops());
+        succeeded(job.finish(in_a_file(rewritten.module())?))
     };
     let back = finish().map_err(Failure::Ours)?;
     if has_a_new_diagnostic(&back, &front) {
@@ -82,10 +83,40 @@ fn compile(job: &Job, verbose: bool, flags: &Flags, said: &mut Said) -> Result<(
     Ok(())
 }
 
+/// Loops are lifted as they were written. So if the optimised `module` gives hope, the source is compiled
+/// again with its loops kept, and is vectorised only after that.
+fn rewritten(job: &Job, module: &str, options: &Options) -> Outcome<Rewritten> {
+    let only_shuffles = options.clone().lift_loops(false);
+    if job.vectorises() && internals::may_have_loops_to_lift(module, options)? {
+        if !job.may_be_optimised_twice() {
+            return Ok(hvx_shuffle::rewrite(module, None, options)?);
+        }
+        let scalar = module_of(&succeeded(job.to_scalar_ir())?)?;
+        let lifted = internals::lift_loops(&scalar, module, None, options)?;
+        if lifted.lifted() > 0 {
+            let optimised = module_of(&succeeded(job.optimise(in_a_file(lifted.module())?))?)?;
+            return Ok(internals::replace_shuffles(&optimised, None, options, &lifted)?);
+        }
+    }
+    Ok(hvx_shuffle::rewrite(module, None, &only_shuffles)?)
+}
+
+/// A file without a name is gone however this process ends.
+fn in_a_file(module: &str) -> Outcome<File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(module.as_bytes())?;
+    file.rewind()?;
+    Ok(file)
+}
+
 /// Without the order of the uses of inline assembly, which LLVM writes but cannot read.
-fn readable(module: &str) -> String {
+fn module_of(compiler: &Output) -> Outcome<String> {
+    if compiler.stdout.len() as u64 > files::MODULE_LIMIT_MIB << 20 {
+        return Err(format!("its IR is past the limit of {} MiB", files::MODULE_LIMIT_MIB).into());
+    }
     let is_unreadable = |line: &str| line.starts_with("uselistorder ") && line.contains(" asm ");
-    module.split_inclusive('\n').filter(|line| !is_unreadable(line)).collect()
+    let lines = str::from_utf8(&compiler.stdout)?.split_inclusive('\n');
+    Ok(lines.filter(|line| !is_unreadable(line)).collect())
 }
 
 /// Both halves repeat what they think of the options.

@@ -128,7 +128,10 @@ fn by_element(by_distance: &Groups<i32>, width: usize, len: usize) -> Option<Vec
         let (downs, first) = (downs_of(moves), downs_of(&groups[&(operand, Some(0))]));
         let mut beyond =
             downs.iter().zip(&first).filter_map(|(own, first)| Some((*own)? - (*first)?));
-        let beyond = beyond.all_equal_value().ok().filter(|_| rank > Some(0));
+        let beyond = beyond
+            .all_equal_value()
+            .ok()
+            .filter(|beyond| rank > Some(0) && beyond.unsigned_abs() < width as u32);
         let following = beyond.map(|beyond| (shift_each(&first), shifters(beyond)));
         let mut movers = vec![shift_each(&downs)];
         if width == 16 && downs.iter().all(|&down| down <= Some(0)) {

@@ -13,9 +13,9 @@ use rustc_hash::FxHashMap;
 use super::body::Body;
 use super::instruction::{Byte, Instruction, Operation, Type, constant_bytes};
 use super::poison::Poison;
-use super::report::Reason;
 use crate::machine::{self, Argument, Kind, Lanes, Op};
 use crate::readers::ir::{Name, Operand, VectorType};
+use crate::rewrite::report::Reason;
 use crate::shuffle::bytes::{self, MAX_LANES};
 use crate::shuffle::mask::MAX_VECTORS;
 

@@ -7,10 +7,10 @@ use super::body::{Body, Definition};
 use super::chains::{Chain, Chains, Fate};
 use super::estimate::Work;
 use super::instruction::{Instruction, Kind};
-use super::report::Reason;
 use crate::api::{Program, select_all};
 use crate::error::{Error, Result};
 use crate::machine::{Class, Machine, Type};
+use crate::rewrite::report::Reason;
 use crate::selector::search::Options;
 use crate::shuffle::mask::{Lane, Mask};
 

@@ -14,8 +14,8 @@ use super::body::Body;
 use super::estimate::names_whole_vectors;
 use super::instruction::{Byte, Instruction, Kind};
 use super::lift::{Lifted, Lifting, lift};
-use super::report::Reason;
 use crate::error::Result;
+use crate::rewrite::report::Reason;
 use crate::shuffle::mask::{Lane, Layout, MAX_VECTORS, Mask};
 
 /// Roots that are solved as one mask, in the place of the first.

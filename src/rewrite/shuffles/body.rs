@@ -46,8 +46,7 @@ impl Body<'_> {
     }
 }
 
-/// Limits on one function, which bound the memory: its tokens, and the bytes of its instructions.
-pub const MAX_TOKENS: usize = 1 << 22;
+/// The bytes of one function's instructions, which bound the memory.
 const MAX_BYTES: usize = 1 << 23;
 
 enum Use {
@@ -56,13 +55,13 @@ enum Use {
     Debug(Range<usize>),
 }
 
-/// `None` past a limit.
+/// `None` past the limit.
 pub fn read<'a>(
     module: &'a str,
     parameters: Vec<Name<'a>>,
     tokens: &[Token<'a>],
 ) -> Option<Body<'a>> {
-    let mut room = (tokens.len() < MAX_TOKENS).then_some(MAX_BYTES)?;
+    let mut room = MAX_BYTES;
     let (mut definitions, mut by_name) = (Vec::new(), FxHashMap::default());
     let (mut block, mut uses, mut debug_end, mut is_final) = (0, Vec::new(), 0, false);
     let (mut labels, mut jumps, mut ended) = (FxHashMap::default(), Vec::new(), 0);

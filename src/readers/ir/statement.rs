@@ -1,0 +1,162 @@
+//! A function's body as blocks of statements, one to a line, and their parts.
+
+use std::ops::Range;
+
+use super::{Name, Token, bracketed};
+
+/// Words between an opcode and its first type. Those that change the meaning are not among them.
+const FLAGS: [&str; 16] = [
+    "nuw", "nsw", "nusw", "exact", "disjoint", "nneg", "samesign", "inbounds", "fast", "nnan",
+    "ninf", "nsz", "arcp", "contract", "afn", "reassoc",
+];
+
+#[derive(Clone, Copy)]
+pub struct Statement<'a, 'b> {
+    pub result: Option<Token<'a>>,
+    pub opcode: &'a str,
+    /// What follows the opcode.
+    pub rest: &'b [Token<'a>],
+}
+
+pub struct Block<'a, 'b> {
+    /// The first block may have none.
+    pub label: Option<Token<'a>>,
+    pub statements: Vec<Statement<'a, 'b>>,
+}
+
+/// A type and a value, such as `i32 %x`.
+#[derive(Clone, Copy)]
+pub struct Typed<'a, 'b> {
+    pub kind: &'b [Token<'a>],
+    pub value: &'b [Token<'a>],
+}
+
+/// A statement runs on over the ends of lines only within brackets.
+pub fn blocks<'a, 'b>(module: &str, mut tokens: &'b [Token<'a>]) -> Vec<Block<'a, 'b>> {
+    let mut blocks = vec![Block { label: None, statements: Vec::new() }];
+    loop {
+        let mut depth = 0;
+        let ends = |pair: &[Token]| {
+            depth += pair[0].nesting();
+            depth <= 0 && module[pair[0].end()..pair[1].at].contains(['\n', '\r'])
+        };
+        let length = match tokens {
+            [] => return blocks,
+            [label, colon, ..] if colon.text == ":" => {
+                blocks.push(Block { label: Some(*label), statements: Vec::new() });
+                2
+            }
+            _ => {
+                let length = tokens.windows(2).position(ends).map_or(tokens.len(), |last| last + 1);
+                let last = blocks.len() - 1;
+                blocks[last].statements.extend(Statement::of(&tokens[..length]));
+                length
+            }
+        };
+        tokens = &tokens[length..];
+    }
+}
+
+/// `tokens`, cut at the commas outside brackets.
+pub fn parts<'a, 'b>(tokens: &'b [Token<'a>]) -> impl Iterator<Item = &'b [Token<'a>]> {
+    let mut depth = 0;
+    tokens.split(move |token| {
+        depth += token.nesting();
+        depth == 0 && token.text == ","
+    })
+}
+
+impl<'a, 'b> Statement<'a, 'b> {
+    /// `None` for a debug record, which does nothing.
+    fn of(tokens: &'b [Token<'a>]) -> Option<Self> {
+        let (result, tokens) = match tokens {
+            [name, equals, rest @ ..] if equals.text == "=" => (Some(*name), rest),
+            _ => (None, tokens),
+        };
+        let is_tail = matches!(tokens.first()?.text, "tail" | "notail");
+        let (opcode, rest) = tokens[usize::from(is_tail)..].split_first()?;
+        (!opcode.text.starts_with("#dbg_")).then_some(Statement {
+            result,
+            opcode: opcode.text,
+            rest,
+        })
+    }
+
+    pub fn has(&self, word: &str) -> bool {
+        self.rest.iter().any(|token| token.text == word)
+    }
+
+    /// What stands between its commas, without flags, alignment and metadata. Anything that follows
+    /// those on the line is a part too, so that it is not overlooked.
+    pub fn parts(&self) -> Vec<&'b [Token<'a>]> {
+        let flags = self.rest.iter().take_while(|token| FLAGS.contains(&token.text)).count();
+        let is_a_note = |part: &[Token]| matches!(part, [kind, _] if kind.text == "align" || kind.text.starts_with('!'));
+        parts(&self.rest[flags..]).filter(|part| !is_a_note(part)).collect()
+    }
+
+    /// The blocks that it may go to.
+    pub fn targets(&self) -> impl Iterator<Item = Token<'a>> + use<'a, 'b> {
+        self.rest.windows(2).filter(|pair| pair[0].text == "label").map(|pair| pair[1])
+    }
+
+    /// The word after `kind`, as `!7` is after `!dbg`.
+    pub fn after(&self, kind: &str) -> Option<&'a str> {
+        Some(self.rest.windows(2).find(|pair| pair[0].text == kind)?[1].text)
+    }
+
+    /// Of a `phi`: each value, and the block that it comes from.
+    pub fn incoming(&self) -> Option<Vec<(Typed<'a, 'b>, Token<'a>)>> {
+        let mut all = self.parts();
+        let Typed { kind, value: first } = Typed::of(all.first()?)?;
+        all[0] = first;
+        let one = |part: &'b [Token<'a>]| match part {
+            [_, value @ .., _, from, _] if !value.is_empty() => {
+                Some((Typed { kind, value }, *from))
+            }
+            _ => None,
+        };
+        all.into_iter().map(one).collect()
+    }
+
+    /// Of a `call`: the function, and those of its arguments that are one word each.
+    pub fn call(&self) -> Option<(&'a str, Vec<Option<Typed<'a, 'b>>>)> {
+        let all = self.parts();
+        let [call] = all[..] else { return None };
+        let (name, after) =
+            call[call.iter().position(|token| token.text.starts_with('@'))?..].split_first()?;
+        let (arguments, tail) = after.split_at(bracketed(after)?);
+        // An assumption says what it assumes there.
+        (name.text == "@llvm.assume" || tail.iter().all(|word| word.text.starts_with('#')))
+            .then_some(())?;
+        let argument = |part: &'b [Token<'a>]| {
+            let value = part.last_chunk::<1>().filter(|[last]| last.nesting() == 0)?;
+            Some(Typed { value, ..Typed::of(part)? })
+        };
+        Some((name.text, parts(arguments.get(1..arguments.len() - 1)?).map(argument).collect()))
+    }
+}
+
+impl<'a, 'b> Typed<'a, 'b> {
+    pub fn of(tokens: &'b [Token<'a>]) -> Option<Self> {
+        let first = bracketed(tokens)?;
+        let stars = tokens[first..].iter().take_while(|token| token.text == "*").count();
+        let (kind, value) = tokens.split_at(first + stars);
+        (value.first()?.text != "addrspace").then_some(Typed { kind, value })
+    }
+
+    pub fn local(&self) -> Option<Name<'a>> {
+        if let [word] = self.value { word.local() } else { None }
+    }
+
+    pub fn is_a_pointer(&self) -> bool {
+        self.kind.last().is_some_and(|last| matches!(last.text, "ptr" | "*"))
+    }
+
+    /// The bytes of the module that its type takes, and those of its value.
+    pub fn spans(&self) -> [Range<usize>; 2] {
+        [self.kind, self.value].map(|tokens| match (tokens.first(), tokens.last()) {
+            (Some(first), Some(last)) => first.at..last.end(),
+            _ => 0..0,
+        })
+    }
+}

@@ -38,6 +38,10 @@ const MODULES: &[&str] = &[
     %1 = shufflevector <16 x float> %w, <16 x float> zeroinitializer, <17 x i32> splat (i32 3)\n  \
     %2 = shufflevector <8 x i64> %0, <8 x i64> %a, <8 x i32> zeroinitializer\n  call void @g(<17 x float> %1)\n  br label %next\nnext:\n  \
     ret <8 x i64> %2\n}\ndeclare void @g(<17 x float>)\nattributes #0 = { \"target-features\"=\"+hvxv66,+hvx-length128b\" }\n",
+    "%t = type <{ i8, [2 x i16] }>\ndefine void @f(%t* %s, i16* %d, i64 %n) \"target-features\"=\"+hvxv66,+hvx-length128b\" {\n  br label %1\n1:\n  \
+    %i = phi i64 [ %n, %0 ], [ %j, %1 ]\n  %e = phi i16* [ %d, %0 ], [ %q, %1 ]\n  %j = add nsw i64 %i, -1\n  %k = sub i64 %n, %i\n  \
+    %p = getelementptr %t, %t* %s, i64 %k, i32 1, i32 1\n  %x = load i16, i16* %p, align 1\n  %y = call i16 @llvm.fshl.i16(i16 %x, i16 %x, i16 8)\n  \
+    store i16 %y, i16* %e\n  %q = getelementptr i16, i16* %e, i32 1\n  %c = icmp sgt i64 %j, 0\n  br i1 %c, label %1, label %2\n2:\n  ret void\n}\n",
 ];
 const PIECES: &[&str] = &[
     " ",
@@ -156,9 +160,10 @@ fn the_formula_reader() {
 
 #[test]
 fn the_module_scanner() {
+    assert_eq!(rewrite(MODULES[1], None, &Options::new()).unwrap().lifted(), 1);
     fuzz(MODULES, 1500, |text| match rewrite(text, None, &Options::new().effort(Effort::Fast)) {
         Ok(result) => {
-            assert_eq!(result.replaced() == 0, result.module() == text);
+            assert_eq!(result.replaced() + result.lifted() == 0, result.module() == text);
         }
         Err(error) => assert!(matches!(error, hvx_shuffle::Error::Syntax { .. }), "{error}"),
     });

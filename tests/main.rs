@@ -12,6 +12,8 @@ mod image_dsl;
 #[cfg(feature = "cli")]
 mod launcher;
 #[cfg(feature = "cli")]
+mod lifting;
+#[cfg(feature = "cli")]
 mod manual;
 mod notation;
 mod output_files;

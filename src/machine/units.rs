@@ -72,6 +72,16 @@ impl AddAssign<Class> for Units {
     }
 }
 
+impl AddAssign for Units {
+    fn add_assign(&mut self, other: Units) {
+        self.permute += other.permute;
+        self.shift += other.shift;
+        self.multiply += other.multiply;
+        self.double += other.double;
+        self.total += other.total;
+    }
+}
+
 impl Units {
     /// Of the four that a packet has. A double takes one side of the units whole: both multipliers, or
     /// the permute unit and the shifter. So there is no room for one beside a multiply and either of those.

@@ -6,6 +6,11 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
+pub const COMPILERS: [&str; 2] = ["clang-22", "clang-14"];
+pub const TARGET: &str = "--target=hexagon -mv66 -mhvx -O2 -ffreestanding";
+/// LLVM 14 cannot compile its own narrow epilogues, rewritten or not.
+pub const VECTORISE: &str = "-fvectorize -mllvm -enable-epilogue-vectorization=false";
+
 /// Runs a tool, which must succeed, and returns what it printed.
 pub fn run(program: &str, arguments: &[&str], folder: &Path) -> Vec<u8> {
     try_run(program, arguments, folder)
@@ -50,6 +55,25 @@ impl Workshop {
         let path = self.folder().join(name);
         std::fs::write(&path, contents).unwrap();
         path
+    }
+
+    /// Empty if there is no such file.
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.folder().join(name)).unwrap_or_default()
+    }
+
+    /// The exit status, standard output and standard error of a line of shell.
+    pub fn shell(&self, line: &str) -> (Option<i32>, String, String) {
+        let ran =
+            Command::new("sh").args(["-c", line]).current_dir(self.folder()).output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        (ran.status.code(), text(&ran.stdout), text(&ran.stderr))
+    }
+
+    pub fn succeed(&self, line: &str) -> String {
+        let (status, out, err) = self.shell(line);
+        assert_eq!((status, err.as_str()), (Some(0), ""), "{line}\n{out}");
+        out
     }
 
     /// Runs an LLVM tool for the target.

@@ -2,7 +2,7 @@
  *
  * - Text is UTF-8 and ends with a zero. Each pointer is null, or valid for the whole call.
  * - A function that takes `error` returns null or false if it fails. It then puts a message there,
- *   and otherwise null; `error` itself may be null.
+ *   and otherwise null; `error` itself may be null. hvx_shuffle_last_failure gives the kind.
  * - What is returned without `const` is yours to free, messages included. What is `const` lives as
  *   long as its handle.
  * - Null options are the defaults. A handle may be read by many threads at once.
@@ -14,6 +14,24 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#define HVX_SHUFFLE_VERSION "0.1.0"
+#define HVX_SHUFFLE_VERSION_MAJOR 0
+#define HVX_SHUFFLE_VERSION_MINOR 1
+#define HVX_SHUFFLE_VERSION_PATCH 0
+
+// Later releases may add kinds.
+typedef enum {
+  HVX_SHUFFLE_FAILURE_NONE,
+  // Text that cannot be read, or an argument or option that is not allowed.
+  HVX_SHUFFLE_FAILURE_BAD_INPUT,
+  // The input is good, but the allowed instructions and registers leave no way to perform it.
+  HVX_SHUFFLE_FAILURE_NO_SEQUENCE,
+  // Assembly was asked for in the register convention, and the shuffle does not fit.
+  HVX_SHUFFLE_FAILURE_TOO_LARGE_FOR_REGISTERS,
+  // A bug in this library. No wrong code is returned.
+  HVX_SHUFFLE_FAILURE_INTERNAL,
+} HvxShuffleFailure;
 
 typedef enum {
   HVX_SHUFFLE_TYPE_VECTOR,
@@ -98,6 +116,9 @@ extern "C" {
 // Frees a message, or any other text that this library returned.
 void hvx_shuffle_text_free(char *text);
 
+// How this thread's last call of a function that takes `error` ended.
+HvxShuffleFailure hvx_shuffle_last_failure(void);
+
 // The defaults: a kernel on 128-byte vectors of bytes, for v66.
 HvxShuffleOptions *hvx_shuffle_options_new(void);
 
@@ -170,8 +191,8 @@ char *hvx_shuffle_rearrangement_print(const HvxShuffleRearrangement *function,
 
 void hvx_shuffle_rearrangement_free(HvxShuffleRearrangement *function);
 
-// A textual LLVM module with its shuffles replaced. `summary`, unless it is null, gets a line for
-// each function and one with the totals; or null on failure.
+// A textual LLVM module with its loops lifted and its shuffles replaced. `summary`, unless it is
+// null, gets a line for each function and one with the totals; or null on failure.
 char *hvx_shuffle_rewrite(const char *llvm_module,
                           const HvxShuffleOptions *options,
                           char **summary,
@@ -187,6 +208,12 @@ const HvxShuffleProgram *hvx_shuffle_stream_block(const HvxShuffleStream *stream
 
 // The cycles that one more aligned block adds, in a model.
 uint32_t hvx_shuffle_stream_cycles(const HvxShuffleStream *stream);
+
+// The cycles that a block's loads or its stores take.
+uint32_t hvx_shuffle_stream_floor(const HvxShuffleStream *stream);
+
+// The records in a block: the fewest that fill whole vectors in every array.
+size_t hvx_shuffle_stream_block_records(const HvxShuffleStream *stream);
 
 // The function `name`, in the language "asm", "c" or "llvm"; or, for "header", its prototype.
 char *hvx_shuffle_stream_print(const HvxShuffleStream *stream,

@@ -4,12 +4,15 @@ use std::ffi::{CStr, CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
+use crate::failure;
+
 pub type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
 /// Does `work`, and puts the message of a failure or a panic in `error`.
 pub unsafe fn guarded<T>(error: *mut *mut c_char, work: impl FnOnce() -> Outcome<T>) -> Option<T> {
     let outcome = catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err("internal error, please report it with the input: a panic".into()));
+        .unwrap_or_else(|_| Err(hvx_shuffle::Error::Internal("a panic".into()).into()));
+    failure::record(outcome.as_ref().err().map(AsRef::as_ref));
     let message = outcome.as_ref().err().map(|failure| failure.to_string().replace('\0', " "));
     unsafe { put_text(error, message) };
     outcome.ok()
@@ -77,6 +80,7 @@ mod tests {
         let mut error = null_mut();
         assert!(unsafe { new_handle::<u8>(&mut error, || panic!("a bug")) }.is_null());
         assert!(unsafe { text(error, "error") }.unwrap().starts_with("internal error"));
+        assert!(failure::hvx_shuffle_last_failure() == failure::HvxShuffleFailure::Internal);
         unsafe { hvx_shuffle_text_free(error) };
     }
 }

@@ -4,6 +4,7 @@
 #![allow(clippy::missing_safety_doc)]
 
 mod boundary;
+mod failure;
 mod options;
 mod program;
 mod rearrange;

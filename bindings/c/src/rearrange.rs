@@ -6,7 +6,7 @@ use hvx_shuffle::{Rearrangement, rearrange};
 
 use crate::boundary::{free, new_handle, new_text, required, text};
 use crate::options::{HvxShuffleOptions, settings};
-use crate::stream::UNKNOWN_LANGUAGE;
+use crate::stream::printed;
 
 /// A checked function `void NAME(const void *in, void *out, size_t sizes...)`; or, with the option
 /// "strided", with a stride after each pointer for each of its dimensions but the last.
@@ -55,13 +55,7 @@ pub unsafe extern "C" fn hvx_shuffle_rearrangement_print(
     unsafe {
         new_text(error, || {
             let (function, name) = (&required(function, "function")?.0, text(name, "name")?);
-            Ok(match text(language, "language")? {
-                "asm" => function.assembly(name)?,
-                "c" => function.c_source(name, "")?,
-                "llvm" => function.llvm_ir(name)?,
-                "header" => function.c_header(name)?,
-                _ => return Err(UNKNOWN_LANGUAGE.into()),
-            })
+            printed!(function, text(language, "language")?, name)
         })
     }
 }

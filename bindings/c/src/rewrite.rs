@@ -5,8 +5,8 @@ use std::ffi::c_char;
 use crate::boundary::{new_text, put_text, text};
 use crate::options::{HvxShuffleOptions, settings};
 
-/// A textual LLVM module with its shuffles replaced. `summary`, unless it is null, gets a line for
-/// each function and one with the totals; or null on failure.
+/// A textual LLVM module with its loops lifted and its shuffles replaced. `summary`, unless it is
+/// null, gets a line for each function and one with the totals; or null on failure.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hvx_shuffle_rewrite(
     llvm_module: *const c_char,

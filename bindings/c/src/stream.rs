@@ -9,8 +9,19 @@ use crate::boundary::{free, new_handle, new_text, required, text};
 use crate::options::{HvxShuffleOptions, settings};
 use crate::program::HvxShuffleProgram;
 
-pub(crate) const UNKNOWN_LANGUAGE: &str =
-    "the language is not known; allowed are asm, c, llvm and header";
+/// A whole function in a language. Streams and rearrangements have the same printers.
+macro_rules! printed {
+    ($function:expr, $language:expr, $name:expr) => {
+        match $language {
+            "asm" => Ok($function.assembly($name)?),
+            "c" => Ok($function.c_source($name, "")?),
+            "llvm" => Ok($function.llvm_ir($name)?),
+            "header" => Ok($function.c_header($name)?),
+            _ => Err("the language is not known; allowed are asm, c, llvm and header".into()),
+        }
+    };
+}
+pub(crate) use printed;
 
 /// A checked function `void NAME(const void *in..., void *out..., size_t records)`; or, with the
 /// option "strided", with a stride after each pointer and then a width and a height.
@@ -54,6 +65,20 @@ pub unsafe extern "C" fn hvx_shuffle_stream_cycles(stream: *const HvxShuffleStre
     unsafe { stream.as_ref() }.map_or(0, |stream| stream.stream.cycles())
 }
 
+/// The cycles that a block's loads or its stores take.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hvx_shuffle_stream_floor(stream: *const HvxShuffleStream) -> u32 {
+    unsafe { stream.as_ref() }.map_or(0, |stream| stream.stream.floor())
+}
+
+/// The records in a block: the fewest that fill whole vectors in every array.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hvx_shuffle_stream_block_records(
+    stream: *const HvxShuffleStream,
+) -> usize {
+    unsafe { stream.as_ref() }.map_or(0, |stream| stream.stream.conversion().block_records())
+}
+
 /// The function `name`, in the language "asm", "c" or "llvm"; or, for "header", its prototype.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hvx_shuffle_stream_print(
@@ -65,13 +90,7 @@ pub unsafe extern "C" fn hvx_shuffle_stream_print(
     unsafe {
         new_text(error, || {
             let (stream, name) = (&required(stream, "stream")?.stream, text(name, "name")?);
-            Ok(match text(language, "language")? {
-                "asm" => stream.assembly(name)?,
-                "c" => stream.c_source(name, "")?,
-                "llvm" => stream.llvm_ir(name)?,
-                "header" => stream.c_header(name)?,
-                _ => return Err(UNKNOWN_LANGUAGE.into()),
-            })
+            printed!(stream, text(language, "language")?, name)
         })
     }
 }

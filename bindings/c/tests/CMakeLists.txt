@@ -1,9 +1,16 @@
 # Tests an installed package: the example, and every function through the shared library.
 cmake_minimum_required(VERSION 3.19)
 project(tests LANGUAGES C CXX)
+find_package(hvx_shuffle 99 QUIET)
+if(hvx_shuffle_FOUND)
+  message(FATAL_ERROR "a later version than this one was found")
+endif()
 find_package(hvx_shuffle REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wpedantic -Werror)
 add_subdirectory(../example example)
 add_executable(api api.c)
 target_link_libraries(api PRIVATE hvx_shuffle::shared)
+target_compile_definitions(api PRIVATE PACKAGE_VERSION="${hvx_shuffle_VERSION}")
+add_executable(planes planes.c)
+target_link_libraries(planes PRIVATE prepare)

@@ -48,7 +48,8 @@ static void programs(void) {
 
 static void streams(void) {
   HvxShuffleStream *stream = hvx_shuffle_stream("r g b -> r, g, b", NULL, &error);
-  assert(hvx_shuffle_stream_cycles(stream) == 3);
+  assert(hvx_shuffle_stream_cycles(stream) == 3 && hvx_shuffle_stream_floor(stream) == 3);
+  assert(hvx_shuffle_stream_block_records(stream) == 128);
   assert(hvx_shuffle_program_inputs(hvx_shuffle_stream_block(stream)) == 3);
   assert(has(hvx_shuffle_stream_print(stream, "asm", "split", &error), "endloop0"));
   assert(has(hvx_shuffle_stream_print(stream, "c", "split", &error), "split_apply"));
@@ -97,6 +98,16 @@ static void modules(void) {
   assert(!hvx_shuffle_rewrite("define void @f() {", NULL, &summary, &error) && !summary && has(error, "line 1"));
 }
 
+static void kinds_of_failure(void) {
+  HvxShuffleOptions *options = hvx_shuffle_options_new();
+  assert(hvx_shuffle_options_set(options, "instructions", "vand", NULL));
+  assert(!hvx_shuffle_select_text("1 0", options, NULL) && hvx_shuffle_last_failure() == HVX_SHUFFLE_FAILURE_NO_SEQUENCE);
+  assert(!hvx_shuffle_select_text("1 O", options, NULL) && hvx_shuffle_last_failure() == HVX_SHUFFLE_FAILURE_BAD_INPUT);
+  assert(hvx_shuffle_options_set(options, "lift", "false", NULL) && hvx_shuffle_last_failure() == HVX_SHUFFLE_FAILURE_NONE);
+  assert(!hvx_shuffle_stream(NULL, options, NULL) && hvx_shuffle_last_failure() == HVX_SHUFFLE_FAILURE_BAD_INPUT);
+  hvx_shuffle_options_free(options);
+}
+
 static void nulls_and_bad_text(void) {
   assert(!hvx_shuffle_select(NULL, 0, NULL, &error) && has(error, "empty"));
   assert(!hvx_shuffle_select(NULL, 4, NULL, &error) && has(error, "`indices` is null"));
@@ -111,7 +122,9 @@ static void nulls_and_bad_text(void) {
 }
 
 int main(void) {
+  assert(!strcmp(HVX_SHUFFLE_VERSION, PACKAGE_VERSION));
   programs();
+  kinds_of_failure();
   streams();
   tensors();
   modules();

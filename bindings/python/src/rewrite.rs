@@ -5,9 +5,9 @@ use pyo3::types::PyDict;
 
 use crate::{arguments, raised};
 
-/// Replaces the shuffles of a textual LLVM module, where that promises a gain.
+/// Lifts the loops and replaces the shuffles of a textual LLVM module, where that promises a gain.
 ///
-/// Options include hvx, arch, effort and skip.
+/// Options include hvx, arch, effort, skip and lift.
 #[pyfunction]
 #[pyo3(signature = (module, **options))]
 pub fn rewrite(py: Python, module: &str, options: Option<&Bound<PyDict>>) -> PyResult<Rewritten> {
@@ -43,6 +43,11 @@ impl Rewritten {
     #[getter]
     fn left(&self) -> usize {
         self.0.left()
+    }
+
+    #[getter]
+    fn lifted(&self) -> usize {
+        self.0.lifted()
     }
 
     /// A line for each function, and one with the totals.
@@ -82,6 +87,12 @@ impl FunctionReport {
     #[getter]
     fn left(&self) -> Vec<&str> {
         self.0.left().collect()
+    }
+
+    /// The conversion of each loop that now calls a stream.
+    #[getter]
+    fn lifted(&self) -> Vec<String> {
+        self.0.lifted().iter().map(ToString::to_string).collect()
     }
 
     fn __repr__(&self) -> String {

@@ -117,6 +117,27 @@ def test_rewriting():
     assert (skipped.module, skipped.replaced, skipped.left) == (MODULE, 0, 1)
 
 
+def test_lifting():
+    loop = """
+    define void @f(ptr %s, ptr %d, i32 %n) {
+    entry:
+      br label %loop
+    loop:
+      %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+      %from = getelementptr i32, ptr %s, i32 %i
+      %x = load i8, ptr %from
+      %to = getelementptr i8, ptr %d, i32 %i
+      store i8 %x, ptr %to
+      %next = add i32 %i, 1
+      %more = icmp ne i32 %next, %n
+      br i1 %more, label %loop, label %exit
+    exit:
+      ret void
+    }"""
+    assert rewrite(loop, hvx=128).functions[0].lifted == ["a _:24 -> a"]
+    assert (rewrite(loop, hvx=128).lifted, rewrite(loop, hvx=128, lift=False).lifted) == (1, 0)
+
+
 def holds_itself():
     items = []
     items.append(items)

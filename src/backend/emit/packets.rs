@@ -157,7 +157,9 @@ fn instruction(out: &mut String, inst: &Inst, symbols: &Symbols) {
             put!(out, " = {}{forward}", reads[1]);
         }
         Action::Set(value) | Action::Trips(value) if inst.action.words() == 2 => {
-            put!(out, "{} = ##{:#010x}", writes[0], value as u32)
+            // Clang warns of a number that does not fit a signed word.
+            let sign = if value < 0 { "-" } else { "" };
+            put!(out, "{} = ##{sign}{:#010x}", writes[0], value.unsigned_abs())
         }
         Action::Set(value) | Action::Trips(value) => put!(out, "{} = #{value}", writes[0]),
         Action::Truth(holds) => {

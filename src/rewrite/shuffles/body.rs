@@ -17,6 +17,8 @@ pub struct Definition<'a> {
     pub spelling: &'a str,
     pub is_numbered: bool,
     pub opcode: &'a str,
+    /// The start of its text, which is enough to guess its cost.
+    pub opening: &'a str,
     pub block: usize,
     /// If it may only move bytes.
     pub instruction: Option<Instruction<'a>>,
@@ -93,6 +95,7 @@ pub fn read<'a>(
                     spelling: token.text,
                     is_numbered,
                     opcode: text(2),
+                    opening: opening(module, &tokens[at..]),
                     block,
                     instruction,
                     has_vectors: text(2) != "getelementptr"
@@ -131,6 +134,12 @@ pub fn read<'a>(
         loops: loops(&DiGraph::from_edges(edges)),
         repeats,
     })
+}
+
+fn opening<'a>(module: &'a str, tokens: &[Token]) -> &'a str {
+    const TOKENS: usize = 24;
+    let text = &module[tokens[0].at..tokens[tokens.len().min(TOKENS) - 1].end()];
+    text.lines().next().unwrap_or(text)
 }
 
 fn loops(jumps: &DiGraph<(), ()>) -> FxHashMap<usize, usize> {

@@ -7,6 +7,7 @@ use super::body::{Body, Definition};
 use super::chains::{Chain, Chains, Fate};
 use super::estimate::Work;
 use super::instruction::{Instruction, Kind};
+use super::pressure::{Pressure, is_aligned};
 use crate::api::{Program, select_all};
 use crate::error::{Error, Result};
 use crate::machine::{Class, Machine, Type};
@@ -69,10 +70,12 @@ pub fn programs(
     let is_needed =
         |chain: &Chain| instructions(chain).iter().any(|one| one.kind == Kind::Unselectable);
     let works = found.chains.iter().map(as_it_is).collect_vec();
-    // One instruction cannot be bettered, unless it does nothing at all, which LLVM sees too.
-    let hopeful = (0..works.len())
-        .filter(|&at| works[at].ops > 1 || is_needed(&found.chains[at]))
-        .collect_vec();
+    // One instruction cannot be bettered, though its loop's schedule can.
+    let is_hopeful = |(chain, work): (&Chain, &Work)| {
+        work.ops > 1 || is_needed(chain) || work.ops == 1 && is_a_whole_loop(body, found, chain)
+    };
+    let hopeful = found.chains.iter().zip(&works).positions(is_hopeful).collect_vec();
+    let pressures = Pressure::of_blocks(body, found.lifting.len);
     let groups = hopeful.iter().flat_map(|&at| &found.chains[at].groups);
     let masks: Vec<Mask> = groups.map(|group| group.mask(&found.lifting)).try_collect()?;
     let mut solved = select_all(&masks, options).into_iter();
@@ -81,7 +84,8 @@ pub fn programs(
     for at in hopeful {
         let chain = &found.chains[at];
         let first: Vec<Program> = solved.by_ref().take(chain.groups.len()).try_collect()?;
-        let its_loop = body.loops.get(&body.definitions[chain.definitions[0]].block);
+        let block = body.definitions[chain.definitions[0]].block;
+        let its_loop = body.loops.get(&block);
         let mut unheld = Predicates::default();
         let held = its_loop.map_or(&mut unheld, |&number| loops.entry(number).or_default());
         let weight = |work: Work, after: &Predicates| match its_loop {
@@ -99,7 +103,14 @@ pub fn programs(
         let second = if is_crowded { without_predicates(&first, options)? } else { None };
         let best = second.filter(|second| ours(second) < ours(&first)).unwrap_or(first);
         let left = Predicates { others: held.others + works[at].predicates, ..held.clone() };
-        if is_needed(chain) || is_clear_gain(ours(&best), weight(works[at], &left)) {
+        let eases = |loaded: &Pressure| {
+            loaded.is_eased(Work::of_programs(best.iter()).units, works[at].units)
+        };
+        let gains = is_clear_gain(ours(&best), weight(works[at], &left))
+            && (works[at].is_a_guess || pressures.get(&block).is_none_or(eases));
+        let ends_a_stall = best.iter().any(|one| needs_a_spacer(body, found, chain, one))
+            || works[at].ops == 1 && ours(&best) < weight(works[at], &left);
+        if is_needed(chain) || gains || ends_a_stall {
             (*held, chosen[at]) = (held.with(&best), Some(best));
         } else {
             *held = left;
@@ -121,27 +132,32 @@ fn without_predicates(programs: &[Program], options: &Options) -> Result<Option<
     }
 }
 
-/// Whether a loop only loads a vector, permutes it once and stores it. LLVM's pipeliner then moves the
-/// loaded vector in the packet before the permute, which stalls. Given a copy to place, it does not.
+/// Whether a loop only loads an aligned vector, permutes it once and stores it. LLVM's pipeliner then moves
+/// the loaded vector in the packet before the permute, which stalls. Given a copy to place, it does not.
 pub fn needs_a_spacer(body: &Body, found: &Chains, chain: &Chain, program: &Program) -> bool {
-    let root = &body.definitions[chain.groups[0].roots[0]];
     let classes =
         program.steps().filter(|step| !step.is_setup()).map(|step| step.instruction().0.class());
-    let is_one_permute = classes.eq([Class::Permute])
-        && (program.mask().inputs(), program.mask().outputs()) == (1, 1);
-    let other_work = || {
-        let in_block = body
-            .definitions
-            .iter()
-            .enumerate()
-            .filter(|(_, other)| other.block == root.block && other.has_vectors);
-        let others = in_block.filter(|(at, _)| {
-            !chain.definitions.contains(at) && found.fates[*at] != Fate::Kept(Reason::Free)
-        });
-        others.map(|(_, other)| other.opcode)
-    };
-    is_one_permute
-        && root.final_uses == root.uses
+    classes.eq([Class::Permute])
+        && (program.mask().inputs(), program.mask().outputs()) == (1, 1)
+        && is_a_whole_loop(body, found, chain)
+}
+
+/// Whether there is only an aligned load before the chain, and a store after it.
+fn is_a_whole_loop(body: &Body, found: &Chains, chain: &Chain) -> bool {
+    let Some(group) = chain.groups.first() else { return false };
+    let root = &body.definitions[group.roots[0]];
+    let start = body.definitions.partition_point(|other| other.block < root.block);
+    let in_block = (start..)
+        .zip(&body.definitions[start..])
+        .take_while(|(_, other)| other.block == root.block);
+    let others = in_block.filter(|(at, other)| {
+        other.has_vectors
+            && !chain.definitions.contains(at)
+            && found.fates[*at] != Fate::Kept(Reason::Free)
+    });
+    root.final_uses == root.uses
         && body.repeats.contains(&root.block)
-        && other_work().eq(["load"])
+        && others
+            .map(|(_, other)| other.opcode == "load" && is_aligned(other, found.lifting.len))
+            .eq([true])
 }

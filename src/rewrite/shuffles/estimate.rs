@@ -27,7 +27,9 @@ const GENERAL_PERMUTES: usize = 6;
 #[derive(Clone, Copy, Default)]
 pub struct Work {
     pub ops: u32,
-    units: Units,
+    pub units: Units,
+    /// Whether LLVM may need far more than this.
+    pub is_a_guess: bool,
     /// Those that may stall, since they read early.
     early: u32,
     /// Instructions that a loop can hoist.
@@ -81,7 +83,10 @@ impl Work {
                 (Kind::Shuffle | Kind::Unselectable, Operation::Move(bytes)) => {
                     work.shuffle(instruction, bytes, len)
                 }
-                (Kind::Element, _) => work.add(Class::Permute, 2),
+                (Kind::Element, _) => {
+                    work.add(Class::Permute, 2);
+                    work.is_a_guess = true;
+                }
                 // Each step halves or doubles the elements.
                 (Kind::Narrowing, _) => work.add(
                     Class::Permute,
@@ -130,12 +135,16 @@ impl Work {
             } else if let Some(idiom) = vector.idiom(false, len) {
                 self.idiom(idiom);
                 continue;
-            } else if turns.len() == 1 || turns.len() == 2 && has_short_operands && selects == 1 {
-                // A rotation, or two short operands end to end.
+            } else if turns.len() == 1
+                || turns.len() == 2 && has_short_operands && selects == 1
+                || !has_short_operands && vector.is_one_pass(len)
+            {
+                // A rotation, two short operands end to end, or a `vdelta`.
                 self.add(Class::Permute, 1);
                 self.setup += 1;
                 continue;
             } else {
+                self.is_a_guess = true;
                 self.add(Class::Permute, GENERAL_PERMUTES * vector.sources.len());
                 self.add(Class::Alu, selects);
                 self.setup += 4 * vector.sources.len() as u32;
@@ -183,6 +192,15 @@ impl Vector {
         let turn =
             |&(lane, source, from): &(usize, Source, usize)| (source, (len + from - lane) % len);
         self.places.iter().map(turn).dedup().sorted().dedup().collect()
+    }
+
+    /// Whether each bit of a lane's index is kept, inverted or fixed, as in a byte swap or a broadcast.
+    fn is_one_pass(&self, len: usize) -> bool {
+        let Vector { places, sources } = self;
+        sources.len() == 1 && places.len() == len && {
+            let (flipped, kept) = (places[0].2, places[0].2 ^ places[len - 1].2);
+            places.iter().all(|&(lane, _, from)| from == lane & kept ^ flipped)
+        }
     }
 
     fn idiom(&self, of_a_pair: bool, len: usize) -> Option<&'static Move> {

@@ -7,6 +7,7 @@ mod estimate;
 mod instruction;
 mod lift;
 mod poison;
+mod pressure;
 mod replace;
 
 use itertools::Itertools;

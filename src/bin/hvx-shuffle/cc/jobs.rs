@@ -18,8 +18,9 @@ const ABOUT_THE_SOURCE: [&str; 4] =
 /// Starts of options whose files the driver writes only as it runs.
 const NEED_THE_DRIVER: [&str; 3] = ["-MJ", "-gen-cdb-fragment-path", "-fproc-stat-report"];
 
-/// Starts of options with which the driver runs each stage by itself.
-const SPLIT_THE_JOB: [&str; 3] = ["-save-temps", "--save-temps", "-fembed-bitcode"];
+/// Starts of options that keep the result of a stage.
+const KEEP_A_STAGE: [&str; 4] =
+    ["-ffat-lto-objects", "-save-temps", "--save-temps", "-fembed-bitcode"];
 
 /// Starts of options of the compiler proper that report on the whole compilation, in one piece.
 const NEED_ONE_PIECE: [&str; 4] =
@@ -29,10 +30,11 @@ const NEED_ONE_PIECE: [&str; 4] =
 const QUOTE_THE_COMMAND: [&str; 2] = ["-record-command-line", "-dwarf-debug-flags"];
 
 /// Starts of options that add passes which must not run twice.
-const INSTRUMENT: [&str; 7] = [
+const INSTRUMENT: [&str; 8] = [
     "-fsanitize",
-    "-fprofile",
-    "-fcoverage-data-file",
+    "-fprofile-",
+    "-coverage-",
+    "-ftest-coverage",
     "-fmemory-profile",
     "-fpass-plugin",
     "-fpseudo-probe",
@@ -42,6 +44,8 @@ const INSTRUMENT: [&str; 7] = [
 /// They keep each loop as it was written. Unlike `-fno-unroll-loops`, they leave no mark on it.
 const KEEP_LOOPS: [&str; 3] =
     ["-unroll-runtime=false", "-unroll-allow-partial=false", "-force-vector-interleave=1"];
+
+const BITCODE: &str = "-emit-llvm-bc";
 
 /// One source, compiled for HVX to an object, to assembly, or to bitcode for the linker.
 pub struct Job {
@@ -130,9 +134,11 @@ fn words(arguments: &[OsString]) -> impl Iterator<Item = String> {
 fn objection_of_the_driver(arguments: &[OsString]) -> Option<String> {
     let variable = std::env::var_os("CC_PRINT_PROC_STAT").map(|_| "-fproc-stat-report".into());
     words(arguments).chain(variable).find_map(|word| {
-        let splits = starts_with_any(&word, &SPLIT_THE_JOB) && !word.ends_with("=off");
-        if splits {
-            Some(format!("{word} splits the compilation into several jobs"))
+        let keeps = starts_with_any(&word, &KEEP_A_STAGE) && !word.ends_with("=off");
+        if keeps {
+            Some(format!(
+                "{word} keeps a stage of the compilation, which must be the compiler's own"
+            ))
         } else {
             starts_with_any(&word, &NEED_THE_DRIVER)
                 .then(|| format!("the driver writes the file for {word} only as it runs"))
@@ -163,7 +169,10 @@ impl Job {
         } else if let Some(option) = NEED_ONE_PIECE.into_iter().find(|option| has(option)) {
             return Err(format!("{option} reports on the compilation as one piece"));
         }
-        let bitcode = has("-flto").then_some("-emit-llvm-bc");
+        let bitcode = has("-flto").then_some(BITCODE);
+        if bitcode.is_some() && INSTRUMENT.into_iter().any(has) {
+            return Err("with -flto, the instrumentation would be added twice".into());
+        }
         for at in 1..words.len() {
             if QUOTE_THE_COMMAND.contains(&words[at - 1].as_str()) {
                 words[at] = words[at].replace(" -###", "");
@@ -227,7 +236,9 @@ impl Job {
     pub fn finish(&self, module: File) -> Command {
         let mut command = Command::new(&self.program);
         command.args(self.silent_on_the_source());
-        command.args([&self.action, "-disable-llvm-passes", "-o", &self.output]);
+        // Bitcode gets the summary that the linker needs only from a run of passes.
+        let no_passes = if self.action == BITCODE { "-O0" } else { "-disable-llvm-passes" };
+        command.args([&self.action, no_passes, "-o", &self.output]);
         command.args(["-x", "ir", "-"]).stdin(module);
         command
     }

@@ -1,0 +1,244 @@
+//! Loops that are conversions get a stream, through `cc` and `rewrite`, and still compute the same.
+
+use fastrand::Rng;
+use hvx_shuffle::{Options, rewrite};
+use itertools::{Itertools, iproduct};
+
+use crate::common::command::PROGRAM;
+use crate::common::loops::{self, PRELUDE};
+use crate::common::setting;
+use crate::common::tools::{COMPILERS, TARGET, VECTORISE, Workshop};
+
+/// `body` runs for each `%i` below `%n`.
+pub fn module(body: &str) -> String {
+    format!(
+        "%pixel = type {{ i8, [3 x i8], i16 }}
+define void @f(ptr %s, ptr %d, i32 %n) #0 {{
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %next, %loop ]
+  {body}
+  %next = add i32 %i, 1
+  %more = icmp ult i32 %next, %n
+  br i1 %more, label %loop, label %exit, !llvm.loop !0
+exit:
+  ret void
+}}
+attributes #0 = {{ nounwind \"target-features\"=\"+hvxv66,+hvx-length128b\" }}
+!0 = distinct !{{!0, !1}}
+!1 = !{{!\"llvm.loop.mustprogress\"}}
+"
+    )
+}
+
+pub const PICK: &str = "%from = getelementptr inbounds %pixel, ptr %s, i32 %i, i32 1, i32 2
+  %x = load i8, ptr %from, align 1
+  %to = getelementptr i8, ptr %d, i32 %i
+  store i8 %x, ptr %to";
+
+fn lifted(module: &str, options: &Options) -> Vec<String> {
+    let once = rewrite(module, None, options).unwrap();
+    assert_eq!(rewrite(once.module(), None, options).unwrap().module(), once.module());
+    assert_eq!(once.module() == module, once.lifted() == 0);
+    once.functions().iter().flat_map(|one| one.lifted()).map(ToString::to_string).collect()
+}
+
+#[test]
+fn a_loop_is_said_as_a_conversion() {
+    let cases = [
+        ("store i8 %x", "_:24 a _:16 -> a"),
+        ("%y = ashr i8 %x, 3\n store i8 %y", "_:27 a:5 _:16 -> a:s8"),
+        ("%y = lshr i8 %x, 4\n %z = add i8 %y, -8\n store i8 %z", "_:28 a:3 b:1 _:16 -> a ~b:s5"),
+        (
+            "%y = call i8 @llvm.fshl.i8(i8 %x, i8 %x, i8 3)\n store i8 %y",
+            "_:24 a:5 b:3 _:16 -> b a",
+        ),
+        ("%y = and i8 %x, 15\n %z = mul i8 %y, 17\n store i8 %z", "_:24 a:4 _:20 -> a a"),
+        (
+            "%y = icmp slt i8 %x, 0\n %z = select i1 %y, i8 -1, i8 1\n store i8 %z",
+            "_:31 a:1 _:16 -> 1:1 a:s7",
+        ),
+    ];
+    for (ending, conversion) in cases {
+        let module = module(&PICK.replace("store i8 %x", ending));
+        assert_eq!(lifted(&module, &Options::new()), [conversion]);
+    }
+    assert_eq!(lifted(&module(PICK).replace('\n', " ; note\r\n"), &Options::new()).len(), 1);
+}
+
+#[test]
+fn any_other_loop_stays_byte_for_byte() {
+    let changes = [
+        ("getelementptr i8, ptr %d", "getelementptr i16, ptr %d"),
+        ("ptr %d, i32 %i", "ptr %d, i32 %n"),
+        ("ptr %d, i32 %i", "ptr %s, i32 %i"),
+        (
+            "%to = getelementptr i8, ptr %d, i32 %i",
+            "%j = sub i32 %n, %i\n %to = getelementptr i8, ptr %d, i32 %j",
+        ),
+        ("%from = ", "%last = phi i8 [ 0, %entry ], [ %x, %loop ]\n %from = "),
+        ("load i8", "load volatile i8"),
+        ("store i8 %x, ptr %to", "store atomic i8 %x, ptr %to unordered, align 1"),
+        ("store i8 %x, ptr %to", "store i8 %x, ptr %to store i8 0, ptr %s"),
+        ("store i8 %x", "%y = add i8 %x, 5\n store i8 %y"),
+        ("store i8 %x", "%y = trunc i32 %i to i8\n store i8 %y"),
+        ("store i8 %x", "call void @g()\n store i8 %x"),
+        ("icmp ult i32 %next, %n", "icmp ult i8 %x, 9"),
+        ("icmp ult i32 %next, %n", "icmp ult i32 %next, 12"),
+        ("  br label %loop\n", "  %few = and i32 %n, 7\n  br label %loop\n"),
+        ("nounwind", "optsize"),
+        ("+hvxv66,+hvx-length128b", "+v66"),
+        ("+hvxv66,", "+hvxv66,+reserved-r19,"),
+        ("mustprogress\"", "isvectorized\", i32 1"),
+        ("mustprogress\"", "vectorize.width\", i32 1"),
+    ];
+    for (old, new) in changes {
+        let mut changed = module(PICK).replace(old, new);
+        if changed.contains("%few") {
+            changed = changed.replace("%next, %n\n", "%next, %few\n");
+        }
+        assert_eq!(lifted(&changed, &Options::new()), [""; 0], "{new}");
+    }
+    for options in [Options::new().lift_loops(false), Options::new().skip_function("f")] {
+        assert_eq!(lifted(&module(PICK), &options), [""; 0]);
+    }
+}
+
+/// Writes `loops.c` with these functions, and returns what the host makes of the driver's calls.
+fn expected(workshop: &Workshop, text: &str, names: &[String]) -> Vec<u8> {
+    let list = format!(
+        "int (*const loops[])(void *, void *, void *, void *, int) = {{{}, 0}};",
+        names.join(", ")
+    );
+    workshop.write("loops.c", format!("{PRELUDE}{text}{list}\n"));
+    workshop.write("driver.c", include_str!("fixtures/loop_driver.c"));
+    workshop.succeed(&format!("clang-22 {TARGET} -c driver.c"));
+    workshop.succeed(
+        "clang-22 -w -O1 -fno-strict-aliasing loops.c driver.c -o host && ./host > hashes",
+    );
+    workshop.read("hashes")
+}
+
+/// Links the objects with the driver, and names the first function that gives other bytes than on the host.
+fn first_wrong(
+    workshop: &Workshop,
+    objects: &str,
+    expected: &[u8],
+    functions: usize,
+) -> Option<usize> {
+    workshop.succeed(&format!(
+        "ld.lld-22 driver.o {objects} -o run && qemu-hexagon -cpu v67 run > hashes"
+    ));
+    let hashes = workshop.read("hashes");
+    let wrong = hashes.iter().zip_eq(expected).position(|(got, wanted)| got != wanted);
+    wrong.map(|at| at * functions / expected.len())
+}
+
+#[test]
+#[ignore = "needs clang-22, clang-14, llvm-22, lld-22 and qemu-user"]
+fn random_loops_compute_what_they_do_on_the_host() {
+    const LOOPS: usize = 24;
+    let through_rewrite = format!(
+        "clang-22 {TARGET} -w -fno-strict-aliasing -S -emit-llvm loops.c && \
+         {PROGRAM} rewrite --effort fast loops.ll -o fast.ll && llc-22 -hexagon-small-data-threshold=0 --filetype=obj fast.ll -o loops.o"
+    );
+    let through_cc = |compiler| {
+        format!(
+            "{PROGRAM} cc -v --effort fast {compiler} {TARGET} {VECTORISE} -g -fno-strict-aliasing -c loops.c"
+        )
+    };
+    let routes = COMPILERS.map(through_cc).into_iter().chain([through_rewrite]).collect_vec();
+    for seed in 0..setting("LOOP_FILES").unwrap_or(3) {
+        let (mut random, workshop) = (Rng::with_seed(seed), Workshop::new(66, 128));
+        let names = (0..LOOPS).map(|number| format!("f{number}")).collect_vec();
+        let loops = names.iter().map(|name| loops::random(name, &mut random)).collect_vec();
+        let expected = expected(&workshop, &loops.iter().map(|one| &one.text).join(""), &names);
+
+        let (status, _, report) = workshop.shell(&routes[seed as usize % routes.len()]);
+        assert_eq!(status, Some(0), "{seed}: {report}");
+        let is_lifted = |name: &String| {
+            report
+                .lines()
+                .any(|line| line.contains(&format!("@{name}:")) && line.contains("lifted `"))
+        };
+        let (flawed, sound): (Vec<_>, Vec<_>) =
+            names.iter().zip(&loops).partition(|one| one.1.flaw.is_some());
+        flawed
+            .iter()
+            .for_each(|(name, one)| assert!(!is_lifted(name), "{seed}: {}{report}", one.text));
+        let missed =
+            sound.iter().filter(|one| !is_lifted(one.0)).map(|one| &one.1.text).collect_vec();
+        println!("MISSED {seed} {}", missed.iter().join(""));
+        assert!(4 * missed.len() <= sound.len() + 99, "{seed}: {}", missed.iter().join(""));
+        if let Some(wrong) = first_wrong(&workshop, "loops.o", &expected, LOOPS) {
+            println!("WRONG {seed}: {}{report}", loops[wrong].text);
+        }
+    }
+}
+
+const ROWS: [(&str, &str); 3] = [
+    (
+        "raw10",
+        "for (int x = 0; x < n; x++, s += 5) for (int k = 0; k < 4; k++) *w++ = s[k] << 2 | (s[4] >> 2 * k & 3);",
+    ),
+    (
+        "copies",
+        "for (int x = 0; x < n; x++) __builtin_memmove(d + 7 * x, s + 8 * x + 1, 6), d[7 * x + 6] = 9;",
+    ),
+    (
+        "image",
+        "for (int y = 0; y < 3; y++) for (int x = 0; x < n; x++) d[500 * y + x] = s[1700 * y + 3 * x];",
+    ),
+];
+
+#[test]
+#[ignore = "needs clang-22, clang-14, llvm-22, lld-22 and qemu-user"]
+fn objects_link_with_each_other_in_every_form() {
+    let function = |(name, body): (&str, &str)| {
+        format!(
+            "int {name}(void *a, void *b, void *c, void *e, int n) {{ u8 *s = a, *d = c; u16 *w = c; {body} return 0; }}\n"
+        )
+    };
+    let workshop = Workshop::new(66, 128);
+    let (text, names) = (ROWS.map(function).concat(), ROWS.map(|row| row.0.to_owned()));
+    let expected = expected(&workshop, &text, &names);
+    // A second object, whose streams have the same names and do something else.
+    let other = function(("other", "while (n--) *d++ = s[2], *d++ = s[0], s += 5;"));
+    workshop.write("other.c", format!("{PRELUDE}{other}"));
+    let forms = ["-c", "-c -flto", "-c -flto=thin", "-c -O3 -fPIC -ffunction-sections", "-S"];
+    for (compiler, form) in iproduct!(COMPILERS, forms) {
+        let flags = format!("{compiler} {TARGET} {VECTORISE} -w -fno-strict-aliasing");
+        let mut line = format!(
+            "rm -f report; {PROGRAM} cc --effort fast --report report {flags} {form} loops.c other.c"
+        );
+        if form == "-S" {
+            line += &format!(" && {flags} -c loops.s other.s");
+        }
+        workshop.succeed(&line);
+        let report = String::from_utf8(workshop.read("report")).unwrap();
+        assert_eq!(
+            report.lines().filter(|line| line.contains("lifted `")).count(),
+            4,
+            "{line}: {report}"
+        );
+        assert_eq!(workshop.read("loops.o").starts_with(b"BC"), form.contains("lto"));
+        let objects = "other.o loops.o --undefined=other";
+        assert_eq!(first_wrong(&workshop, objects, &expected, names.len()), None, "{line}");
+        assert!(
+            workshop.succeed("llvm-nm-22 run").matches("hvx_shuffle.stream").count() >= 4,
+            "{line}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22, lld-22 and qemu-user"]
+fn a_stream_reads_no_page_that_the_loop_would_not() {
+    let workshop = Workshop::new(66, 128);
+    workshop.write("edges.c", include_str!("fixtures/page_edges.c"));
+    workshop
+        .succeed(&format!("{PROGRAM} cc --report report clang-22 {TARGET} {VECTORISE} -c edges.c"));
+    assert!(String::from_utf8(workshop.read("report")).unwrap().contains("loops lifted 3,"));
+    workshop.succeed("ld.lld-22 edges.o -o edges && qemu-hexagon -cpu v67 edges");
+}

@@ -10,7 +10,7 @@ use crate::common::setting;
 use crate::common::tools::{COMPILERS, TARGET, VECTORISE, Workshop};
 
 /// `body` runs for each `%i` below `%n`.
-pub fn module(body: &str) -> String {
+fn module(body: &str) -> String {
     format!(
         "%pixel = type {{ i8, [3 x i8], i16 }}
 define void @f(ptr %s, ptr %d, i32 %n) #0 {{
@@ -32,7 +32,7 @@ attributes #0 = {{ nounwind \"target-features\"=\"+hvxv66,+hvx-length128b\" }}
     )
 }
 
-pub const PICK: &str = "%from = getelementptr inbounds %pixel, ptr %s, i32 %i, i32 1, i32 2
+const PICK: &str = "%from = getelementptr inbounds %pixel, ptr %s, i32 %i, i32 1, i32 2
   %x = load i8, ptr %from, align 1
   %to = getelementptr i8, ptr %d, i32 %i
   store i8 %x, ptr %to";
@@ -169,10 +169,10 @@ fn random_loops_compute_what_they_do_on_the_host() {
             .for_each(|(name, one)| assert!(!is_lifted(name), "{seed}: {}{report}", one.text));
         let missed =
             sound.iter().filter(|one| !is_lifted(one.0)).map(|one| &one.1.text).collect_vec();
-        println!("MISSED {seed} {}", missed.iter().join(""));
-        assert!(4 * missed.len() <= sound.len() + 99, "{seed}: {}", missed.iter().join(""));
+        // LLVM may have made a `memcpy` of a loop, which leaves nothing to lift.
+        assert!(missed.len() <= 1, "{seed}: {}", missed.iter().join(""));
         if let Some(wrong) = first_wrong(&workshop, "loops.o", &expected, LOOPS) {
-            println!("WRONG {seed}: {}{report}", loops[wrong].text);
+            panic!("{seed}: {}{report}", loops[wrong].text);
         }
     }
 }

@@ -115,12 +115,12 @@ fn an_output_that_cannot_be_written_is_reported_before_the_input_is_read() {
 
 #[test]
 fn a_batch_holds_its_text_and_not_its_programs() {
-    // These programs together need several times the limit.
+    // These programs together need several times the limit, which also counts what the allocator only reserves.
     let line = r#"{"mask": "(i*i*7919+i)//7%8192 for i in 0..8192"}"#;
     let folder = Folder::new();
     fs::write(folder.path("large.jsonl"), format!("{line}\n").repeat(96)).unwrap();
     folder.succeed(
-        "ulimit -d 100000; $HVX batch large.jsonl --kernel --effort fast --jobs 1 -o large.s",
+        "ulimit -d 100000; export MIMALLOC_ARENA_RESERVE=32MiB; $HVX batch large.jsonl --kernel --effort fast --jobs 1 -o large.s",
     );
     assert_eq!(folder.read("large.s").matches("jumpr r31").count(), 96);
 }

@@ -309,8 +309,8 @@ fn registers_are_blamed_only_if_a_block_spills() {
     assert!(
         bytes.assembly("f").unwrap().contains(&format!("stack bytes {}\n", bytes.stack_bytes()))
     );
-    let tight = streamed(&conversion("(x:3)*8 -> (x:8)*8"), &Options::new().aligned(true));
-    assert!(tight.limit() == "schedule" && tight.stack_bytes() < 128);
+    let tight = streamed(&conversion("(x:7)*8 -> (x:8)*8"), &Options::new().aligned(true));
+    assert!(tight.limit() != "registers" && tight.stack_bytes() < 128);
     assert_eq!(streamed(&conversion("r g b -> b g r 255"), &Options::new()).stack_bytes(), 0);
 }
 

@@ -65,8 +65,10 @@ pub fn programs(
             .inspect(|&&number| loops.entry(number).or_default().others = 1);
     }
 
-    let as_it_is =
-        |chain: &Chain| Work::of_instructions(instructions(chain).into_iter(), found.lifting.len);
+    let as_it_is = |chain: &Chain| {
+        let is_in_a_loop = body.loops.contains_key(&body.definitions[chain.definitions[0]].block);
+        Work::of_instructions(instructions(chain).into_iter(), found.lifting.len, is_in_a_loop)
+    };
     let is_needed =
         |chain: &Chain| instructions(chain).iter().any(|one| one.kind == Kind::Unselectable);
     let works = found.chains.iter().map(as_it_is).collect_vec();

@@ -71,9 +71,11 @@ impl Work {
             + if is_in_a_loop { 0 } else { self.setup.div_ceil(2) }
     }
 
+    /// In a loop, where a needless change can upset the schedule, LLVM is trusted with more.
     pub fn of_instructions<'a>(
         instructions: impl Iterator<Item = &'a Instruction<'a>>,
         len: usize,
+        is_in_a_loop: bool,
     ) -> Work {
         let mut work = Work::default();
         for instruction in instructions {
@@ -81,7 +83,7 @@ impl Work {
             let operand_bytes = instruction.operands.first().map_or(0, |operand| operand.0.bytes());
             match (instruction.kind, &instruction.operation) {
                 (Kind::Shuffle | Kind::Unselectable, Operation::Move(bytes)) => {
-                    work.shuffle(instruction, bytes, len)
+                    work.shuffle(instruction, bytes, len, is_in_a_loop)
                 }
                 (Kind::Element, _) => {
                     work.add(Class::Permute, 2);
@@ -118,7 +120,13 @@ impl Work {
         work
     }
 
-    fn shuffle(&mut self, instruction: &Instruction, bytes: &[Byte], len: usize) {
+    fn shuffle(
+        &mut self,
+        instruction: &Instruction,
+        bytes: &[Byte],
+        len: usize,
+        is_in_a_loop: bool,
+    ) {
         let vectors =
             bytes.chunks(len).map(|bytes| Vector::of(instruction, bytes, len)).collect_vec();
         if let [low, high] = &vectors[..]
@@ -137,7 +145,7 @@ impl Work {
                 continue;
             } else if turns.len() == 1
                 || turns.len() == 2 && has_short_operands && selects == 1
-                || !has_short_operands && vector.is_one_pass(len)
+                || is_in_a_loop && !has_short_operands && vector.is_one_pass(len)
             {
                 // A rotation, two short operands end to end, or a `vdelta`.
                 self.add(Class::Permute, 1);
@@ -220,5 +228,5 @@ impl Vector {
 /// Whether it only gives new names to whole vectors and constants.
 pub fn names_whole_vectors(instruction: &Instruction, len: usize) -> bool {
     instruction.kind != Kind::Unselectable
-        && Work::of_instructions([instruction].into_iter(), len).ops == 0
+        && Work::of_instructions([instruction].into_iter(), len, false).ops == 0
 }

@@ -31,7 +31,9 @@ impl Pressure {
         for definition in body.definitions.iter().filter(counts) {
             let block = blocks.entry(definition.block).or_default();
             match &definition.instruction {
-                Some(known) => block.units += Work::of_instructions([known].into_iter(), len).units,
+                Some(known) => {
+                    block.units += Work::of_instructions([known].into_iter(), len, true).units
+                }
                 None => block.guess(definition, len),
             }
         }

@@ -21,7 +21,7 @@ use crate::machine::cost::Objective;
 use crate::selector::goal::Numbering;
 use crate::selector::search::{Options, Planner, Plans, Strategies};
 use crate::selector::strategy::Effort;
-use crate::shuffle::bits::{Octets, VECTOR_BITS, as_bytes, bit};
+use crate::shuffle::bits::{Bit, Octet, Octets, VECTOR_BITS, as_bytes, bit};
 use crate::shuffle::conversion::{Block, Conversion};
 use contest::Contest;
 pub use stages::Stages;
@@ -68,9 +68,20 @@ impl Planner for Lowerings {
     /// They have few ops or few cycles, and stand for every objective.
     fn plans(&mut self, effort: Effort) -> Plans {
         self.contest.effort = effort;
-        let candidates = functions::plans(&mut self.contest, self.inputs, &self.block);
+        let blocks = [Some(self.block.clone()), with_spare_bits_cleared(&self.block)];
+        let plans = |block| functions::plans(&mut self.contest, self.inputs, &block);
+        let candidates: Vec<_> = blocks.into_iter().flatten().flat_map(plans).collect();
         self.objectives.iter().map(|&objective| (objective, candidates.clone())).collect()
     }
+}
+
+/// `None` if no byte is partly a hole. Such bytes are lowered otherwise than full ones, not always better.
+fn with_spare_bits_cleared(block: &Block) -> Option<Block> {
+    let mut cleared = block.clone();
+    let wanted = cleared.wants.iter_mut().flatten().filter(|octet| **octet != Octet::ANY);
+    let spare = wanted.flat_map(|octet| &mut octet.0).filter(|bit| **bit == Bit::ANY);
+    spare.for_each(|bit| *bit = Bit::ZERO);
+    (cleared.wants != block.wants).then_some(cleared)
 }
 
 /// An instruction makes at most two vectors, and no vector serves two outputs that clash.

@@ -12,6 +12,7 @@
 //! An attempt chooses the `invariants` that stay in registers, lists the tasks of the `body` and their
 //! `dependences`, ties into `bundles` those that forward a vector, and gives each a time (`placement`)
 //! and each temporary a register (`registers`). The interval grows until an attempt succeeds.
+//! Placement cannot see the registers, so long or tight loops go to `anneal`, which can.
 
 mod anneal;
 mod body;

@@ -71,8 +71,8 @@ pub fn check(name: &str, is_taken: impl Fn(&str) -> bool) -> Result<()> {
     if is_taken(name) {
         invalid!("the name {} is used twice; each shuffle needs its own", shown());
     }
-    let clashes = |suffix| {
-        is_taken(&format!("{name}{suffix}")) || name.strip_suffix(suffix).is_some_and(&is_taken)
+    let clashes = |suffix: &str| {
+        is_taken(&[name, suffix].concat()) || name.strip_suffix(suffix).is_some_and(&is_taken)
     };
     if let Some(suffix) = SUFFIXES.into_iter().find(|&suffix| clashes(suffix)) {
         invalid!(

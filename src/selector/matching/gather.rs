@@ -3,6 +3,7 @@
 
 use super::{Holder, Match, Moves};
 use crate::machine::{Op, OpSet};
+use crate::selector::route::delta::{FREE, Origins};
 use crate::selector::stack::{OpRef, ResultStack};
 use crate::shuffle::bytes::{self, Byte, LaneSet, MAX_LANES, Predicate, Vector};
 
@@ -11,12 +12,17 @@ pub struct Gathering {
     /// The result takes the place of the first.
     pub sources: [usize; 2],
     /// The lane of the result to which each lane of each of them goes.
-    lanes: [[u8; MAX_LANES]; 2],
+    lanes: [[i8; MAX_LANES]; 2],
 }
 
 impl Gathering {
     pub fn lane(&self, source: usize, from: usize) -> usize {
-        self.lanes[usize::from(source != self.sources[0])][from].into()
+        self.lanes[usize::from(source != self.sources[0])][from] as usize
+    }
+
+    /// Where the result has each byte of `want`, which reads no other source.
+    pub fn origins(&self, want: &Vector) -> Origins {
+        want.map(|byte| byte.origin().map_or(FREE, |(source, from)| self.lane(source, from) as u8))
     }
 
     /// The lanes of the result that are zero.
@@ -54,22 +60,24 @@ pub fn gatherings(
                 operands,
             ),
             sources,
-            lanes: [std::array::from_fn(|lane| lane as u8); 2],
+            lanes: [std::array::from_fn(|lane| lane as i8); 2],
         });
-    let orders = Moves::of(len).all.iter().flat_map(|one| [(one, 0), (one, 1)]);
-    let keeping = orders.filter(move |&(one, first)| {
-        let missed = match alone {
-            true if first == 1 => return false,
-            true => needed[0] - one.reads()[0] - one.reads()[1],
-            false => (needed[0] - one.reads()[first]) | (needed[1] - one.reads()[1 - first]),
+    let moves = Moves::of(len).all.iter().filter(move |one| allowed.contains(one.op));
+    let keeping = moves.flat_map(move |one| {
+        let [u, v] = one.reads().lanes;
+        let keeps = |first: usize| match alone {
+            true => first == 0 && (needed[0] - u - v).is_empty(),
+            false => ((needed[first] - u) | (needed[1 - first] - v)).is_empty(),
         };
-        missed.is_empty() && allowed.contains(one.op)
+        [0, 1].map(|first| keeps(first).then_some((one, first))).into_iter().flatten()
     });
     in_place.into_iter().chain(keeping.map(move |(one, first)| {
-        let mut lanes = [[0; MAX_LANES]; 2];
-        for (to, operand, from) in bytes::demands(&one.result) {
-            lanes[if alone { 0 } else { (operand ^ first) & 1 }][from] = to as u8;
-        }
+        let [u, v] = &one.reads().destinations;
+        let lanes = match (alone, first) {
+            (true, _) => [std::array::from_fn(|lane| u[lane].max(v[lane])); 2],
+            (false, 0) => [*u, *v],
+            (false, _) => [*v, *u],
+        };
         Gathering {
             instruction: Match::Move(one, [operands[first], operands[1 - first]]),
             sources,

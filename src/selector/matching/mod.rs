@@ -143,8 +143,7 @@ pub fn probes(want: &Vector, len: usize) -> impl Iterator<Item = (usize, usize, 
 
 /// What satisfies `want` with no instruction: a source, a constant, or anything.
 pub fn plain(want: &Vector, len: usize) -> Option<Holder> {
-    // Bytes of sources are less than constants, and those less than a don't-care.
-    let least = want.iter().fold(Byte::ANY, |least, &byte| least.min(byte));
+    let least = bytes::least(want);
     match least.origin() {
         Some((source, from)) => (want[from] == least
             && bytes::satisfies(&bytes::identity(source, len), want))
@@ -185,7 +184,7 @@ pub fn one_op(want: &Vector, len: usize, allowed: OpSet) -> Option<Match> {
             }
             _ => in_element::find(want, len, allowed)
                 .or(fixed)
-                .or_else(|| passes::one(want, len, allowed))
+                .or_else(|| passes::one(want, allowed))
                 .or_else(|| lookup::one(want, len, allowed))
                 .or_else(|| in_element::shift_into(want, len, allowed)),
         }

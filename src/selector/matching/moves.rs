@@ -22,10 +22,16 @@ pub struct Move {
     pub half: Option<usize>,
     /// The result, with the operands as sources 0 and 1. No byte appears twice.
     pub result: Vector,
-    /// For each operand: the lanes of the result that it supplies, and its lanes that are read.
+    /// For each operand, the lanes of the result that it supplies.
     pub supplies: [LaneSet; 2],
-    reads: OnceLock<[LaneSet; 2]>,
+    reads: OnceLock<Box<Reads>>,
     pub zeros: LaneSet,
+}
+
+/// For each operand of a move: its lanes that are read, and where each goes, or -1.
+pub struct Reads {
+    pub lanes: [LaneSet; 2],
+    pub destinations: [[i8; MAX_LANES]; 2],
 }
 
 pub struct Moves {
@@ -148,49 +154,47 @@ impl Moves {
         moves
     }
 
-    fn bindings(&'static self, want: &Vector) -> impl Iterator<Item = (usize, [Holder; 2])> {
-        // One byte names a few moves, and a second rules out most of those at a glance.
+    /// The moves that might give `want`. One byte names a few, and some more rule out most of those.
+    fn hopeful(&'static self, want: &Vector) -> impl Iterator<Item = &'static Move> {
         let mut probes = probes(want, self.len);
         let (first, second) = (probes.next(), probes.next());
-        let carries_second = move |&at: &usize| {
-            second.is_none_or(|(to, _, from)| {
-                self.all[at].result[to].shares_lane_with(Byte::of(0, from))
-            })
+        let carries_second = move |one: &&Move| {
+            second.is_none_or(|(to, _, from)| one.result[to].shares_lane_with(Byte::of(0, from)))
         };
         let places = first.map_or(&[][..], |(to, _, from)| self.carrying(to, from));
-        places.iter().map(|&at| usize::from(at)).filter(carries_second).filter_map(|at| {
-            let mut operands = [Holder::Nothing; 2];
-            self.all[at].bind(want, self.len, &mut operands).then_some((at, operands))
-        })
+        let moves = places.iter().map(|&at| &self.all[usize::from(at)]);
+        moves.filter(carries_second).filter(|one| one.may_give(want, self.len))
     }
 
     /// Every move that gives `want` from whole sources and a constant.
     pub fn matches(&'static self, want: &Vector) -> impl Iterator<Item = Match> {
-        self.bindings(want).map(|(at, operands)| Match::Move(&self.all[at], operands))
+        self.hopeful(want).filter_map(|one| {
+            let mut operands = [Holder::Nothing; 2];
+            one.bind(want, &mut operands).then_some(Match::Move(one, operands))
+        })
     }
 
     /// Every move that gives the first want, and whose other half gives the second.
     pub fn pair_matches(&'static self, wants: [&Vector; 2]) -> impl Iterator<Item = Match> {
-        self.bindings(wants[0]).filter_map(move |(at, mut operands)| {
-            let fits = self.all[at].other_half()?.bind(wants[1], self.len, &mut operands);
-            fits.then_some(Match::Move(&self.all[at], operands))
+        self.hopeful(wants[0]).filter_map(move |one| {
+            let other = one.other_half().filter(|other| other.may_give(wants[1], self.len))?;
+            let mut operands = [Holder::Nothing; 2];
+            let fits = other.bind(wants[1], &mut operands) && one.bind(wants[0], &mut operands);
+            fits.then_some(Match::Move(one, operands))
         })
     }
 }
 
 impl Carriers {
     fn new(all: &[Move], to: usize) -> Carriers {
-        let origins: Vec<_> = all
-            .iter()
-            .enumerate()
-            .filter_map(|(at, one)| Some((at, one.result[to].origin()?)))
-            .collect();
+        let origins =
+            || (0usize..).zip(all).filter_map(|(at, one)| Some((at, one.result[to].origin()?)));
         // A counting sort, which keeps the order of the list.
         let mut starts = [0; MAX_LANES + 2];
-        origins.iter().for_each(|&(_, (_, lane))| starts[lane + 2] += 1);
+        origins().for_each(|(_, (_, lane))| starts[lane + 2] += 1);
         (2..starts.len()).for_each(|lane| starts[lane] += starts[lane - 1]);
         let (mut moves, mut sparing) = (vec![0; all.len()], [!MoveSet::ZERO; 2]);
-        for (at, (operand, lane)) in origins {
+        for (at, (operand, lane)) in origins() {
             moves[usize::from(starts[lane + 1])] = at as u16;
             starts[lane + 1] += 1;
             sparing[operand].data[at / 64] ^= 1 << (at % 64);
@@ -234,18 +238,33 @@ impl Move {
         }
     }
 
-    pub fn reads(&self) -> &[LaneSet; 2] {
-        self.reads.get_or_init(|| bytes::lanes_read_of_pair(&self.result))
+    pub fn reads(&self) -> &Reads {
+        self.reads.get_or_init(|| {
+            let mut destinations = [[-1; MAX_LANES]; 2];
+            for (to, byte) in self.result.iter().enumerate().filter(|one| one.1.origin().is_some())
+            {
+                destinations.as_flattened_mut()[byte.place_in_pair()] = to as i8;
+            }
+            let lanes = destinations.each_ref().map(|own| LaneSet::from_fn(|lane| own[lane] >= 0));
+            Box::new(Reads { lanes, destinations })
+        })
     }
 
-    fn bind(&self, want: &Vector, len: usize, operands: &mut [Holder; 2]) -> bool {
-        scattered_lanes(len).all(|lane| match self.result[lane].origin() {
-            _ if want[lane] == Byte::ANY => true,
-            Some((operand, from)) => {
-                Holder::of(want[lane], from).is_some_and(|value| operands[operand & 1].bind(value))
-            }
-            None => want[lane] == Byte::ZERO,
-        })
+    /// False if one of a few lanes wants a byte of another lane than it gets.
+    fn may_give(&self, want: &Vector, len: usize) -> bool {
+        const GLANCES: usize = 4;
+        let fits = |lane: usize| {
+            want[lane].origin().is_none() || self.result[lane].shares_lane_with(want[lane])
+        };
+        scattered_lanes(len).skip(2).take(GLANCES).all(fits)
+    }
+
+    fn bind(&self, want: &Vector, operands: &mut [Holder; 2]) -> bool {
+        let binds = |(operand, first): (&mut Holder, Byte)| {
+            first == Byte::ANY || Holder::of(first, 0).is_some_and(|value| operand.bind(value))
+        };
+        bytes::whole_operands(&self.result, want)
+            .is_some_and(|firsts| operands.iter_mut().zip(firsts).all(binds))
     }
 
     pub fn other_half(&self) -> Option<&'static Move> {

@@ -2,12 +2,12 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Match, probes};
+use super::Match;
 use crate::machine::{Op, OpSet};
-use crate::selector::route::delta::{self, Direction};
+use crate::selector::route::delta::{self, Direction, Origins};
 use crate::selector::route::{self, Demand, Fuel, benes, negotiate};
 use crate::selector::stack::{OpRef, ResultStack};
-use crate::shuffle::bytes::{Byte, Table, Vector};
+use crate::shuffle::bytes::{self, Byte, Table, Vector};
 
 pub type Pass = (Direction, Table);
 pub type Passes = ArrayVec<Pass, 3>;
@@ -16,37 +16,24 @@ pub fn op(direction: Direction) -> Op {
     if direction == Direction::Down { Op::Delta } else { Op::ReverseDelta }
 }
 
-/// The pass in each direction that carries every `(to, from)` byte.
-pub fn carrying(
-    paths: impl Iterator<Item = (usize, usize)> + Clone,
-    allowed: OpSet,
-) -> impl Iterator<Item = Pass> {
+/// The pass in each direction that brings every byte from its origin.
+pub fn carrying(origins: &Origins, allowed: OpSet) -> impl Iterator<Item = Pass> {
     let directions =
         Direction::BOTH.into_iter().filter(move |&direction| allowed.contains(op(direction)));
-    directions
-        .filter_map(move |direction| Some((direction, delta::control(paths.clone(), direction)?)))
+    directions.filter_map(|direction| Some((direction, delta::control_from(*origins, direction)?)))
 }
 
 /// The source of a want that reads one source and has no constants.
 pub fn only_source(want: &Vector) -> Option<usize> {
-    let (source, _) = want.iter().min()?.origin()?;
-    let inside = Byte::of(source, 0)..=Byte::of(source, 127);
-    want.iter()
-        .fold(true, |all, byte| all & (inside.contains(byte) | (*byte == Byte::ANY)))
-        .then_some(source)
+    let (source, _) = bytes::least(want).origin()?;
+    let is_foreign = |byte: Byte| (byte != Byte::ANY) & !byte.is_from(source);
+    (!bytes::has(want, is_foreign)).then_some(source)
 }
 
-pub fn one(want: &Vector, len: usize, allowed: OpSet) -> Option<Match> {
-    // Lanes that share a last switch are the likeliest to collide, and take no time to compare.
-    let may_pass = |direction| !delta::collides_at_the_last_stage(want, direction, len);
-    let allowed = Direction::BOTH
-        .into_iter()
-        .filter(|&way| allowed.contains(op(way)) && may_pass(way))
-        .map(op)
-        .collect::<OpSet>();
-    let source = (allowed != OpSet::default()).then(|| only_source(want))??;
-    let (direction, table) =
-        carrying(probes(want, len).map(|(to, _, from)| (to, from)), allowed).next()?;
+pub fn one(want: &Vector, allowed: OpSet) -> Option<Match> {
+    let source = only_source(want)?;
+    let origins = want.map(|byte| if byte == Byte::ANY { delta::FREE } else { byte.lane() });
+    let (direction, table) = carrying(&origins, allowed).next()?;
     Some(Match::Controlled(op(direction), source, Box::new(table)))
 }
 
@@ -74,7 +61,7 @@ impl Routable {
         let wants = std::slice::from_ref(want);
         let size = route::widest_element(wants, len);
         let mut demands = route::element_demands(wants, size);
-        demands.iter_mut().for_each(|demand| demand.from %= crate::shuffle::bytes::MAX_LANES);
+        demands.iter_mut().for_each(|demand| demand.from %= bytes::MAX_LANES);
         Routable { size, lanes: len / size, demands }
     }
 

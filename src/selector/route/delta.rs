@@ -10,7 +10,7 @@
 //! A stage's control is at the lane after it: bit 4 is set in lane 2, bit 2 is clear there, and bit 1
 //! is set in lane 3. Two paths collide if they need one such bit both set and clear.
 
-use crate::shuffle::bytes::{Byte, LaneSet, MAX_LANES, Table, Vector};
+use crate::shuffle::bytes::{LaneSet, MAX_LANES, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Direction {
@@ -38,53 +38,59 @@ impl Direction {
     }
 }
 
+/// For each lane, the lane that its byte comes from, or [`FREE`].
+pub type Origins = [u8; MAX_LANES];
+pub const FREE: u8 = 0xff;
+
+/// `None` if two different `(to, from)` paths end in one lane.
+pub fn origins(paths: impl Iterator<Item = (usize, usize)>) -> Option<Origins> {
+    let (mut origins, mut clashes) = ([FREE; MAX_LANES], false);
+    paths.for_each(|(to, from)| {
+        let from = (from % MAX_LANES) as u8;
+        let old = std::mem::replace(&mut origins[to % MAX_LANES], from);
+        clashes |= (old != FREE) & (old != from);
+    });
+    (!clashes).then_some(origins)
+}
+
 /// The control that carries each `(to, from)` byte, unless two paths collide.
 pub fn control(paths: impl Iterator<Item = (usize, usize)>, direction: Direction) -> Option<Table> {
-    match direction {
-        Direction::Down => settings(paths, |stride| stride - 1),
-        Direction::Up => settings(paths, |stride| !(2 * stride - 1)),
-    }
+    control_from(origins(paths)?, direction)
 }
 
-/// `to_go` has the stages that come after the one with a stride.
-fn settings(
-    mut paths: impl Iterator<Item = (usize, usize)>,
-    to_go: impl Fn(usize) -> usize,
-) -> Option<Table> {
-    // For each lane: the stages that must be crossed there, and in the high byte those that must not.
-    let mut needs = [0u16; MAX_LANES];
-    paths.try_for_each(|(to, from)| {
-        let crossed = (to ^ from) & 127;
-        let (own, mut clashes) = ((crossed | !crossed << 8) as u16, 0);
-        // For 64 lanes the top stage is straight everywhere, and hardware ignores its bit.
-        for stride in [1, 2, 4, 8, 16, 32, 64] {
-            let needs = &mut needs[(to ^ crossed & to_go(stride)) & 127];
-            clashes |= *needs & (0x101 * stride as u16);
-            *needs |= own & (0x101 * stride as u16);
-        }
-        (clashes & !own == 0).then_some(())
-    })?;
-    Some(Table {
-        bits: needs.map(|both| both as u8),
-        care: needs.map(|both| (both | both >> 8) as u8),
-    })
+/// Walks all bytes back to their origins at once, from the last stage.
+pub fn control_from(mut origins: Origins, direction: Direction) -> Option<Table> {
+    // For 64 lanes the top stage is straight everywhere, and hardware ignores its bit.
+    let mut stages =
+        [back::<1>, back::<2>, back::<4>, back::<8>, back::<16>, back::<32>, back::<64>];
+    if direction == Direction::Up {
+        stages.reverse();
+    }
+    let mut control = Table::FREE;
+    stages.iter().all(|stage| stage(&mut origins, &mut control)).then_some(control)
 }
 
-/// Whether two lanes of one last switch want different bytes that must both arrive on one input of it.
-pub fn collides_at_the_last_stage(want: &Vector, direction: Direction, len: usize) -> bool {
-    let stride = if direction == Direction::Down { 1 } else { len / 2 };
-    let collide = |a: Byte, b: Byte| {
-        (a != b) & (a != Byte::ANY) & (b != Byte::ANY) & !a.differs_in_lane_bit(b, stride)
-    };
-    match direction {
-        Direction::Down => {
-            want.as_chunks().0.iter().fold(false, |any, &[a, b]| any | collide(a, b))
-        }
-        Direction::Up => want[..stride]
-            .iter()
-            .zip(&want[stride..])
-            .fold(false, |any, (&a, &b)| any | collide(a, b)),
+/// Sets one stage, and moves each byte to where it was before. False if two need one lane there.
+/// Without branches, and with a known stride, this is vector code.
+fn back<const STRIDE: usize>(origins: &mut Origins, control: &mut Table) -> bool {
+    let (mut straight, mut crossed) = (*origins, *origins);
+    for (lane, &origin) in origins.iter().enumerate() {
+        let care = if origin == FREE { 0 } else { STRIDE as u8 };
+        let bit = (origin ^ lane as u8) & care;
+        control.care[lane] |= care;
+        control.bits[lane] |= bit;
+        straight[lane] |= if bit == 0 { 0 } else { FREE };
+        crossed[lane] |= if bit == 0 { FREE } else { 0 };
     }
+    for [low, high] in crossed.as_chunks_mut::<STRIDE>().0.as_chunks_mut().0 {
+        std::mem::swap(low, high);
+    }
+    let mut clashes = 0;
+    for ((origin, a), b) in origins.iter_mut().zip(straight).zip(crossed) {
+        clashes |= if (a == FREE) | (b == FREE) { 0 } else { a ^ b };
+        *origin = a & b;
+    }
+    clashes == 0
 }
 
 /// [`control`], for `(to, from)` elements of `size` bytes.

@@ -32,6 +32,8 @@ struct Tree {
 struct Network {
     lanes: usize,
     strides: Vec<usize>,
+    /// After each stage, the bits in which a path's lane can differ from that of its nearer end.
+    cones: Vec<usize>,
     users: Vec<Row>,
     history: Vec<Row>,
     /// What a tree pays for a node that it does not hold.
@@ -53,8 +55,14 @@ pub fn route(
     fuel.promises(demands.len())?;
     let strides = passes.iter().flat_map(|pass| pass.strides(lanes)).collect_vec();
     let rows = |value| vec![[value; MAX_LANES]; strides.len()];
+    let cone = |stage: usize| {
+        let (done, to_go) = strides.split_at(stage + 1);
+        let since_an_end = if stage < lanes.ilog2() as usize { done } else { to_go };
+        since_an_end.iter().fold(0, |bits, stride| bits | stride)
+    };
     let mut network = Network {
         lanes,
+        cones: (0..strides.len()).map(cone).collect(),
         users: rows(0),
         history: rows(0),
         price: rows(1),
@@ -132,12 +140,14 @@ impl Network {
         self.occupy(&tree.nodes, -1);
         tree.nodes.clear();
         self.random.shuffle(&mut tree.outputs);
+        let first_pass = self.lanes.ilog2() as usize;
+        self.distance[..first_pass.max(1)].fill([UNREACHED; MAX_LANES]);
+        self.distance[0][tree.source] = 0;
         for &output in &tree.outputs {
-            self.distance[0] = [UNREACHED; MAX_LANES];
-            self.distance[0][tree.source] = 0;
-            for (stage, &stride) in self.strides.iter().enumerate() {
+            for (stage, (&stride, &free)) in self.strides.iter().zip(&self.cones).enumerate() {
                 let (before, after) = self.distance.split_at_mut(stage + 1);
-                relax(&before[stage], &self.price[stage], &mut after[0], stride, self.lanes);
+                let end = if stage < first_pass { tree.source } else { output };
+                relax(&before[stage], &self.price[stage], &mut after[0], stride, (end, free));
             }
             let (mut lane, mut coins) = (output, self.random.u32(..));
             for (stage, &stride) in self.strides.iter().enumerate().rev() {
@@ -182,28 +192,32 @@ impl Network {
     }
 }
 
-/// One stage of the shortest-path search, in blocks that the compiler turns into vector code.
-fn relax(before: &Row, price: &Row, after: &mut Row, stride: usize, lanes: usize) {
+/// One stage of the shortest-path search, in blocks that the compiler turns into vector code. It takes
+/// only the blocks that differ from that of the `end` in `free` bits.
+fn relax(before: &Row, price: &Row, after: &mut Row, stride: usize, (end, free): (usize, usize)) {
     fn blocks<const WITHIN: usize>(
-        before: &Row,
-        price: &Row,
+        [before, price]: [&Row; 2],
         after: &mut Row,
         across: usize,
-        count: usize,
+        (end, free): (usize, usize),
     ) {
         let (before, price) = (before.as_chunks::<8>().0, price.as_chunks::<8>().0);
-        for (block, after) in after.as_chunks_mut::<8>().0.iter_mut().enumerate().take(count) {
+        // The free bits are neighbours.
+        let (first, step) = (end & !free, (free & free.wrapping_neg()).max(1));
+        let mut block = first;
+        while block <= (first | free).min(15) {
             let (own, other) = (before[block], before[(block ^ across) % 16]);
-            *after = std::array::from_fn(|at| {
+            after.as_chunks_mut::<8>().0[block] = std::array::from_fn(|at| {
                 own[at].min(other[at ^ WITHIN]).wrapping_add(price[block][at])
             });
+            block += step;
         }
     }
-    let count = lanes.div_ceil(8);
+    let (rows, cone) = ([before, price], (end / 8, free / 8));
     match stride {
-        1 => blocks::<1>(before, price, after, 0, count),
-        2 => blocks::<2>(before, price, after, 0, count),
-        4 => blocks::<4>(before, price, after, 0, count),
-        _ => blocks::<0>(before, price, after, stride / 8, count),
+        1 => blocks::<1>(rows, after, 0, cone),
+        2 => blocks::<2>(rows, after, 0, cone),
+        4 => blocks::<4>(rows, after, 0, cone),
+        _ => blocks::<0>(rows, after, stride / 8, cone),
     }
 }

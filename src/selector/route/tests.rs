@@ -40,8 +40,6 @@ fn a_pass_is_found_for_whatever_some_control_does() {
         let control = Table { bits: std::array::from_fn(|_| random.u8(..)), ..Table::FREE };
         let from = simulate(&control, direction, len);
         assert!(is_one_pass(from.iter().copied().enumerate(), direction, len));
-        let want = bytes::vector(len, |lane| bytes::Byte::of(0, from[lane]));
-        assert!(!delta::collides_at_the_last_stage(&want, direction, len));
     }
     assert!(delta::control([(0, 0), (1, 2)].into_iter(), Direction::Down).is_none());
 }

@@ -68,9 +68,13 @@ impl Byte {
         }
     }
 
-    /// Whether two bytes of sources differ in this bit of their lanes.
-    pub fn differs_in_lane_bit(self, other: Byte, bit: usize) -> bool {
-        (self.0 ^ other.0) & bit as u16 != 0
+    /// Of a byte of a source.
+    pub fn lane(self) -> u8 {
+        (self.0 % MAX_LANES as u16) as u8
+    }
+
+    pub fn is_from(self, source: usize) -> bool {
+        self.0 / MAX_LANES as u16 == source as u16
     }
 
     /// Whether both are bytes of sources, from the same lane.
@@ -120,8 +124,34 @@ pub fn clash(a: &Vector, b: &Vector) -> bool {
 
 /// The weakest want that satisfies both, unless they clash.
 pub fn merged(a: &Vector, b: &Vector) -> Option<Vector> {
-    // `ANY` is the greatest byte.
-    (!clash(a, b)).then(|| std::array::from_fn(|lane| a[lane].min(b[lane])))
+    // `ANY` has every bit set.
+    (!clash(a, b)).then(|| std::array::from_fn(|lane| Byte(a[lane].0 & b[lane].0)))
+}
+
+/// Bytes of sources are less than constants, and those less than a don't-care.
+pub fn least(want: &Vector) -> Byte {
+    Byte(want.iter().fold(u16::MAX, |least, byte| least.min(byte.0)))
+}
+
+/// What the sources 0 and 1 of `result` must be for it to satisfy `want`: the first byte of a source, zero for a
+/// constant, or anything. `None` if no whole sources will do. Without branches, this is vector code.
+pub fn whole_operands(result: &Vector, want: &Vector) -> Option<[Byte; 2]> {
+    let all_if = |holds: bool| u16::from(holds).wrapping_neg();
+    let (mut ors, mut ands, mut misfits) = ([0; 2], [u16::MAX; 2], 0);
+    for (&Byte(have), &Byte(wanted)) in result.iter().zip(want) {
+        let (matters, is_read) = (all_if(wanted != u16::MAX), all_if(have < Byte::KNOWN));
+        let first =
+            if wanted < Byte::KNOWN { wanted ^ (have % MAX_LANES as u16) } else { Byte::KNOWN };
+        let is_second = all_if(have & MAX_LANES as u16 != 0);
+        for (operand, is_own) in [!is_second, is_second].into_iter().enumerate() {
+            ors[operand] |= first & matters & is_read & is_own;
+            ands[operand] &= first | !(matters & is_read & is_own);
+        }
+        misfits |= matters & !is_read & (wanted ^ Byte::ZERO.0);
+    }
+    // Where no lane matters, all bits are left in `ands`.
+    let differ = (ors[0] & !ands[0]) | (ors[1] & !ands[1]);
+    (misfits | differ | ((ors[0] | ors[1]) % MAX_LANES as u16) == 0).then_some(ands.map(Byte))
 }
 
 /// A block of lanes at a time, without branches, so that it compiles to vector code.
@@ -185,7 +215,7 @@ pub fn lanes_read_of_pair(want: &Vector) -> [LaneSet; 2] {
 
 /// The lanes of `want` that take a byte of `source`.
 pub fn lanes_from(want: &Vector, source: usize) -> LaneSet {
-    lanes_where(want, |byte| byte.0 / MAX_LANES as u16 == source as u16)
+    lanes_where(want, |byte| byte.is_from(source))
 }
 
 /// The lanes of `want` whose byte passes `test`.

@@ -184,7 +184,7 @@ impl<'a> Registers<'a> {
     }
 
     /// Those that are not pinned.
-    pub fn candidates(&self, bank: Bank) -> impl DoubleEndedIterator<Item = Reg> {
+    pub fn candidates(&self, bank: Bank) -> impl DoubleEndedIterator<Item = Reg> + Clone {
         self.banks[bank as usize].iter().copied().filter(|&reg| !self.is_pinned(reg))
     }
 
@@ -200,11 +200,13 @@ impl<'a> Registers<'a> {
     fn cheapest_vector(&self) -> Option<Reg> {
         let is_free = |pair: &[Reg; 2]| pair.iter().all(|&reg| self.live(reg).is_none());
         let short_of_pairs = self.pairs(Bank::Vector).filter(is_free).nth(2).is_none();
-        self.candidates(Bank::Vector).min_by_key(|&reg| {
-            let (loss, order) = self.loss(reg);
-            let partner = Reg::V(reg.index() as u8 ^ 1);
-            (loss, loss == Loss::Nothing && short_of_pairs && self.live(partner).is_none(), order)
-        })
+        let free = self.candidates(Bank::Vector).filter(|&reg| self.live(reg).is_none());
+        let idlest = |&reg: &Reg| self.touched[reg.index()];
+        let is_half_used = |reg: &Reg| self.live(Reg::V(reg.index() as u8 ^ 1)).is_some();
+        let half_used =
+            short_of_pairs.then(|| free.clone().filter(is_half_used).min_by_key(idlest));
+        let free = half_used.flatten().or_else(|| free.min_by_key(idlest));
+        free.or_else(|| self.candidates(Bank::Vector).min_by_key(|&reg| self.loss(reg)))
     }
 
     /// A value that need not be low makes way, if it has somewhere to go.

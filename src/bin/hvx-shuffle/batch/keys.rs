@@ -1,7 +1,9 @@
 //! The keys of a batch line: those that are read, and those that look as if they should be.
 
-use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
+use serde::de::{Deserializer, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
+
+use super::lanes::PlainLane;
 
 pub const KEYS: [&str; 6] = ["name", "hvx", "elem", "inputs", "mask", "arch"];
 
@@ -19,10 +21,24 @@ const OPTIONS: [&str; 5] = ["objective", "effort", "kernel", "emit", "zero"];
 #[derive(Default)]
 pub struct Fields<'a> {
     pub values: [Option<&'a RawValue>; KEYS.len()],
+    /// The lanes of a plain mask, whose text is then `null`.
+    pub lanes: Option<Vec<PlainLane>>,
+    expects_plain_lanes: bool,
     others: Vec<String>,
 }
 
-impl Fields<'_> {
+impl<'a> Fields<'a> {
+    /// Nearly every mask is a list of plain lanes, which takes one pass over its text.
+    pub fn read(text: &'a str, may_be_plain: bool) -> serde_json::Result<Self> {
+        let read = |expects_plain_lanes| {
+            let mut reader = serde_json::Deserializer::from_str(text);
+            let fields =
+                reader.deserialize_map(Fields { expects_plain_lanes, ..Fields::default() })?;
+            reader.end().map(|()| fields)
+        };
+        read(may_be_plain).or_else(|_| read(false))
+    }
+
     /// A message for each ignored key that was probably meant to have an effect.
     pub fn slips(&self) -> impl Iterator<Item = String> {
         self.others.iter().filter_map(|key| {
@@ -44,12 +60,6 @@ fn resembles(key: &str, known: &str) -> bool {
     is_synonym || key.contains(known) || key.len() < 16 && strsim::osa_distance(key, known) == 1
 }
 
-impl<'de> Deserialize<'de> for Fields<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Fields::default())
-    }
-}
-
 impl<'de> Visitor<'de> for Fields<'de> {
     type Value = Self;
 
@@ -58,8 +68,14 @@ impl<'de> Visitor<'de> for Fields<'de> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((key, value)) = map.next_entry::<String, &RawValue>()? {
+        while let Some(key) = map.next_key::<String>()? {
             let key = key.trim().to_ascii_lowercase();
+            let value = if key == "mask" && self.expects_plain_lanes {
+                self.lanes = Some(map.next_value()?);
+                RawValue::NULL
+            } else {
+                map.next_value()?
+            };
             let Some(at) = KEYS.iter().position(|&known| key == known) else {
                 self.others.push(key);
                 continue;

@@ -2,6 +2,7 @@
 
 use hvx_shuffle::{Error, Lane, Layout, Mask};
 use itertools::Itertools;
+use serde::de::{self, Deserialize, Deserializer, Visitor};
 use serde_json::Value;
 
 use super::line::{plain, short};
@@ -9,34 +10,40 @@ use crate::Outcome;
 
 /// `zero` is the number that stands for zero, if any does.
 pub fn mask(list: &str, layout: Layout, zero: Option<i64>) -> Outcome<Mask> {
-    if let Some(lanes) = plain_lanes(list).filter(|_| zero.is_none()) {
-        return Ok(Mask::new(lanes, layout)?);
-    }
     let values: Vec<Value> =
         serde_json::from_str(list).map_err(|error| format!("in \"mask\": {error}"))?;
     let lanes = values.iter().enumerate().map(|(at, value)| lane(at, value, layout, zero));
     Ok(lanes.process_results(|lanes| Mask::new(lanes, layout))??)
 }
 
-/// Nearly every list has only these lanes, and building JSON values would take a fifth of a run.
-fn plain_lanes(list: &str) -> Option<Vec<Lane>> {
-    let cells = list.strip_prefix('[')?.strip_suffix(']')?.as_bytes().split(|&byte| byte == b',');
-    let append = |index: usize, digit: &u8| {
-        digit.is_ascii_digit().then(|| 10 * index + usize::from(digit - b'0'))
-    };
-    let lane = |cell: &[u8]| match cell.trim_ascii() {
-        b"-1" => Some(Lane::Any),
-        b"\"z\"" => Some(Lane::Zero),
-        digits if (1..=5).contains(&digits.len()) => {
-            digits.iter().try_fold(0, append).map(Lane::Index)
-        }
-        _ => None,
-    };
-    let mut lanes = Vec::with_capacity(list.len() / 2);
-    for cell in cells {
-        lanes.push(lane(cell)?);
+/// An index, -1 or `"z"`.
+#[derive(Clone, Copy)]
+pub struct PlainLane(pub Lane);
+
+impl<'de> Deserialize<'de> for PlainLane {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(PlainLane(Lane::Any))
     }
-    Some(lanes)
+}
+
+impl Visitor<'_> for PlainLane {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a lane")
+    }
+
+    fn visit_u64<E: de::Error>(self, index: u64) -> Result<Self, E> {
+        Ok(PlainLane(Lane::Index(u32::try_from(index).map_err(E::custom)? as usize)))
+    }
+
+    fn visit_i64<E: de::Error>(self, index: i64) -> Result<Self, E> {
+        (index == -1).then_some(PlainLane(Lane::Any)).ok_or_else(|| E::custom(index))
+    }
+
+    fn visit_str<E: de::Error>(self, word: &str) -> Result<Self, E> {
+        (word == "z").then_some(PlainLane(Lane::Zero)).ok_or_else(|| E::custom(word))
+    }
 }
 
 fn lane(at: usize, value: &Value, layout: Layout, zero: Option<i64>) -> Outcome<Lane> {

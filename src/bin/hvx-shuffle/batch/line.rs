@@ -1,7 +1,7 @@
 //! One line of a batch.
 
-use hvx_shuffle::Arch;
 use hvx_shuffle::internals::{Shuffle, catalogue, parse};
+use hvx_shuffle::{Arch, Mask};
 use itertools::Itertools;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -34,7 +34,8 @@ fn value(key: &str, text: Option<&RawValue>) -> Outcome<Option<Value>> {
 }
 
 pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
-    let fields: Fields = serde_json::from_str(text.trim_end_matches(',')).map_err(|error| {
+    let may_be_plain = flags.settings.zero().is_none() && text.len() as u64 <= MASK_LIMIT_MIB << 20;
+    let fields = Fields::read(text.trim_end_matches(','), may_be_plain).map_err(|error| {
         let reason = error.to_string().replace(" line 1 column", " column");
         format!("{reason}; each line must be one whole JSON object, such as {{\"mask\": [0, 2, -1, \"z\"]}}")
     })?;
@@ -51,11 +52,12 @@ pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
     let layout = settings.layout;
 
     let is_list = mask.is_some_and(|mask| mask.get().starts_with('['));
-    let shuffle = match &if is_list { None } else { value("mask", mask)? } {
+    let shuffle = match (fields.lanes, &if is_list { None } else { value("mask", mask)? }) {
+        (Some(lanes), _) => Shuffle::Mask(Mask::new(lanes.iter().map(|lane| lane.0), layout)?),
         _ if is_list => {
             Shuffle::Mask(lanes::mask(within_limit("mask", mask)?, layout, settings.zero())?)
         }
-        Some(Value::String(text)) => match catalogue::name_in(text) {
+        (_, Some(Value::String(text))) => match catalogue::name_in(text) {
             Some(name) => catalogue::shuffle(name, layout)?.1,
             None => {
                 let (shuffle, slips) =
@@ -64,14 +66,14 @@ pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
                 shuffle
             }
         },
-        Some(other) => {
+        (_, Some(other)) => {
             return Err(format!(
                 "\"mask\" is {}; it must be a list of lanes or a string",
                 short(other)
             )
             .into());
         }
-        None => return Err("\"mask\" is missing".into()),
+        (_, None) => return Err("\"mask\" is missing".into()),
     };
     if let Ok(Some(stated)) = value("arch", arch) {
         let used = flags.settings.options.arch_for(shuffle.whole_bytes()).ok();

@@ -5,9 +5,9 @@ use itertools::Itertools;
 
 use super::composer::{Allowance, Composer};
 use crate::machine::Op;
+use crate::selector::matching::Moves;
 use crate::selector::matching::gather::{self, Gathering};
 use crate::selector::matching::passes::{self, Routable};
-use crate::selector::matching::{Moves, probes};
 use crate::selector::route::{Fuel, delta};
 use crate::selector::stack::OpRef;
 use crate::shuffle::bytes::{self, Byte, LaneSet, Vector};
@@ -75,8 +75,6 @@ impl Composer<'_> {
         allowance: Allowance,
     ) -> Option<(OpRef, Allowance)> {
         let left = allowance.after(gathering.instruction.op());
-        let paths =
-            probes(want, self.len).map(|(to, source, from)| (to, gathering.lane(source, from)));
         let completed = |(direction, control): passes::Pass| match zeros.is_empty() {
             true => Some((direction, control)),
             false => Some((
@@ -84,8 +82,9 @@ impl Composer<'_> {
                 delta::with_zeros(control, direction, self.len, gathering.zeros(), zeros)?,
             )),
         };
-        if let Some(pass) =
-            done.then(|| passes::carrying(paths, self.allowed(left)).find_map(completed)).flatten()
+        if done
+            && let Some(pass) =
+                passes::carrying(&gathering.origins(want), self.allowed(left)).find_map(completed)
         {
             let gathered = gathering.push(&mut self.stack, &self.sources);
             return Some((passes::push(&mut self.stack, gathered, &[pass]), left.after(Op::Delta)));

@@ -10,8 +10,5 @@ use crate::selector::strategy::{Attempt, OrStop, Outcome};
 
 pub fn run(attempt: &Attempt) -> Outcome {
     let want = attempt.goal.single().filter(|_| attempt.goal.lower_bound == 1).or_stop()?;
-    matches::offer(
-        attempt,
-        &passes::one(want, attempt.goal.len, attempt.context.machine.ops).or_stop()?,
-    )
+    matches::offer(attempt, &passes::one(want, attempt.context.machine.ops).or_stop()?)
 }

@@ -1,7 +1,7 @@
 //! Single instructions that keep every wanted byte of one or two sources in one vector. Peeled off
 //! the front of a shuffle, they leave one with fewer sources, or with its bytes in other lanes.
 
-use super::{Holder, Match, Moves};
+use super::{Holder, Match, Move, Moves};
 use crate::machine::{Op, OpSet};
 use crate::selector::route::delta::{FREE, Origins};
 use crate::selector::stack::{OpRef, ResultStack};
@@ -62,15 +62,18 @@ pub fn gatherings(
             sources,
             lanes: [std::array::from_fn(|lane| lane as i8); 2],
         });
-    let moves = Moves::of(len).all.iter().filter(move |one| allowed.contains(one.op));
-    let keeping = moves.flat_map(move |one| {
+    let keeps = move |one: &Move, first: usize| {
         let [u, v] = one.reads().lanes;
-        let keeps = |first: usize| match alone {
+        match alone {
             true => first == 0 && (needed[0] - u - v).is_empty(),
             false => ((needed[first] - u) | (needed[1 - first] - v)).is_empty(),
-        };
-        [0, 1].map(|first| keeps(first).then_some((one, first))).into_iter().flatten()
-    });
+        }
+    };
+    let moves = Moves::of(len).all.iter();
+    let moves =
+        moves.filter(move |one| allowed.contains(one.op) && (keeps(one, 0) || keeps(one, 1)));
+    let orders = moves.flat_map(|one| [(one, 0), (one, 1)]);
+    let keeping = orders.filter(move |&(one, first)| keeps(one, first));
     in_place.into_iter().chain(keeping.map(move |(one, first)| {
         let [u, v] = &one.reads().destinations;
         let lanes = match (alone, first) {

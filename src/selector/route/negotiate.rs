@@ -202,15 +202,17 @@ fn relax(before: &Row, price: &Row, after: &mut Row, stride: usize, (end, free):
         (end, free): (usize, usize),
     ) {
         let (before, price) = (before.as_chunks::<8>().0, price.as_chunks::<8>().0);
-        // The free bits are neighbours.
-        let (first, step) = (end & !free, (free & free.wrapping_neg()).max(1));
-        let mut block = first;
-        while block <= (first | free).min(15) {
-            let (own, other) = (before[block], before[(block ^ across) % 16]);
-            after.as_chunks_mut::<8>().0[block] = std::array::from_fn(|at| {
-                own[at].min(other[at ^ WITHIN]).wrapping_add(price[block][at])
+        let relax = |block: usize| {
+            let (own, other) = (before[block % 16], before[(block ^ across) % 16]);
+            after.as_chunks_mut::<8>().0[block % 16] = std::array::from_fn(|at| {
+                own[at].min(other[at ^ WITHIN]).wrapping_add(price[block % 16][at])
             });
-            block += step;
+        };
+        // The free bits are neighbours.
+        let shift = free.trailing_zeros() % 16;
+        match free {
+            15 => (0..16).for_each(relax),
+            _ => (0..(free >> shift) + 1).map(|n| end & !free | n << shift).for_each(relax),
         }
     }
     let (rows, cone) = ([before, price], (end / 8, free / 8));

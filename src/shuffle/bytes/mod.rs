@@ -154,10 +154,9 @@ pub fn whole_operands(result: &Vector, want: &Vector) -> Option<[Byte; 2]> {
     (misfits | differ | ((ors[0] | ors[1]) % MAX_LANES as u16) == 0).then_some(ands.map(Byte))
 }
 
-/// A block of lanes at a time, without branches, so that it compiles to vector code.
+/// Without branches, so that it compiles to vector code.
 fn any_lane(a: &Vector, b: &Vector, test: impl Fn(Byte, Byte) -> bool) -> bool {
-    let mut blocks = a.as_chunks::<32>().0.iter().zip(b.as_chunks::<32>().0);
-    blocks.any(|(a, b)| a.iter().zip(b).fold(false, |any, (&a, &b)| any | test(a, b)))
+    a.iter().zip(b).fold(0, |any, (&a, &b)| any | u16::from(test(a, b)).wrapping_neg()) != 0
 }
 
 /// Whether any byte of `want` passes `test`.

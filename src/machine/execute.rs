@@ -57,10 +57,10 @@ pub fn execute(op: Op, operands: &[Argument], len: usize) -> [Vector; 2] {
         Align | AlignImm => vector(len, |i| joined(i + amount)),
         LeftAlign | LeftAlignImm => vector(len, |i| joined(i + len - amount)),
         Rotate => vector(len, |i| u[(i + amount) & (len - 1)]),
-        Delta => delta(u, v, len, strides(len).rev()),
-        ReverseDelta => delta(u, v, len, strides(len)),
-        ShuffPair => return exchange([*v, *u], strides(len).filter(|s| amount & s != 0)),
-        DealPair => return exchange([*v, *u], strides(len).rev().filter(|s| amount & s != 0)),
+        Delta => delta(u, v, len, true),
+        ReverseDelta => delta(u, v, len, false),
+        ShuffPair => return exchange([v, u], amount, false),
+        DealPair => return exchange([v, u], amount, true),
         ShuffB => vector(len, |i| u[i / 2 + i % 2 * len / 2]),
         ShuffH => vector(len, |i| u[i / 4 * 2 + i % 2 + i / 2 % 2 * len / 2]),
         DealB => vector(len, |i| u[2 * i % len + 2 * i / len]),
@@ -156,9 +156,10 @@ pub fn execute(op: Op, operands: &[Argument], len: usize) -> [Vector; 2] {
     [single, ANY_VECTOR]
 }
 
-/// 1, 2, ... half a vector.
-fn strides(len: usize) -> impl DoubleEndedIterator<Item = usize> + Clone {
-    (0..len.ilog2()).map(|bit| 1 << bit)
+/// The places of the set `bits`, each of which names the stage with that stride.
+fn stages(bits: usize, descends: bool) -> impl Iterator<Item = usize> {
+    let places = (0..7).map(move |step| if descends { 6 - step } else { step });
+    places.filter(move |place| bits >> place & 1 == 1)
 }
 
 fn choose(predicate: Byte, on: Byte, off: Byte) -> Byte {
@@ -169,44 +170,39 @@ fn choose(predicate: Byte, on: Byte, off: Byte) -> Byte {
     }
 }
 
-fn delta(
-    data: &Vector,
-    control: &Vector,
-    len: usize,
-    stages: impl DoubleEndedIterator<Item = usize>,
-) -> Vector {
-    if control[..len].iter().any(|byte| byte.value().is_none()) {
+fn delta(data: &Vector, control: &Vector, len: usize, descends: bool) -> Vector {
+    // With a known stride, a stage is a few vector instructions.
+    fn stage<const STRIDE: usize>(from: &mut [u8; 128], control: &[u8; 128]) {
+        let mut across = *from;
+        for [low, high] in across.as_chunks_mut::<STRIDE>().0.as_chunks_mut().0 {
+            std::mem::swap(low, high);
+        }
+        for ((from, across), control) in from.iter_mut().zip(across).zip(control) {
+            *from = if control & STRIDE as u8 == 0 { *from } else { across };
+        }
+    }
+    let each =
+        [stage::<1>, stage::<2>, stage::<4>, stage::<8>, stage::<16>, stage::<32>, stage::<64>];
+    if !control[..len].iter().fold(true, |all, byte| all & byte.is_constant()) {
         return ANY_VECTOR;
     }
     let control = control.map(|byte| byte.value().unwrap_or(0));
-    // Trace every output lane back through the stages.
     let mut from: [u8; 128] = std::array::from_fn(|lane| lane as u8);
-    for stride in stages.rev() {
-        for lane in &mut from[..len] {
-            *lane ^= control[usize::from(*lane & 127)] & stride as u8;
-        }
-    }
+    stages(len - 1, descends).for_each(|place| each[place](&mut from, &control));
     vector(len, |i| data[usize::from(from[i] & 127)])
 }
 
-fn exchange(mut pair: [Vector; 2], stages: impl Iterator<Item = usize>) -> [Vector; 2] {
-    // With a known stride, a stage is a few vector instructions.
+/// A vshuff of a pair, low half first; or, if it `descends`, a vdeal.
+pub fn exchange([low, high]: [&Vector; 2], control: usize, descends: bool) -> [Vector; 2] {
     fn stage<const STRIDE: usize>([low, high]: &mut [Vector; 2]) {
         let [low, high] =
             [low, high].map(|half| half.as_chunks_mut::<STRIDE>().0.as_chunks_mut().0);
         low.iter_mut().zip(high).for_each(|([_, odd], [even, _])| std::mem::swap(odd, even));
     }
-    for stride in stages {
-        match stride {
-            1 => stage::<1>(&mut pair),
-            2 => stage::<2>(&mut pair),
-            4 => stage::<4>(&mut pair),
-            8 => stage::<8>(&mut pair),
-            16 => stage::<16>(&mut pair),
-            32 => stage::<32>(&mut pair),
-            _ => stage::<64>(&mut pair),
-        }
-    }
+    let each =
+        [stage::<1>, stage::<2>, stage::<4>, stage::<8>, stage::<16>, stage::<32>, stage::<64>];
+    let mut pair = [*low, *high];
+    stages(control, descends).for_each(|place| each[place](&mut pair));
     pair
 }
 

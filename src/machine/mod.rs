@@ -24,7 +24,7 @@ pub use action::{Access, Action, Addressing, Area, Bank, Guard, Label, base_and_
 pub use arch::Arch;
 pub use carry::carry;
 pub use convention::Convention;
-pub use execute::{Argument, execute};
+pub use execute::{Argument, exchange, execute};
 pub use instruction::{Instruction, Type};
 pub use lookup::entry_place;
 pub use scalar::Scalar;

@@ -1,5 +1,7 @@
 //! Sets of instructions.
 
+use std::sync::OnceLock;
+
 use super::{Arch, Kind, Op};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -7,8 +9,10 @@ pub struct OpSet(u128);
 
 impl OpSet {
     pub fn of_arch(arch: Arch) -> OpSet {
+        static BY_VERSION: [OnceLock<OpSet>; 256] = [const { OnceLock::new() }; 256];
         let version = arch.version();
-        Op::ALL.iter().copied().filter(|op| op.spec().since <= version).collect()
+        let collect = || Op::ALL.iter().copied().filter(|op| op.spec().since <= version).collect();
+        *BY_VERSION[version as usize].get_or_init(collect)
     }
 
     pub fn contains(self, op: Op) -> bool {

@@ -240,11 +240,7 @@ impl Move {
 
     pub fn reads(&self) -> &Reads {
         self.reads.get_or_init(|| {
-            let mut destinations = [[-1; MAX_LANES]; 2];
-            for (to, byte) in self.result.iter().enumerate().filter(|one| one.1.origin().is_some())
-            {
-                destinations.as_flattened_mut()[byte.place_in_pair()] = to as i8;
-            }
+            let destinations = bytes::destinations(&self.result);
             let lanes = destinations.each_ref().map(|own| LaneSet::from_fn(|lane| own[lane] >= 0));
             Box::new(Reads { lanes, destinations })
         })
@@ -274,6 +270,14 @@ impl Move {
 
     /// What the operands must hold for this half to satisfy the first want, and the other any second.
     pub fn operands_for(&self, wants: &[&Vector]) -> [Vector; 2] {
+        if let (Op::ShuffPair | Op::DealPair, Some(control), Some(half)) =
+            (self.op, self.control, self.half)
+        {
+            // Each undoes the other, and the second operand is the low half.
+            let halves = [half, 1 - half].map(|at| wants.get(at).copied().unwrap_or(&ANY_VECTOR));
+            let [v, u] = machine::exchange(halves, control as usize, self.op == Op::ShuffPair);
+            return [u, v];
+        }
         let mut operands = [ANY_VECTOR; 2];
         self.ask(wants[0], &mut operands);
         if let Some((other, want)) = self.other_half().zip(wants.get(1)) {
@@ -289,14 +293,8 @@ impl Move {
             operands[1][offset as usize..].copy_from_slice(low);
             return operands[0][..offset as usize].copy_from_slice(high);
         }
-        if (self.supplies[0] | self.supplies[1]).count() < MAX_LANES {
-            return bytes::demands(&self.result)
-                .for_each(|(to, operand, from)| operands[operand][from] = want[to]);
-        }
-        // Most moves supply every lane, which takes no branch.
-        for (origin, &wanted) in self.result.iter().zip(want) {
-            operands.as_flattened_mut()[origin.place_in_pair()] = wanted;
-        }
+        bytes::demands(&self.result)
+            .for_each(|(to, operand, from)| operands[operand & 1][from] = want[to]);
     }
 
     /// Pushes the instruction, and returns this half of it, then the other.

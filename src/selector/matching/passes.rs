@@ -20,7 +20,7 @@ pub fn op(direction: Direction) -> Op {
 pub fn carrying(origins: &Origins, allowed: OpSet) -> impl Iterator<Item = Pass> {
     let directions =
         Direction::BOTH.into_iter().filter(move |&direction| allowed.contains(op(direction)));
-    directions.filter_map(|direction| Some((direction, delta::control_from(*origins, direction)?)))
+    directions.filter_map(|direction| Some((direction, delta::control_from(origins, direction)?)))
 }
 
 /// The source of a want that reads one source and has no constants.

@@ -55,40 +55,48 @@ pub fn origins(paths: impl Iterator<Item = (usize, usize)>) -> Option<Origins> {
 
 /// The control that carries each `(to, from)` byte, unless two paths collide.
 pub fn control(paths: impl Iterator<Item = (usize, usize)>, direction: Direction) -> Option<Table> {
-    control_from(origins(paths)?, direction)
+    control_from(&origins(paths)?, direction)
 }
 
 /// Walks all bytes back to their origins at once, from the last stage.
-pub fn control_from(mut origins: Origins, direction: Direction) -> Option<Table> {
+pub fn control_from(origins: &Origins, direction: Direction) -> Option<Table> {
     // For 64 lanes the top stage is straight everywhere, and hardware ignores its bit.
     let mut stages =
         [back::<1>, back::<2>, back::<4>, back::<8>, back::<16>, back::<32>, back::<64>];
     if direction == Direction::Up {
         stages.reverse();
     }
+    let mut walk = [[0; MAX_LANES]; 8];
+    walk[0] = *origins;
+    for (at, stage) in stages.iter().enumerate() {
+        let [after, before] = walk.get_disjoint_mut([at, at + 1]).ok()?;
+        stage(after, before).then_some(())?;
+    }
     let mut control = Table::FREE;
-    stages.iter().all(|stage| stage(&mut origins, &mut control)).then_some(control)
+    for (stride, after) in direction.opposite().strides(MAX_LANES).zip(&walk) {
+        for (lane, &origin) in after.iter().enumerate() {
+            let care = if origin == FREE { 0 } else { stride as u8 };
+            control.care[lane] |= care;
+            control.bits[lane] |= (origin ^ lane as u8) & care;
+        }
+    }
+    Some(control)
 }
 
-/// Sets one stage, and moves each byte to where it was before. False if two need one lane there.
-/// Without branches, and with a known stride, this is vector code.
-fn back<const STRIDE: usize>(origins: &mut Origins, control: &mut Table) -> bool {
-    let (mut straight, mut crossed) = (*origins, *origins);
-    for (lane, &origin) in origins.iter().enumerate() {
-        let care = if origin == FREE { 0 } else { STRIDE as u8 };
-        let bit = (origin ^ lane as u8) & care;
-        control.care[lane] |= care;
-        control.bits[lane] |= bit;
-        straight[lane] |= if bit == 0 { 0 } else { FREE };
-        crossed[lane] |= if bit == 0 { FREE } else { 0 };
-    }
-    for [low, high] in crossed.as_chunks_mut::<STRIDE>().0.as_chunks_mut().0 {
+/// Finds where each byte was `before` a stage. False if two need one lane there. Without branches, and
+/// with a known stride, this is vector code.
+fn back<const STRIDE: usize>(after: &Origins, before: &mut Origins) -> bool {
+    let mut across = *after;
+    for [low, high] in across.as_chunks_mut::<STRIDE>().0.as_chunks_mut().0 {
         std::mem::swap(low, high);
     }
     let mut clashes = 0;
-    for ((origin, a), b) in origins.iter_mut().zip(straight).zip(crossed) {
+    for lane in 0..MAX_LANES {
+        let here =
+            |origin: u8| if (origin ^ lane as u8) & STRIDE as u8 == 0 { origin } else { FREE };
+        let (a, b) = (here(after[lane]), here(across[lane]));
         clashes |= if (a == FREE) | (b == FREE) { 0 } else { a ^ b };
-        *origin = a & b;
+        before[lane] = a & b;
     }
     clashes == 0
 }

@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use super::delta::Direction;
 use super::{Demand, Fuel, seeded};
-use crate::shuffle::bytes::MAX_LANES;
+use crate::shuffle::bytes::{LaneSet, MAX_LANES};
 
 type Row = [i16; MAX_LANES];
 
@@ -122,15 +122,14 @@ impl Network {
     /// Ends a sweep, and returns the number of contested nodes.
     fn raise_prices(&mut self, forget: bool) -> usize {
         let mut contested = 0;
-        for (stage, lane) in (0..self.strides.len()).cartesian_product(0..self.lanes) {
-            let overused = self.users[stage][lane] > 1;
-            if overused || forget {
+        for stage in 0..self.strides.len() {
+            let overused = LaneSet::from_fn(|lane| self.users[stage][lane] > 1);
+            contested += overused.count();
+            for lane in if forget { LaneSet::below(self.lanes) } else { overused }.iter() {
                 let history = &mut self.history[stage][lane];
-                *history = (*history + i16::from(overused)).min(DEAREST_NODE)
-                    * (4 - i16::from(forget))
-                    / 4;
+                let raised = (*history + i16::from(overused.contains(lane))).min(DEAREST_NODE);
+                *history = if forget { raised * 3 / 4 } else { raised };
                 self.reprice(stage, lane);
-                contested += usize::from(overused);
             }
         }
         contested

@@ -82,11 +82,6 @@ impl Byte {
         ((self.0 | other.0) < Self::KNOWN) & ((self.0 ^ other.0) & (MAX_LANES as u16 - 1) == 0)
     }
 
-    /// The place of a byte of source 0 or 1 in the two, end to end.
-    pub fn place_in_pair(self) -> usize {
-        usize::from(self.0) % (2 * MAX_LANES)
-    }
-
     /// Whether it is zero or a fill.
     pub fn is_constant(self) -> bool {
         self.value().is_some()
@@ -154,9 +149,10 @@ pub fn whole_operands(result: &Vector, want: &Vector) -> Option<[Byte; 2]> {
     (misfits | differ | ((ors[0] | ors[1]) % MAX_LANES as u16) == 0).then_some(ands.map(Byte))
 }
 
-/// Without branches, so that it compiles to vector code.
+/// The first few lanes mostly tell. Each look is without branches, so that it compiles to vector code.
 fn any_lane(a: &Vector, b: &Vector, test: impl Fn(Byte, Byte) -> bool) -> bool {
-    a.iter().zip(b).fold(0, |any, (&a, &b)| any | u16::from(test(a, b)).wrapping_neg()) != 0
+    let among = |lanes| a.iter().zip(b).take(lanes).fold(false, |any, (&a, &b)| any | test(a, b));
+    among(16) || among(MAX_LANES)
 }
 
 /// Whether any byte of `want` passes `test`.
@@ -204,12 +200,17 @@ pub fn lanes_read(want: &Vector, source: usize) -> LaneSet {
 
 /// The same for sources 0 and 1 at once.
 pub fn lanes_read_of_pair(want: &Vector) -> [LaneSet; 2] {
+    destinations(want).each_ref().map(|to| LaneSet::from_fn(|lane| to[lane] >= 0))
+}
+
+/// For each lane of sources 0 and 1, the last lane of `want` that takes it, or -1.
+pub fn destinations(want: &Vector) -> [[i8; MAX_LANES]; 2] {
     // Without branches: every other byte marks the spare place.
-    let mut read = [false; 4 * MAX_LANES];
-    for place in want.map(|byte| byte.0.min(2 * MAX_LANES as u16)) {
-        read[usize::from(place) % (4 * MAX_LANES)] = true;
+    let mut all = [[-1; MAX_LANES]; 4];
+    for (to, &place) in want.map(|byte| byte.0.min(2 * MAX_LANES as u16)).iter().enumerate() {
+        all.as_flattened_mut()[usize::from(place) % (4 * MAX_LANES)] = to as i8;
     }
-    [0, MAX_LANES].map(|start| LaneSet::from_fn(|lane| read[start + lane]))
+    [all[0], all[1]]
 }
 
 /// The lanes of `want` that take a byte of `source`.

@@ -1,5 +1,7 @@
 //! The register file during allocation: which value each register holds, and which to give up.
 
+use itertools::Itertools;
+
 use crate::backend::func::{Func, Role, ValueId};
 use crate::machine::packet::Reg;
 use crate::machine::{Bank, Machine};
@@ -184,7 +186,7 @@ impl<'a> Registers<'a> {
     }
 
     /// Those that are not pinned.
-    pub fn candidates(&self, bank: Bank) -> impl DoubleEndedIterator<Item = Reg> + Clone {
+    pub fn candidates(&self, bank: Bank) -> impl DoubleEndedIterator<Item = Reg> {
         self.banks[bank as usize].iter().copied().filter(|&reg| !self.is_pinned(reg))
     }
 
@@ -198,9 +200,8 @@ impl<'a> Registers<'a> {
 
     /// When whole pairs run short, the half-used ones are filled.
     fn cheapest_vector(&self) -> Option<Reg> {
-        let is_free = |pair: &[Reg; 2]| pair.iter().all(|&reg| self.live(reg).is_none());
-        let short_of_pairs = self.pairs(Bank::Vector).filter(is_free).nth(2).is_none();
-        let free = self.candidates(Bank::Vector).filter(|&reg| self.live(reg).is_none());
+        let short_of_pairs = self.dead_pairs().nth(2).is_none();
+        let free = self.vectors().filter(|&reg| self.live(reg).is_none() && !self.is_pinned(reg));
         let idlest = |&reg: &Reg| self.touched[reg.index()];
         let is_half_used = |reg: &Reg| self.live(Reg::V(reg.index() as u8 ^ 1)).is_some();
         let half_used =
@@ -232,30 +233,43 @@ impl<'a> Registers<'a> {
     }
 
     pub fn cheapest_pair(&self, bank: Bank) -> Option<[Reg; 2]> {
-        let candidates =
-            self.pairs(bank).filter(|pair| !pair.iter().any(|&reg| self.is_pinned(reg)));
-        candidates.min_by_key(|pair| {
+        let is_open = |&[low, high]: &[Reg; 2]| !self.is_pinned(low) && !self.is_pinned(high);
+        let idlest =
+            |pair: &[Reg; 2]| self.touched[pair[0].index()].max(self.touched[pair[1].index()]);
+        if bank == Bank::Vector
+            && let Some(free) = self.dead_pairs().filter(is_open).min_by_key(idlest)
+        {
+            return Some(free);
+        }
+        let pairs = self.banks[bank as usize].as_chunks().0.iter().copied();
+        pairs.filter(is_open).min_by_key(|pair| {
             let [low, high] = pair.map(|reg| self.loss(reg));
             ((low.0 as u8).pow(2) + (high.0 as u8).pow(2), low.max(high))
         })
     }
 
-    fn pairs(&self, bank: Bank) -> impl Iterator<Item = [Reg; 2]> {
-        self.banks[bank as usize].as_chunks().0.iter().copied()
+    fn vectors(&self) -> impl Iterator<Item = Reg> + Clone {
+        (0..self.banks[Bank::Vector as usize].len().min(32) as u8).map(Reg::V)
+    }
+
+    fn dead_pairs(&self) -> impl Iterator<Item = [Reg; 2]> {
+        let pairs = self.vectors().tuples().map(|(low, high)| [low, high]);
+        pairs.filter(|&[low, high]| self.live(low).is_none() && self.live(high).is_none())
     }
 
     /// Records the values that are live now, with `extra` registers that are written and not read.
     pub fn measure(&mut self, extra: usize) {
-        let live = |bank: Bank| self.banks[bank as usize].iter().filter_map(|&reg| self.live(reg));
+        let predicates =
+            self.banks[Bank::Predicate as usize].iter().filter_map(|&reg| self.live(reg));
         let (mut vectors, mut data) = (extra, extra);
-        for value in live(Bank::Vector) {
+        for value in self.vectors().filter_map(|reg| self.live(reg)) {
             vectors += 1;
             data += usize::from(self.func.value(value).role == Role::Data);
         }
         self.peak = Peak {
             vectors: self.peak.vectors.max(vectors),
             data_vectors: self.peak.data_vectors.max(data),
-            predicates: self.peak.predicates.max(live(Bank::Predicate).count()),
+            predicates: self.peak.predicates.max(predicates.count()),
         };
     }
 }

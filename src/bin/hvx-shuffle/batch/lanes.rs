@@ -18,11 +18,25 @@ pub fn mask(list: &str, layout: Layout, zero: Option<i64>) -> Outcome<Mask> {
 
 /// An index, -1 or `"z"`.
 #[derive(Clone, Copy)]
-pub struct PlainLane(pub Lane);
+pub enum PlainLane {
+    Index(u16),
+    Any,
+    Zero,
+}
+
+impl From<PlainLane> for Lane {
+    fn from(lane: PlainLane) -> Lane {
+        match lane {
+            PlainLane::Index(index) => Lane::Index(index.into()),
+            PlainLane::Any => Lane::Any,
+            PlainLane::Zero => Lane::Zero,
+        }
+    }
+}
 
 impl<'de> Deserialize<'de> for PlainLane {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(PlainLane(Lane::Any))
+        deserializer.deserialize_any(PlainLane::Any)
     }
 }
 
@@ -34,15 +48,15 @@ impl Visitor<'_> for PlainLane {
     }
 
     fn visit_u64<E: de::Error>(self, index: u64) -> Result<Self, E> {
-        Ok(PlainLane(Lane::Index(u32::try_from(index).map_err(E::custom)? as usize)))
+        index.try_into().map(PlainLane::Index).map_err(E::custom)
     }
 
     fn visit_i64<E: de::Error>(self, index: i64) -> Result<Self, E> {
-        (index == -1).then_some(PlainLane(Lane::Any)).ok_or_else(|| E::custom(index))
+        (index == -1).then_some(PlainLane::Any).ok_or_else(|| E::custom(index))
     }
 
     fn visit_str<E: de::Error>(self, word: &str) -> Result<Self, E> {
-        (word == "z").then_some(PlainLane(Lane::Zero)).ok_or_else(|| E::custom(word))
+        (word == "z").then_some(PlainLane::Zero).ok_or_else(|| E::custom(word))
     }
 }
 

@@ -53,7 +53,7 @@ pub fn request(text: &str, line: usize, flags: &Flags) -> Outcome<Request> {
 
     let is_list = mask.is_some_and(|mask| mask.get().starts_with('['));
     let shuffle = match (fields.lanes, &if is_list { None } else { value("mask", mask)? }) {
-        (Some(lanes), _) => Shuffle::Mask(Mask::new(lanes.iter().map(|lane| lane.0), layout)?),
+        (Some(lanes), _) => Shuffle::Mask(Mask::new(lanes, layout)?),
         _ if is_list => {
             Shuffle::Mask(lanes::mask(within_limit("mask", mask)?, layout, settings.zero())?)
         }

@@ -16,10 +16,8 @@ pub struct Layer {
     pub(super) least_waiting: u8,
 }
 
-/// Where a bit may be: a set of lane places, and the pool.
-pub type Places = u8;
 pub const POOL: usize = 7;
-/// [`Places`] for each bit of an index.
+/// Where each bit of an index may be: a set of lane places, and the pool.
 pub type EachBit = [u16; 16];
 
 impl Layer {

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::layer::{EachBit, Layer, POOL, Places};
+use super::layer::{EachBit, Layer, POOL};
 use super::{Bit, MAX_LAYERS, Routing};
 use crate::selector::route::Fuel;
 
@@ -22,17 +22,17 @@ fn spans(lane_bits: usize, counts: impl Fn(u8) -> bool) -> Spans {
 
 /// The path of the bit in hand.
 #[derive(Clone, Copy)]
-struct Walk {
+struct Walk<'a> {
     bit: usize,
     rides_left: u8,
     /// The layers through which it waits in the pool, and the first since it last rode.
     waits: u32,
-    last_ride: usize,
+    last_ride: u8,
     pooled: bool,
     /// The exits from each span that neither a path so far, nor a bit still to go, has a claim on.
     spare_exits: Spans,
-    /// Before each layer, and at the end: from where it can still arrive.
-    hopeful: [Places; MAX_LAYERS + 1],
+    /// Before each layer, and at the end: from where each bit can still arrive.
+    hopeful: &'a [EachBit; MAX_LAYERS + 1],
 }
 
 pub struct LayerSearch<'a> {
@@ -122,20 +122,26 @@ impl<'a> LayerSearch<'a> {
             return;
         }
         // Every bit must still have a way. The one with the fewest goes next, so as to fail soonest.
-        let (hopeful, freedoms) = self.hopeful();
+        let mut hopeful = [EachBit::default(); MAX_LAYERS + 1];
+        self.find(&mut hopeful);
+        let unrouted = (0..self.bits.len()).filter(|bit| self.unrouted >> bit & 1 == 1);
+        let start = |bit: usize| if bit < self.lane_bits { bit } else { POOL };
+        if unrouted.clone().any(|bit| hopeful[0][bit] >> start(bit) & 1 == 0) {
+            return;
+        }
+        let mut freedoms = EachBit::default();
+        for places in &hopeful[..=self.now.layers.len()] {
+            (0..places.len()).for_each(|bit| freedoms[bit] += places[bit].count_ones() as u16);
+        }
         let displaced = self.now.layers.iter().fold(0, |all, layer| all | u32::from(layer.control));
         let (mut fewest, mut next) = (u16::MAX, None);
-        for bit in (0..self.bits.len()).filter(|bit| self.unrouted >> bit & 1 == 1) {
-            if hopeful[0][bit] >> if bit < self.lane_bits { bit } else { POOL } & 1 == 0 {
-                return;
-            }
+        for bit in unrouted {
             let freedom = freedoms[bit] + if displaced >> bit & 1 == 1 { 0 } else { 100 };
             if freedom <= fewest {
                 (fewest, next) = (freedom, Some(bit));
             }
         }
         let Some(bit) = next else { return };
-        let hopeful = std::array::from_fn(|time| hopeful[time][bit] as Places);
         let walk = Walk {
             bit,
             rides_left: self.max_rides,
@@ -143,26 +149,19 @@ impl<'a> LayerSearch<'a> {
             last_ride: 0,
             pooled: false,
             spare_exits,
-            hopeful,
+            hopeful: &hopeful,
         };
         self.unrouted ^= 1 << bit;
         self.advance(walk, (bit < self.lane_bits).then_some(bit), 0);
         self.unrouted ^= 1 << bit;
     }
 
-    /// From where each bit can reach an end, at each time; and from how many places in all.
-    fn hopeful(&self) -> ([EachBit; MAX_LAYERS + 1], EachBit) {
-        let (mut hopeful, mut freedoms) =
-            ([EachBit::default(); MAX_LAYERS + 1], EachBit::default());
-        let mut places = self.ends.map(|ends| ends & !u16::from(self.taken_places));
-        for time in (0..=self.now.layers.len()).rev() {
-            if let Some(layer) = self.now.layers.get(time) {
-                places = layer.before(&places, self.lane_bits);
-            }
-            hopeful[time] = places;
-            (0..places.len()).for_each(|bit| freedoms[bit] += places[bit].count_ones() as u16);
+    /// From where each bit can reach an end, at each time.
+    fn find(&self, hopeful: &mut [EachBit; MAX_LAYERS + 1]) {
+        hopeful[self.now.layers.len()] = self.ends.map(|ends| ends & !u16::from(self.taken_places));
+        for (time, layer) in self.now.layers.iter().enumerate().rev() {
+            hopeful[time] = layer.before(&hopeful[time + 1], self.lane_bits);
         }
-        (hopeful, freedoms)
     }
 
     /// Continues a path that is at `place`, or in the pool, before layer `time`.
@@ -178,7 +177,7 @@ impl<'a> LayerSearch<'a> {
         let may_stay =
             layer.control & here == 0 && (walk.rides_left > 0 || self.may_end(walk, place));
 
-        if may_stay && walk.hopeful[time + 1] >> place.unwrap_or(POOL) & 1 == 1 {
+        if may_stay && walk.hopeful[time + 1][walk.bit % 16] >> place.unwrap_or(POOL) & 1 == 1 {
             self.now.layers[time].clear |= here;
             self.advance(
                 Walk { waits: walk.waits | u32::from(place.is_none()) << time, ..walk },
@@ -197,7 +196,7 @@ impl<'a> LayerSearch<'a> {
                     ..layer
                 };
                 self.ride(
-                    Walk { rides_left: walk.rides_left - 1, last_ride: time + 1, ..walk },
+                    Walk { rides_left: walk.rides_left - 1, last_ride: time as u8 + 1, ..walk },
                     place,
                     time,
                     descends,
@@ -230,7 +229,7 @@ impl<'a> LayerSearch<'a> {
 
     /// Continues after a ride, unless it takes an exit that is not to spare.
     fn alight(&mut self, mut walk: Walk, from: Option<usize>, to: Option<usize>, time: usize) {
-        if walk.hopeful[time + 1] >> to.unwrap_or(POOL) & 1 == 0 {
+        if walk.hopeful[time + 1][walk.bit % 16] >> to.unwrap_or(POOL) & 1 == 0 {
             return;
         }
         let (from, to_spans) =
@@ -256,7 +255,9 @@ impl<'a> LayerSearch<'a> {
     /// Ends a path: counts the layers through which its bit waits, and goes on to the next bit.
     fn arrive(&mut self, walk: Walk, place: Option<usize>) {
         let bit = self.bits[walk.bit];
-        if !self.may_end(walk, place) || bit.leaves_last && walk.last_ride < self.now.layers.len() {
+        if !self.may_end(walk, place)
+            || bit.leaves_last && usize::from(walk.last_ride) < self.now.layers.len()
+        {
             return;
         }
         let mut waits = walk.waits;

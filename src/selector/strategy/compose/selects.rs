@@ -49,7 +49,8 @@ impl Composer<'_> {
             shares.extend(self.shares_by_move(shapes));
         }
 
-        shares.into_iter().unique().find_map(|share| {
+        let is_new = |&(at, share): &(usize, &Share)| !shares[..at].contains(share);
+        shares.iter().enumerate().filter(is_new).find_map(|(_, share)| {
             // In each lane, at most one of the two bytes can come from the second operand.
             let rest = [cares[0] - share[0], cares[1] - share[1]];
             if rest[0].meets(rest[1])

@@ -1,4 +1,4 @@
-//! Random chains of every form that `rewrite` lifts, run before and after, and against a model.
+//! Random chains of every form that `rewrite` reads as a shuffle, run before and after, and against a model.
 
 use crate::common;
 

@@ -1,4 +1,4 @@
-//! Sorts lifted values into chains, each of which is replaced whole or left alone.
+//! Sorts traced values into chains, each of which is replaced whole or left alone.
 //!
 //! ```text
 //! %a ─ shuffle ─ bitcast ─┬─ vdelta ─▶ store        roots: the vdelta and the trunc
@@ -13,7 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::body::Body;
 use super::estimate::names_whole_vectors;
 use super::instruction::{Byte, Instruction, Kind};
-use super::lift::{Lifted, Lifting, lift};
+use super::trace::{Traced, Tracing, trace};
 use crate::error::Result;
 use crate::rewrite::report::Reason;
 use crate::shuffle::mask::{Lane, Layout, MAX_VECTORS, Mask};
@@ -34,36 +34,36 @@ pub struct Chain {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fate {
     Kept(Reason),
-    /// Something other than a lifted value reads it.
+    /// Something other than a traced value reads it.
     Root,
     Absorbed,
 }
 
 pub struct Chains<'a> {
-    pub lifting: Lifting<'a>,
+    pub tracing: Tracing<'a>,
     /// For each definition.
     pub fates: Vec<Fate>,
     pub chains: Vec<Chain>,
 }
 
 pub fn find<'a>(body: &Body<'a>, len: usize) -> Chains<'a> {
-    let mut lifting = lift(body, len, |_| false);
-    let mut fates = fates(body, &lifting);
+    let mut tracing = trace(body, len, |_| false);
+    let mut fates = fates(body, &tracing);
     // LLVM folds an extension into the arithmetic that reads it, as in a widening multiply.
     let feeds_arithmetic = |at: usize| {
         let (definition, is_root) = (&body.definitions[at], fates[at] == Fate::Root);
         is_root && definition.opcode == "zext" && definition.final_uses < definition.uses
     };
     if (0..fates.len()).any(feeds_arithmetic) {
-        lifting = lift(body, len, feeds_arithmetic);
-        fates = self::fates(body, &lifting);
+        tracing = trace(body, len, feeds_arithmetic);
+        fates = self::fates(body, &tracing);
     }
 
-    let groups = groups(body, &lifting, fates.iter().positions(|&fate| fate == Fate::Root));
+    let groups = groups(body, &tracing, fates.iter().positions(|&fate| fate == Fate::Root));
     let replaced = || fates.iter().positions(|fate| !matches!(fate, Fate::Kept(_)));
     let mut joined = UnionFind::new(fates.len());
-    for (at, lifted) in replaced().filter_map(|at| Some((at, lifting.values[at].as_ref().ok()?))) {
-        for &inner in lifted.inner.iter().filter(|&&inner| !matches!(fates[inner], Fate::Kept(_))) {
+    for (at, traced) in replaced().filter_map(|at| Some((at, tracing.values[at].as_ref().ok()?))) {
+        for &inner in traced.inner.iter().filter(|&&inner| !matches!(fates[inner], Fate::Kept(_))) {
             joined.union(at, inner);
         }
     }
@@ -76,27 +76,27 @@ pub fn find<'a>(body: &Body<'a>, len: usize) -> Chains<'a> {
     groups.into_iter().for_each(|group| {
         chains.entry(joined.find_mut(group.roots[0])).or_default().groups.push(group)
     });
-    Chains { lifting, fates, chains: chains.into_values().collect() }
+    Chains { tracing, fates, chains: chains.into_values().collect() }
 }
 
 /// Backwards, so that it is known what becomes of each definition's readers when it is reached.
-fn fates(body: &Body, lifting: &Lifting) -> Vec<Fate> {
+fn fates(body: &Body, tracing: &Tracing) -> Vec<Fate> {
     let count = body.definitions.len();
     let mut moves_bytes = vec![false; count];
-    for (at, (definition, lifted)) in body.definitions.iter().zip(&lifting.values).enumerate() {
-        if let (Some(instruction), Ok(lifted)) = (&definition.instruction, lifted) {
-            moves_bytes[at] = lifted.inner.iter().any(|&inner| moves_bytes[inner])
-                || !names_whole_vectors(instruction, lifting.len);
+    for (at, (definition, traced)) in body.definitions.iter().zip(&tracing.values).enumerate() {
+        if let (Some(instruction), Ok(traced)) = (&definition.instruction, traced) {
+            moves_bytes[at] = traced.inner.iter().any(|&inner| moves_bytes[inner])
+                || !names_whole_vectors(instruction, tracing.len);
         }
     }
-    let (mut lifted_uses, mut kept_for) = (vec![0; count], vec![None; count]);
+    let (mut traced_uses, mut kept_for) = (vec![0; count], vec![None; count]);
     let mut fates = vec![Fate::Absorbed; count];
     for (at, definition) in body.definitions.iter().enumerate().rev() {
-        let (Some(instruction), Ok(lifted)) = (&definition.instruction, &lifting.values[at]) else {
-            fates[at] = Fate::Kept(*lifting.values[at].as_ref().err().unwrap_or(&Reason::Elements));
+        let (Some(instruction), Ok(traced)) = (&definition.instruction, &tracing.values[at]) else {
+            fates[at] = Fate::Kept(*tracing.values[at].as_ref().err().unwrap_or(&Reason::Elements));
             continue;
         };
-        let has_other_uses = definition.uses > lifted_uses[at];
+        let has_other_uses = definition.uses > traced_uses[at];
         fates[at] = match kept_for[at] {
             None if !has_other_uses => Fate::Absorbed,
             _ if instruction.kind == Kind::Unselectable && instruction.result.is_vector => {
@@ -105,10 +105,10 @@ fn fates(body: &Body, lifting: &Lifting) -> Vec<Fate> {
             // Half a chain would block LLVM's own folding.
             Some(reason) if !has_other_uses => Fate::Kept(reason),
             _ if !moves_bytes[at] => Fate::Kept(Reason::Free),
-            _ => obstacle(body, instruction, lifted, lifting).map_or(Fate::Root, Fate::Kept),
+            _ => obstacle(body, instruction, traced, tracing).map_or(Fate::Root, Fate::Kept),
         };
-        for &inner in &lifted.inner {
-            lifted_uses[inner] += 1;
+        for &inner in &traced.inner {
+            traced_uses[inner] += 1;
             if let Fate::Kept(reason) = fates[at] {
                 kept_for[inner] = Some(reason);
             }
@@ -121,32 +121,32 @@ fn fates(body: &Body, lifting: &Lifting) -> Vec<Fate> {
 fn obstacle(
     body: &Body,
     instruction: &Instruction,
-    lifted: &Lifted,
-    lifting: &Lifting,
+    traced: &Traced,
+    tracing: &Tracing,
 ) -> Option<Reason> {
     // LLVM keeps less than half a vector in scalar registers, and takes it out of a vector by words.
-    let is_short = |bytes: usize| 2 * bytes < lifting.len;
+    let is_short = |bytes: usize| 2 * bytes < tracing.len;
     let has_short_source =
-        lifted.sources.iter().any(|&source| is_short(lifting.sources[source].vector_type.bytes()));
+        traced.sources.iter().any(|&source| is_short(tracing.sources[source].vector_type.bytes()));
     let is_splat = || {
         let size = instruction.result.lanes.element_bytes;
         let is_first = |byte: &Byte| !matches!(*byte, Byte::Of(_, at) if at as usize >= size);
         let inserted = body.definition_of(&instruction.operands.first()?.1)?;
         Some(
             body.definitions[inserted].opcode == "insertelement"
-                && lifted.sources.len() == 1
-                && lifted.bytes.iter().all(is_first),
+                && traced.sources.len() == 1
+                && traced.bytes.iter().all(is_first),
         )
     };
-    let is_whole_words = || lifted.bytes.chunks(4).all(names_one_word);
+    let is_whole_words = || traced.bytes.chunks(4).all(names_one_word);
     [
         (!instruction.result.is_vector || has_short_source, Reason::Short),
         (
-            is_short(lifted.bytes.len()) && (lifted.bytes.len() < 8 || is_whole_words()),
+            is_short(traced.bytes.len()) && (traced.bytes.len() < 8 || is_whole_words()),
             Reason::Short,
         ),
         (is_splat() == Some(true), Reason::Splat),
-        (lifted.sources.is_empty() && lifted.inner.is_empty(), Reason::Constant),
+        (traced.sources.is_empty() && traced.inner.is_empty(), Reason::Constant),
     ]
     .into_iter()
     .find_map(|(applies, reason)| applies.then_some(reason))
@@ -163,12 +163,12 @@ fn names_one_word(word: &[Byte]) -> bool {
 
 /// Each root joins the recent groups of its block that share a source with it, provided that all the
 /// sources exist where the earliest of them stands.
-fn groups(body: &Body, lifting: &Lifting, roots: impl Iterator<Item = usize>) -> Vec<Group> {
+fn groups(body: &Body, tracing: &Tracing, roots: impl Iterator<Item = usize>) -> Vec<Group> {
     const RECENT: usize = 64;
-    let lifted = |root: usize| lifting.values[root].as_ref().ok();
+    let traced = |root: usize| tracing.values[root].as_ref().ok();
     let mut groups: Vec<Group> = Vec::new();
     for root in roots {
-        let sources = lifted(root).map_or(Vec::new(), |lifted| lifted.sources.clone());
+        let sources = traced(root).map_or(Vec::new(), |traced| traced.sources.clone());
         let (mut own, block) = (Group { roots: vec![root], sources }, body.definitions[root].block);
         for at in (groups.len().saturating_sub(RECENT)..groups.len()).rev() {
             let other = &groups[at];
@@ -182,18 +182,18 @@ fn groups(body: &Body, lifting: &Lifting, roots: impl Iterator<Item = usize>) ->
                 sources: own.sources.iter().merge(&other.sources).copied().dedup().collect(),
             };
             let exists = |&source: &usize| {
-                lifting.sources[source]
+                tracing.sources[source]
                     .exists_from
                     .is_none_or(|(own, at)| at <= both.roots[0] || own != block)
             };
             let outputs: usize = both
                 .roots
                 .iter()
-                .filter_map(|&root| lifted(root))
-                .map(|lifted| lifted.bytes.len().div_ceil(lifting.len))
+                .filter_map(|&root| traced(root))
+                .map(|traced| traced.bytes.len().div_ceil(tracing.len))
                 .sum();
             if both.sources.iter().all(exists)
-                && outputs.max(lifting.vectors(&both.sources)) <= MAX_VECTORS
+                && outputs.max(tracing.vectors(&both.sources)) <= MAX_VECTORS
             {
                 own = both;
                 groups.remove(at);
@@ -206,20 +206,20 @@ fn groups(body: &Body, lifting: &Lifting, roots: impl Iterator<Item = usize>) ->
 
 impl Group {
     /// Each source, and each root, starts a vector of its own.
-    pub fn mask(&self, lifting: &Lifting) -> Result<Mask> {
-        let (sources, len) = (&self.sources, lifting.len);
+    pub fn mask(&self, tracing: &Tracing) -> Result<Mask> {
+        let (sources, len) = (&self.sources, tracing.len);
         let starts: FxHashMap<usize, usize> = (0..sources.len())
-            .map(|at| (sources[at], lifting.vectors(&sources[..at]) * len))
+            .map(|at| (sources[at], tracing.vectors(&sources[..at]) * len))
             .collect();
         let mut lanes = Vec::new();
-        for lifted in self.roots.iter().filter_map(|&root| lifting.values[root].as_ref().ok()) {
-            lanes.extend(lifted.bytes.iter().map(|byte| match *byte {
+        for traced in self.roots.iter().filter_map(|&root| tracing.values[root].as_ref().ok()) {
+            lanes.extend(traced.bytes.iter().map(|byte| match *byte {
                 Byte::Any => Lane::Any,
                 Byte::Known(value) => Lane::Fill(value.into()),
                 Byte::Of(source, byte) => Lane::Index(starts[&(source as usize)] + byte as usize),
             }));
             lanes.resize(lanes.len().next_multiple_of(len), Lane::Any);
         }
-        Mask::new(lanes, Layout::new().vector_bytes(len).inputs(lifting.vectors(sources).max(1)))
+        Mask::new(lanes, Layout::new().vector_bytes(len).inputs(tracing.vectors(sources).max(1)))
     }
 }

@@ -67,7 +67,7 @@ pub fn programs(
 
     let as_it_is = |chain: &Chain| {
         let is_in_a_loop = body.loops.contains_key(&body.definitions[chain.definitions[0]].block);
-        Work::of_instructions(instructions(chain).into_iter(), found.lifting.len, is_in_a_loop)
+        Work::of_instructions(instructions(chain).into_iter(), found.tracing.len, is_in_a_loop)
     };
     let is_needed =
         |chain: &Chain| instructions(chain).iter().any(|one| one.kind == Kind::Unselectable);
@@ -77,9 +77,9 @@ pub fn programs(
         work.ops > 1 || is_needed(chain) || work.ops == 1 && is_a_whole_loop(body, found, chain)
     };
     let hopeful = found.chains.iter().zip(&works).positions(is_hopeful).collect_vec();
-    let pressures = Pressure::of_blocks(body, found.lifting.len);
+    let pressures = Pressure::of_blocks(body, found.tracing.len);
     let groups = hopeful.iter().flat_map(|&at| &found.chains[at].groups);
-    let masks: Vec<Mask> = groups.map(|group| group.mask(&found.lifting)).try_collect()?;
+    let masks: Vec<Mask> = groups.map(|group| group.mask(&found.tracing)).try_collect()?;
     let mut solved = select_all(&masks, options).into_iter();
 
     let mut chosen = vec![None; works.len()];
@@ -160,6 +160,6 @@ fn is_a_whole_loop(body: &Body, found: &Chains, chain: &Chain) -> bool {
     root.final_uses == root.uses
         && body.repeats.contains(&root.block)
         && others
-            .map(|(_, other)| other.opcode == "load" && is_aligned(other, found.lifting.len))
+            .map(|(_, other)| other.opcode == "load" && is_aligned(other, found.tracing.len))
             .eq([true])
 }

@@ -5,10 +5,10 @@ mod chains;
 mod choose;
 mod estimate;
 mod instruction;
-mod lift;
 mod poison;
 mod pressure;
 mod replace;
+mod trace;
 
 use itertools::Itertools;
 
@@ -99,7 +99,7 @@ impl Rewriter<'_> {
                 let has_spacer = choose::needs_a_spacer(&body, &found, chain, &program);
                 let texts = replace::replacements(
                     &body,
-                    &found.lifting,
+                    &found.tracing,
                     group,
                     &program,
                     has_spacer,

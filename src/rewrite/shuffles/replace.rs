@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::body::Body;
 use super::chains::Group;
-use super::lift::{Lifting, Source};
+use super::trace::{Source, Tracing};
 use crate::api::Program;
 use crate::backend::emit::llvm::{self, Declarations, UNDEFINED};
 use crate::backend::emit::put;
@@ -25,7 +25,7 @@ struct Writer<'a> {
 /// For each root, the text that replaces its instruction. New names start with `prefix`.
 pub fn replacements(
     body: &Body,
-    lifting: &Lifting,
+    tracing: &Tracing,
     group: &Group,
     program: &Program,
     has_spacer: bool,
@@ -51,7 +51,7 @@ pub fn replacements(
     }
     let mut inputs = Vec::new();
     for &source in &group.sources {
-        inputs.extend(writer.cut(&lifting.sources[source], &read[inputs.len() * len..]));
+        inputs.extend(writer.cut(&tracing.sources[source], &read[inputs.len() * len..]));
     }
     inputs.resize(program.mask().inputs(), UNDEFINED.into());
     if has_spacer {

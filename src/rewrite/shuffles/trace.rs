@@ -1,9 +1,9 @@
-//! Lifts values to masks: each byte of a definition, as a byte of some source, whatever spelled it.
+//! Traces values to masks: each byte of a definition, as a byte of some source, whatever spelled it.
 //!
 //! ```text
 //! %e = vpacke(%b, %a)       a0 a2 .. b0 b2 ..
 //! %w = zext %e              a0 0 a2 0 ..            %a and %b are sources: no moves made them
-//! %s = shl %w, 3            not lifted; it is a source for what follows
+//! %s = shl %w, 3            not traced; it is a source for what follows
 //! ```
 
 use bitvec::vec::BitVec;
@@ -19,7 +19,7 @@ use crate::rewrite::report::Reason;
 use crate::shuffle::bytes::{self, MAX_LANES};
 use crate::shuffle::mask::MAX_VECTORS;
 
-/// A value that is not lifted in its own block.
+/// A value that is not traced in its own block.
 pub struct Source<'a> {
     pub spelling: &'a str,
     pub vector_type: VectorType<'a>,
@@ -29,7 +29,7 @@ pub struct Source<'a> {
     pub exists_from: Option<(usize, usize)>,
 }
 
-pub struct Lifted {
+pub struct Traced {
     pub bytes: Vec<Byte>,
     /// Those that it has bytes of, in order. A constant has none.
     pub sources: Vec<usize>,
@@ -37,14 +37,14 @@ pub struct Lifted {
     pub inner: Vec<usize>,
 }
 
-pub struct Lifting<'a> {
+pub struct Tracing<'a> {
     pub len: usize,
     pub sources: Vec<Source<'a>>,
     /// For each definition.
-    pub values: Vec<Result<Lifted, Reason>>,
+    pub values: Vec<Result<Traced, Reason>>,
 }
 
-impl Lifting<'_> {
+impl Tracing<'_> {
     pub fn vectors(&self, sources: &[usize]) -> usize {
         sources
             .iter()
@@ -53,49 +53,49 @@ impl Lifting<'_> {
     }
 }
 
-struct Lifter<'a, 'b> {
+struct Tracer<'a, 'b> {
     body: &'b Body<'a>,
     poison: Poison,
     /// The number of each local value, and of each constant by its spelling.
     numbers: FxHashMap<Result<Name<'a>, &'a str>, usize>,
-    lifting: Lifting<'a>,
+    tracing: Tracing<'a>,
 }
 
 /// The definitions for which `is_barred` holds become sources.
-pub fn lift<'a>(body: &Body<'a>, len: usize, is_barred: impl Fn(usize) -> bool) -> Lifting<'a> {
-    let lifting = Lifting { len, sources: Vec::new(), values: Vec::new() };
-    let mut lifter =
-        Lifter { body, poison: Poison::of(body), numbers: FxHashMap::default(), lifting };
+pub fn trace<'a>(body: &Body<'a>, len: usize, is_barred: impl Fn(usize) -> bool) -> Tracing<'a> {
+    let tracing = Tracing { len, sources: Vec::new(), values: Vec::new() };
+    let mut tracer =
+        Tracer { body, poison: Poison::of(body), numbers: FxHashMap::default(), tracing };
     for (index, definition) in body.definitions.iter().enumerate() {
-        let lifted = match &definition.instruction {
+        let traced = match &definition.instruction {
             _ if definition.uses == 0 => Err(Reason::Unused),
-            Some(instruction) if !is_barred(index) => lifter.lift(index, instruction),
+            Some(instruction) if !is_barred(index) => tracer.trace(index, instruction),
             _ => Err(Reason::Elements),
         };
-        lifter.lifting.values.push(lifted);
+        tracer.tracing.values.push(traced);
     }
-    lifter.lifting
+    tracer.tracing
 }
 
-impl<'a> Lifter<'a, '_> {
-    fn lift(&mut self, index: usize, instruction: &Instruction<'a>) -> Result<Lifted, Reason> {
-        if instruction.result.bytes() > MAX_VECTORS * self.lifting.len {
+impl<'a> Tracer<'a, '_> {
+    fn trace(&mut self, index: usize, instruction: &Instruction<'a>) -> Result<Traced, Reason> {
+        if instruction.result.bytes() > MAX_VECTORS * self.tracing.len {
             return Err(Reason::TooLarge);
         }
-        match self.lift_through(index, instruction, true) {
-            Err(Reason::TooLarge) => self.lift_through(index, instruction, false),
-            lifted => lifted,
+        match self.trace_through(index, instruction, true) {
+            Err(Reason::TooLarge) => self.trace_through(index, instruction, false),
+            traced => traced,
         }
     }
 
-    /// With `through`, an operand that is lifted in the same block is seen through.
-    fn lift_through(
+    /// With `through`, an operand that is traced in the same block is seen through.
+    fn trace_through(
         &mut self,
         index: usize,
         instruction: &Instruction<'a>,
         through: bool,
-    ) -> Result<Lifted, Reason> {
-        let (mut inner, len) = (Vec::new(), self.lifting.len);
+    ) -> Result<Traced, Reason> {
+        let (mut inner, len) = (Vec::new(), self.tracing.len);
         let operands: Option<Vec<Vec<Byte>>> = instruction
             .operands
             .iter()
@@ -132,8 +132,8 @@ impl<'a> Lifter<'a, '_> {
         };
         let sources =
             bytes.iter().filter_map(source).dedup().sorted_unstable().dedup().collect_vec();
-        match self.lifting.vectors(&sources) {
-            ..=MAX_VECTORS => Ok(Lifted { bytes, sources, inner }),
+        match self.tracing.vectors(&sources) {
+            ..=MAX_VECTORS => Ok(Traced { bytes, sources, inner }),
             _ => Err(Reason::TooLarge),
         }
     }
@@ -153,16 +153,16 @@ impl<'a> Lifter<'a, '_> {
         }
         let ((own, value), definitions) = (operand, &self.body.definitions);
         if let Some(at) = self.body.definition_of(value)
-            && let Some(Ok(lifted)) = self.lifting.values.get(at)
-            && lifted.bytes.len() == own.bytes()
+            && let Some(Ok(traced)) = self.tracing.values.get(at)
+            && traced.bytes.len() == own.bytes()
         {
             // A constant is known in every block.
-            if lifted.sources.is_empty() && lifted.inner.is_empty() {
-                return Some(lifted.bytes.clone());
+            if traced.sources.is_empty() && traced.inner.is_empty() {
+                return Some(traced.bytes.clone());
             }
             if through && definitions[at].block == definitions[user].block {
                 inner.push(at);
-                return Some(lifted.bytes.clone());
+                return Some(traced.bytes.clone());
             }
         }
         let source = own.is_vector.then(|| self.source(user, value, own.lanes))?? as u32;
@@ -180,7 +180,7 @@ impl<'a> Lifter<'a, '_> {
             Operand::Constant(spelling) => (Err(spelling), spelling),
             Operand::Undefined | Operand::Zeros => return None,
         };
-        let (sources, definitions) = (&mut self.lifting.sources, &self.body.definitions);
+        let (sources, definitions) = (&mut self.tracing.sources, &self.body.definitions);
         if let Some(&known) =
             self.numbers.get(&key).filter(|&&known| sources[known].vector_type == vector_type)
         {

@@ -1,10 +1,9 @@
 //! Selecting, and what a program tells.
 
 use std::ffi::{CString, c_char};
-use std::fmt::Display;
 use std::ptr::null;
 
-use hvx_shuffle::{Mask, Program, Warning, select};
+use hvx_shuffle::{Mask, Program, select};
 
 use crate::boundary::{Outcome, array, free, guarded, new_handle, new_text, required, text};
 use crate::options::{HvxShuffleOptions, settings};
@@ -36,7 +35,7 @@ pub struct HvxShuffleCost {
 }
 
 impl HvxShuffleProgram {
-    pub fn new(program: Program, warnings: &[impl Display]) -> Outcome<Self> {
+    pub fn new(program: Program, warnings: &[String]) -> Outcome<Self> {
         let figures = program.cost();
         let cost = HvxShuffleCost {
             ops: figures.ops,
@@ -73,7 +72,7 @@ pub unsafe extern "C" fn hvx_shuffle_select(
         new_handle(error, || {
             let (settings, indices) = (settings(options), array(indices, count, "indices")?);
             let mask = Mask::from_indices(indices.iter().copied(), settings.layout)?;
-            HvxShuffleProgram::new(select(&mask, &settings.options)?, &Vec::<Warning>::new())
+            HvxShuffleProgram::new(select(&mask, &settings.options)?, &[])
         })
     }
 }
@@ -89,6 +88,7 @@ pub unsafe extern "C" fn hvx_shuffle_select_text(
         new_handle(error, || {
             let settings = settings(options);
             let (shuffle, warnings) = settings.read(text(mask, "mask")?)?;
+            let warnings: Vec<String> = warnings.iter().map(ToString::to_string).collect();
             HvxShuffleProgram::new(settings.select(&shuffle)?, &warnings)
         })
     }

@@ -23,6 +23,9 @@ typedef long hvx_shuffle_pair __attribute__((vector_size(2 * __HVX_LENGTH__), al
 ";
 const INLINE: &str = "static inline __attribute__((always_inline, unused)) void";
 
+/// The constant vectors of a file, each once.
+pub type Tables = IndexSet<Box<[u8]>, FxBuildHasher>;
+
 #[derive(Default)]
 pub struct Header {
     command: String,
@@ -30,7 +33,7 @@ pub struct Header {
     first: Option<(String, usize)>,
     /// The latest architecture of any function.
     version: u32,
-    tables: IndexSet<Box<[u8]>, FxBuildHasher>,
+    tables: Tables,
     /// Each function's inputs and outputs.
     sizes: IndexMap<Box<str>, [usize; 2], FxBuildHasher>,
 }
@@ -56,29 +59,29 @@ pub fn banner(command: &str) -> String {
 }
 
 /// The test of the target, the types, and `tables` as an array that is named after `first`.
-pub fn preamble<'a>(
-    first: &str,
-    len: usize,
-    version: u32,
-    tables: impl ExactSizeIterator<Item = &'a [u8]>,
-) -> String {
+pub fn preamble(first: &str, len: usize, version: u32, tables: &Tables) -> String {
     let mut text = format!(
         "#if __HVX_LENGTH__ != {len} || __HVX_ARCH__ < {version}\n\
          #error \"{first} needs -mhvx -mhvx-length={len}b, and -mv{version} or later\"\n\
          #endif\n\n#include <hvx_hexagon_protos.h>\n\n{TYPES}"
     );
-    if tables.len() > 0 {
+    if !tables.is_empty() {
         put!(&mut text, "\nstatic const union {{\n  unsigned char bytes[{len}];\n");
         put!(&mut text, "  hvx_shuffle_vector vector;\n}} {first}_tables[] = {{\n");
         let row = |row: &[u8]| {
             row.iter().format_with(", ", |byte, f| f(&format_args!("{byte:#04x}"))).to_string()
         };
-        tables.for_each(|table| {
+        tables.iter().for_each(|table| {
             put!(&mut text, "  {{{{{}}}}},\n", table.chunks(16).map(row).format(",\n    "))
         });
         text.push_str("};\n");
     }
     text
+}
+
+/// How C spells a table of that array.
+pub fn speller(first: &str, tables: &Tables) -> impl Fn(&[u8]) -> String {
+    move |table| format!("{first}_tables[{}].vector", tables.get_index_of(table).unwrap_or(0))
 }
 
 impl Language for Header {
@@ -92,9 +95,7 @@ impl Language for Header {
         }
         self.version = self.version.max(program.arch().version());
         self.tables.extend(program.tables().map(Box::from));
-        let table = |table: &[u8]| {
-            format!("{first}_tables[{}].vector", self.tables.get_index_of(table).unwrap_or(0))
-        };
+        let table = speller(first, &self.tables);
         self.sizes.insert(name.into(), [program.mask().inputs(), program.mask().outputs()]);
         let mut text = String::new();
         functions(&mut text, name, program, &table);
@@ -111,12 +112,7 @@ impl Language for Header {
         out.write_str(&banner(&self.command))?;
         let Some((first, len)) = &self.first else { return Ok(()) };
         write!(out, "#ifndef HVX_SHUFFLE_{first}_H\n#define HVX_SHUFFLE_{first}_H\n\n")?;
-        out.write_str(&preamble(
-            first,
-            *len,
-            self.version,
-            self.tables.iter().map(|table| &**table),
-        ))
+        out.write_str(&preamble(first, *len, self.version, &self.tables))
     }
 
     fn closing(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {

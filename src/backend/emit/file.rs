@@ -1,8 +1,6 @@
 //! One function that takes pointers as a whole file, in each language.
 
-use indexmap::IndexSet;
 use itertools::Itertools;
-use rustc_hash::FxBuildHasher;
 
 use super::assembly::table_text;
 use super::llvm::Declarations;
@@ -106,11 +104,9 @@ impl File<'_> {
             .iter()
             .map(Vec::as_slice)
             .chain(block.into_iter().flat_map(Program::tables));
-        let tables: IndexSet<&[u8], FxBuildHasher> = tables.collect();
-        let table = |table: &[u8]| {
-            format!("{name}_tables[{}].vector", tables.get_index_of(table).unwrap_or(0))
-        };
-        let mut preamble = c::preamble(name, func.len, self.arch.version(), tables.iter().copied());
+        let tables: c::Tables = tables.map(Box::from).collect();
+        let table = c::speller(name, &tables);
+        let mut preamble = c::preamble(name, func.len, self.arch.version(), &tables);
         if let Some(block) = block {
             c::functions(&mut preamble, name, block, &table);
             preamble += &c::apply_array(name, [block.mask().inputs(), block.mask().outputs()]);

@@ -43,7 +43,7 @@ pub type Origins = [u8; MAX_LANES];
 pub const FREE: u8 = 0xff;
 
 /// `None` if two different `(to, from)` paths end in one lane.
-pub fn origins(paths: impl Iterator<Item = (usize, usize)>) -> Option<Origins> {
+fn origins(paths: impl Iterator<Item = (usize, usize)>) -> Option<Origins> {
     let (mut origins, mut clashes) = ([FREE; MAX_LANES], false);
     paths.for_each(|(to, from)| {
         let from = (from % MAX_LANES) as u8;

@@ -130,6 +130,10 @@ pub fn least(want: &Vector) -> Byte {
 
 /// What the sources 0 and 1 of `result` must be for it to satisfy `want`: the first byte of a source, zero for a
 /// constant, or anything. `None` if no whole sources will do. Without branches, this is vector code.
+///
+/// ```text
+/// result  a1 b1 a3 b3      want  c1 7 c3 _      the operands are c and a constant
+/// ```
 pub fn whole_operands(result: &Vector, want: &Vector) -> Option<[Byte; 2]> {
     let all_if = |holds: bool| u16::from(holds).wrapping_neg();
     let (mut ors, mut ands, mut misfits) = ([0; 2], [u16::MAX; 2], 0);

@@ -1,5 +1,5 @@
-//! Whole calls of the catalogue's conversions on images, beside clang's and the floor. It draws
-//! docs/streams.svg.
+//! Whole calls of the catalogue's conversions on images, beside clang's and the floor; and
+//! clang's through `cc`. It draws docs/streams.svg.
 //!
 //! ```sh
 //! cargo bench --bench streams
@@ -13,6 +13,7 @@ mod chart;
 mod common;
 
 use calls::{Argument, Measured};
+use common::command::PROGRAM;
 use common::tools::Workshop;
 use hvx_shuffle::internals::catalogue::{self, Entry};
 use hvx_shuffle::{Conversion, Layout, Options, stream};
@@ -27,7 +28,8 @@ const IMAGES: [(&str, [usize; 3]); 3] = [
 /// A longer record counts as several pixels.
 const PIXEL_BYTES: usize = 4;
 
-fn measure(entry: Entry) -> Measured {
+/// Also the packets of each call of the plain loops through `cc`.
+fn measure(entry: Entry) -> (Measured, Vec<f64>) {
     let conversion = Conversion::parse(entry.formula, Layout::new()).unwrap();
     let (found, ours) = calls::timed(|| {
         stream(&conversion, &Options::new().strided(true).parallel(false)).unwrap()
@@ -35,7 +37,9 @@ fn measure(entry: Entry) -> Measured {
     let workshop = Workshop::new(66, 128);
     let (scalar, clang) =
         calls::compiled(&workshop, &calls::scalar_part(&found.c_source("f", "").unwrap()));
-    let objects = [workshop.build("ours.s", &found.assembly("f").unwrap()), scalar];
+    workshop.succeed(&format!("{PROGRAM} cc {}", calls::compilation("launched.o")));
+    let objects =
+        [workshop.build("ours.s", &found.assembly("f").unwrap()), scalar, "launched.o".into()];
 
     let (inputs, sizes) = (
         conversion.input_sizes().len(),
@@ -53,21 +57,31 @@ fn measure(entry: Entry) -> Measured {
         let arguments =
             sizes.iter().enumerate().flat_map(plane).chain([width, height].map(Argument::Number));
         let arguments = arguments.collect_vec();
-        let [ours, clang] =
+        let [ours, clang, launched] =
             objects.each_ref().map(|object| calls::packets(&workshop, object, &arguments));
         let blocks = (width * height) as f64 / conversion.block_records() as f64;
-        [ours, clang, blocks * f64::from(found.floor())]
+        ([ours, clang, blocks * f64::from(found.floor())], launched)
     };
-    Measured {
-        name: entry.name.into(),
-        packets: IMAGES.map(call).into(),
-        milliseconds: [ours, clang],
-    }
+    let (packets, launched) = IMAGES.map(call).into_iter().unzip();
+    (Measured { name: entry.name.into(), packets, milliseconds: [ours, clang] }, launched)
 }
 
 fn main() {
     let is_a_conversion =
         |entry: &Entry| entry.topic.starts_with("Conversions") || entry.topic == "Bit fields";
-    let all = catalogue::entries().filter(is_a_conversion).map(measure).collect_vec();
+    let (all, launched): (Vec<_>, Vec<_>) =
+        catalogue::entries().filter(is_a_conversion).map(measure).unzip();
     calls::report(&all, &IMAGES.map(|image| image.0), "streams.svg");
+
+    for (one, launched) in all.iter().zip(&launched) {
+        println!("{:24} packets through cc {launched:.0?}", one.name);
+    }
+    let calls = all.iter().flat_map(|one| &one.packets).zip(launched.concat()).collect_vec();
+    println!(
+        "through cc: clang alone takes {:.1} times the packets, and fewer on {} of {}; over ours {:.2}",
+        calls::mean(calls.iter().map(|([_, clang, _], launched)| clang / launched)),
+        calls.iter().filter(|([_, clang, _], launched)| clang < launched).count(),
+        calls.len(),
+        calls::mean(calls.iter().map(|([ours, ..], launched)| launched / ours)),
+    );
 }

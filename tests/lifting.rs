@@ -232,13 +232,25 @@ fn objects_link_with_each_other_in_every_form() {
     }
 }
 
+/// Builds a program through `cc`, in which so many `loops` are lifted, and runs it.
+fn lift_and_run(program: &str, loops: usize) {
+    let workshop = Workshop::new(66, 128);
+    workshop.write("main.c", program);
+    workshop
+        .succeed(&format!("{PROGRAM} cc --report report clang-22 {TARGET} {VECTORISE} -c main.c"));
+    let report = String::from_utf8(workshop.read("report")).unwrap();
+    assert!(report.contains(&format!("loops lifted {loops},")), "{report}");
+    workshop.succeed("ld.lld-22 main.o -o main && qemu-hexagon -cpu v67 main");
+}
+
 #[test]
 #[ignore = "needs clang-22, lld-22 and qemu-user"]
 fn a_stream_reads_no_page_that_the_loop_would_not() {
-    let workshop = Workshop::new(66, 128);
-    workshop.write("edges.c", include_str!("fixtures/page_edges.c"));
-    workshop
-        .succeed(&format!("{PROGRAM} cc --report report clang-22 {TARGET} {VECTORISE} -c edges.c"));
-    assert!(String::from_utf8(workshop.read("report")).unwrap().contains("loops lifted 3,"));
-    workshop.succeed("ld.lld-22 edges.o -o edges && qemu-hexagon -cpu v67 edges");
+    lift_and_run(include_str!("fixtures/page_edges.c"), 3);
+}
+
+#[test]
+#[ignore = "needs clang-22, lld-22 and qemu-user"]
+fn many_arrays_reach_their_stream_only_if_they_are_apart() {
+    lift_and_run(include_str!("fixtures/many_planes.c"), 1);
 }

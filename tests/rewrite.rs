@@ -36,6 +36,14 @@ fn what_cannot_be_improved_stays_byte_for_byte() {
         "define <32 x i32> @f(i32 %x) {HVX} {{\n %v = insertelement <32 x i32> poison, i32 %x, i32 0\n \
          %r = shufflevector <32 x i32> %v, <32 x i32> poison, <32 x i32> zeroinitializer\n ret <32 x i32> %r\n}}"
     );
+    let insertion = |lane: usize| {
+        let into = lane.checked_sub(1).map_or("poison".into(), |last| format!("%v{last}"));
+        format!("%v{lane} = insertelement <32 x i32> {into}, i32 %x, i32 {lane}\n")
+    };
+    let of_scalars = reversal("i32", 32, HVX)
+        .replace("(<32 x i32> %a)", "(i32 %x)")
+        .replace("%a", "%v31")
+        .replace("%r =", &((0..32).map(insertion).join("") + "%r ="));
     let cases = [
         (reversal("i1", 128, HVX), "8- to 64-bit"),
         (reversal("i8", 8, HVX), "shorter than half"),
@@ -45,6 +53,7 @@ fn what_cannot_be_improved_stays_byte_for_byte() {
         (reversal("i8", 128, HVX).replace(&lanes((0..128).rev()), &lanes(0..128)), "whole vectors"),
         (reversal("i8", 128, HVX).replace("ret <128 x i8> %r", "ret <128 x i8> %a"), "unused"),
         (splat, "splat"),
+        (of_scalars, "built from scalars"),
         (reversal("i64", 8192, HVX), "size limit"),
     ];
     for (module, reason) in cases {

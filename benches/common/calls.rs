@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use itertools::Itertools;
 
-use crate::common::tools::{Workshop, run};
+use crate::common::tools::{TARGET, Workshop, run};
 use crate::{chart, common};
 
 /// For each array.
@@ -36,11 +36,17 @@ pub fn scalar_part(source: &str) -> String {
     )
 }
 
+/// The command that compiles the plain loops.
+pub fn compilation(object: &str) -> String {
+    format!(
+        "clang-22 {TARGET} -fvectorize -mllvm -hexagon-autohvx -fno-builtin -G0 -c scalar.c -o {object}"
+    )
+}
+
 /// The object that clang makes of `source`, and how long that took.
 pub fn compiled(workshop: &Workshop, source: &str) -> (String, f64) {
     workshop.write("scalar.c", source);
-    let flags = "-fvectorize -mllvm -hexagon-autohvx -fno-builtin -G0 -c scalar.c -o scalar.o";
-    let (_, milliseconds) = timed(|| workshop.llvm("clang-22", &flags.split(' ').collect_vec()));
+    let (_, milliseconds) = timed(|| workshop.succeed(&compilation("scalar.o")));
     ("scalar.o".into(), milliseconds)
 }
 
@@ -83,7 +89,7 @@ pub fn packets(workshop: &Workshop, object: &str, arguments: &[Argument]) -> f64
     u32::from_le_bytes(printed.try_into().unwrap()).into()
 }
 
-fn mean(ratios: impl Iterator<Item = f64>) -> f64 {
+pub fn mean(ratios: impl Iterator<Item = f64>) -> f64 {
     let logarithms = ratios.map(f64::ln).collect_vec();
     (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp()
 }

@@ -96,9 +96,21 @@ impl Writer<'_, '_, '_, '_> {
     }
 
     fn all(&mut self, flags: Vec<String>) -> String {
-        // Unlike `and`, this keeps a later flag that is poison from mattering.
-        let both = |a, b| self.value(format_args!("select i1 {a}, i1 {b}, i1 false"));
-        flags.into_iter().reduce(both).unwrap_or("true".into())
+        let both = |earlier: String, (at, flag): (usize, String)| {
+            let earlier = if at > 1 && at % 2 == 1 { self.hidden(&earlier) } else { earlier };
+            // Unlike `and`, this keeps a later flag that is poison from mattering.
+            self.value(format_args!("select i1 {earlier}, i1 {flag}, i1 false"))
+        };
+        let mut flags = flags.into_iter().enumerate();
+        flags.next().map_or("true".into(), |(_, first)| flags.fold(first, both))
+    }
+
+    /// The same flag, which the optimiser cannot see through. It would make vectors of four tests or more,
+    /// and LLVM 22 gets those wrong.
+    fn hidden(&mut self, flag: &str) -> String {
+        let word = self.resized(flag, 1, 32);
+        let same = self.value(format_args!("call i32 asm \"\", \"=r,0\"(i32 {word}) nounwind"));
+        self.value(format_args!("icmp ne i32 {same}, 0"))
     }
 
     fn resized(&mut self, value: &str, from: usize, to: usize) -> String {

@@ -46,6 +46,17 @@ impl Body<'_> {
     pub fn definition_of(&self, value: &Operand) -> Option<usize> {
         if let Operand::Local(name, _) = value { self.by_name.get(name).copied() } else { None }
     }
+
+    /// Whether `value` is nothing but inserted scalars, and has one reader.
+    pub fn is_built_of_scalars(&self, value: &Operand) -> bool {
+        let into = |value: &&Operand| {
+            let definition = &self.definitions[self.definition_of(value)?];
+            (definition.opcode == "insertelement" && definition.uses == 1).then_some(())?;
+            Some(&definition.instruction.as_ref()?.operands.first()?.1)
+        };
+        let base = std::iter::successors(into(&value), into).take(self.definitions.len()).last();
+        base.is_some_and(|base| !matches!(base, Operand::Local(..)))
+    }
 }
 
 /// The bytes of one function's instructions, which bound the memory.

@@ -138,6 +138,9 @@ fn obstacle(
                 && traced.bytes.iter().all(is_first),
         )
     };
+    // LLVM inserts those where they are wanted, and as narrow as they end.
+    let has_only_scalars =
+        traced.sources.iter().all(|&source| tracing.sources[source].is_built_of_scalars);
     let is_whole_words = || traced.bytes.chunks(4).all(names_one_word);
     [
         (!instruction.result.is_vector || has_short_source, Reason::Short),
@@ -146,6 +149,7 @@ fn obstacle(
             Reason::Short,
         ),
         (is_splat() == Some(true), Reason::Splat),
+        (has_only_scalars && !traced.sources.is_empty(), Reason::Scalars),
         (traced.sources.is_empty() && traced.inner.is_empty(), Reason::Constant),
     ]
     .into_iter()

@@ -27,6 +27,7 @@ pub struct Source<'a> {
     pub poison: BitVec,
     /// A block, and the first definition there that may use it; `None` if any may.
     pub exists_from: Option<(usize, usize)>,
+    pub is_built_of_scalars: bool,
 }
 
 pub struct Traced {
@@ -195,7 +196,8 @@ impl<'a> Tracer<'a, '_> {
             (None, _) => None,
         };
         let poison = self.poison.of_operand(self.body, value, vector_type.bytes());
-        sources.push(Source { spelling, vector_type, poison, exists_from });
+        let is_built_of_scalars = self.body.is_built_of_scalars(value);
+        sources.push(Source { spelling, vector_type, poison, exists_from, is_built_of_scalars });
         self.numbers.insert(key, sources.len() - 1);
         Some(sources.len() - 1)
     }

@@ -81,6 +81,7 @@ pub fn lift(
 }
 
 /// Whether a loop could perhaps have been lifted, before LLVM vectorised and unrolled the module.
+#[cfg(feature = "internals")]
 pub fn is_hopeful(module: &str, options: &Options) -> Result<bool> {
     let outline = scan::outline(module)?;
     let (types, is_vectorised) =

@@ -5,7 +5,7 @@
 
 use super::arithmetic::{halfword, pick, shifted, shifted_into, sum, times};
 use super::{Lanes, Op};
-use crate::shuffle::bytes::{ANY_VECTOR, Byte, Vector, vector};
+use crate::shuffle::bytes::{self, ANY_VECTOR, Byte, Vector, vector};
 
 /// An operand. A predicate is a vector of known zeros and ones.
 #[derive(Clone, Copy)]
@@ -173,10 +173,7 @@ fn choose(predicate: Byte, on: Byte, off: Byte) -> Byte {
 fn delta(data: &Vector, control: &Vector, len: usize, descends: bool) -> Vector {
     // With a known stride, a stage is a few vector instructions.
     fn stage<const STRIDE: usize>(from: &mut [u8; 128], control: &[u8; 128]) {
-        let mut across = *from;
-        for [low, high] in across.as_chunks_mut::<STRIDE>().0.as_chunks_mut().0 {
-            std::mem::swap(low, high);
-        }
+        let across = bytes::across::<STRIDE>(from);
         for ((from, across), control) in from.iter_mut().zip(across).zip(control) {
             *from = if control & STRIDE as u8 == 0 { *from } else { across };
         }

@@ -241,8 +241,7 @@ impl Move {
     pub fn reads(&self) -> &Reads {
         self.reads.get_or_init(|| {
             let destinations = bytes::destinations(&self.result);
-            let lanes = destinations.each_ref().map(|own| LaneSet::from_fn(|lane| own[lane] >= 0));
-            Box::new(Reads { lanes, destinations })
+            Box::new(Reads { lanes: bytes::lanes_taken(&destinations), destinations })
         })
     }
 

@@ -10,7 +10,7 @@
 //! A stage's control is at the lane after it: bit 4 is set in lane 2, bit 2 is clear there, and bit 1
 //! is set in lane 3. Two paths collide if they need one such bit both set and clear.
 
-use crate::shuffle::bytes::{LaneSet, MAX_LANES, Table};
+use crate::shuffle::bytes::{self, LaneSet, MAX_LANES, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Direction {
@@ -86,10 +86,7 @@ pub fn control_from(origins: &Origins, direction: Direction) -> Option<Table> {
 /// Finds where each byte was `before` a stage. False if two need one lane there. Without branches, and
 /// with a known stride, this is vector code.
 fn back<const STRIDE: usize>(after: &Origins, before: &mut Origins) -> bool {
-    let mut across = *after;
-    for [low, high] in across.as_chunks_mut::<STRIDE>().0.as_chunks_mut().0 {
-        std::mem::swap(low, high);
-    }
+    let across = bytes::across::<STRIDE>(after);
     let mut clashes = 0;
     for lane in 0..MAX_LANES {
         let here =

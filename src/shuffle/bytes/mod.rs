@@ -153,6 +153,15 @@ pub fn whole_operands(result: &Vector, want: &Vector) -> Option<[Byte; 2]> {
     (misfits | differ | ((ors[0] | ors[1]) % MAX_LANES as u16) == 0).then_some(ands.map(Byte))
 }
 
+/// What each lane's partner holds in the stage of a delta network with this stride: `lanes[lane ^ STRIDE]`.
+pub fn across<const STRIDE: usize>(lanes: &[u8; MAX_LANES]) -> [u8; MAX_LANES] {
+    let mut across = *lanes;
+    for [low, high] in across.as_chunks_mut::<STRIDE>().0.as_chunks_mut().0 {
+        std::mem::swap(low, high);
+    }
+    across
+}
+
 /// The first few lanes mostly tell. Each look is without branches, so that it compiles to vector code.
 fn any_lane(a: &Vector, b: &Vector, test: impl Fn(Byte, Byte) -> bool) -> bool {
     let among = |lanes| a.iter().zip(b).take(lanes).fold(false, |any, (&a, &b)| any | test(a, b));
@@ -204,7 +213,12 @@ pub fn lanes_read(want: &Vector, source: usize) -> LaneSet {
 
 /// The same for sources 0 and 1 at once.
 pub fn lanes_read_of_pair(want: &Vector) -> [LaneSet; 2] {
-    destinations(want).each_ref().map(|to| LaneSet::from_fn(|lane| to[lane] >= 0))
+    lanes_taken(&destinations(want))
+}
+
+/// The lanes of each source that have one of these [`destinations`].
+pub fn lanes_taken(destinations: &[[i8; MAX_LANES]; 2]) -> [LaneSet; 2] {
+    destinations.each_ref().map(|to| LaneSet::from_fn(|lane| to[lane] >= 0))
 }
 
 /// For each lane of sources 0 and 1, the last lane of `want` that takes it, or -1.

@@ -123,7 +123,7 @@ impl<'a> LayerSearch<'a> {
         }
         // Every bit must still have a way. The one with the fewest goes next, so as to fail soonest.
         let mut hopeful = [EachBit::default(); MAX_LAYERS + 1];
-        self.find(&mut hopeful);
+        self.fill_hopeful(&mut hopeful);
         let unrouted = (0..self.bits.len()).filter(|bit| self.unrouted >> bit & 1 == 1);
         let start = |bit: usize| if bit < self.lane_bits { bit } else { POOL };
         if unrouted.clone().any(|bit| hopeful[0][bit] >> start(bit) & 1 == 0) {
@@ -157,7 +157,7 @@ impl<'a> LayerSearch<'a> {
     }
 
     /// From where each bit can reach an end, at each time.
-    fn find(&self, hopeful: &mut [EachBit; MAX_LAYERS + 1]) {
+    fn fill_hopeful(&self, hopeful: &mut [EachBit; MAX_LAYERS + 1]) {
         hopeful[self.now.layers.len()] = self.ends.map(|ends| ends & !u16::from(self.taken_places));
         for (time, layer) in self.now.layers.iter().enumerate().rev() {
             hopeful[time] = layer.before(&hopeful[time + 1], self.lane_bits);

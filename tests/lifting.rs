@@ -254,3 +254,9 @@ fn a_stream_reads_no_page_that_the_loop_would_not() {
 fn many_arrays_reach_their_stream_only_if_they_are_apart() {
     lift_and_run(include_str!("fixtures/many_planes.c"), 1);
 }
+
+#[test]
+#[ignore = "needs clang-22, lld-22 and qemu-user"]
+fn an_array_that_is_only_loaded_is_tested_for_overlap_too() {
+    lift_and_run(include_str!("fixtures/reloads.c"), 2);
+}

@@ -37,7 +37,7 @@ pub struct Memory {
 pub struct Array {
     /// Of the trip's record.
     pub address: Sum,
-    /// The bytes of a record that are used.
+    /// The bytes of a record that are accessed.
     pub used: BTreeSet<i64>,
 }
 
@@ -116,14 +116,15 @@ impl Memory {
     pub fn record(&self) -> Option<Record> {
         let octets = || self.stored.values().map(|stored| stored.0);
         (!self.has_strayed && octets().all(|octet| !octet.0.contains(&Bit::ANY))).then_some(())?;
-        let used: BTreeSet<usize> = octets().flat_map(Octet::sources).collect();
-        let inputs = arrays(used.iter().filter_map(|&byte| Some(self.loaded.get_index(byte)?.0)))?;
+        octets().flat_map(Octet::sources).next()?;
+        // Two loads of one place cancel only if no store hits it, so every load counts as an input.
+        let inputs = arrays(self.loaded.keys())?;
         let (inputs, outputs) =
             (inputs.into_iter().map(widened).collect_vec(), arrays(self.stored.keys())?);
         let is_full = |array: &Array| array.used.len() as i64 == array.record_bytes();
         let runs_one_way =
             inputs.iter().chain(&outputs).map(|array| array.address.step() > 0).all_equal();
-        (!inputs.is_empty() && outputs.iter().all(is_full) && runs_one_way).then_some(())?;
+        (outputs.iter().all(is_full) && runs_one_way).then_some(())?;
 
         let (mut places, mut start) = (vec![0; self.loaded.len()], 0);
         for array in &inputs {

@@ -260,7 +260,7 @@ impl<'a> Shape<'a> {
 }
 
 /// On each side.
-pub const MOST_AXES: usize = 8;
+pub const MOST_AXES: usize = 16;
 
 pub fn product(factors: impl Iterator<Item = usize>) -> usize {
     factors.fold(1, usize::saturating_mul)

@@ -85,17 +85,27 @@ pub fn check(name: &str, is_taken: impl Fn(&str) -> bool) -> Result<()> {
 
 /// Parameters for the axes with these names, which clash with nothing in C or in IR.
 pub fn parameter_names<'a>(axes: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let name = |(number, axis): (usize, &str)| {
+    let mut names = Vec::new();
+    for (number, axis) in axes.enumerate() {
         let is_plain = axis.starts_with(|c: char| c.is_ascii_alphabetic())
-            && axis.chars().all(|c| c.is_ascii_alphanumeric());
-        let is_taken = axis.ends_with(|c: char| c.is_ascii_digit())
-            || lists(KEYWORDS, axis)
-            || lists("in out entry", axis);
-        match (is_plain, is_taken) {
+            && axis.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+            && !PREFIXES.iter().any(|prefix| axis.starts_with(prefix));
+        let stem = axis.trim_end_matches(|c: char| c.is_ascii_digit());
+        // The pointers, their strides, types, and the variables of a loop in C.
+        let is_taken = lists(KEYWORDS, axis)
+            || lists("in out", stem)
+            || axis.contains("_stride")
+            || axis.ends_with("_t")
+            || stem != axis && lists("t w n", stem);
+        let mut name = match (is_plain, is_taken) {
             (true, false) => axis.into(),
             (true, true) => format!("{axis}_size"),
             (false, _) => format!("axis_{number}"),
+        };
+        while names.contains(&name) {
+            name += "_again";
         }
-    };
-    axes.enumerate().map(name).collect()
+        names.push(name);
+    }
+    names
 }

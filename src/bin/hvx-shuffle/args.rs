@@ -4,9 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use hvx_shuffle::internals::spellings::number_up_to;
 use hvx_shuffle::internals::{EFFORTS, OBJECTIVES, Settings};
+
+use crate::words;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -166,13 +169,23 @@ pub struct Memory {
     #[arg(long, value_name = "SIDE", num_args = 0..=1, require_equals = true, default_missing_value = "both", value_parser = setting("aligned"))]
     aligned: Option<String>,
     /// Prefetch the inputs into L2, so many bytes ahead: 1024 to 32768 [default: 8192]
-    #[arg(long, value_name = "BYTES", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = setting("prefetch"))]
+    #[arg(long, value_name = "BYTES", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = distance)]
     prefetch: Option<String>,
 }
 
 /// Checks a value as the library's option with this name, and keeps its text.
 fn setting(name: &'static str) -> impl TypedValueParser<Value = String> {
     move |value: &str| Settings::default().with(name, value).map(|_| value.to_owned())
+}
+
+/// To the library, 0 and 1 are off and on.
+fn distance(value: &str) -> Result<String, String> {
+    match value.trim() {
+        "0" | "1" => {
+            Err("allowed are 1024 to 32768 bytes; for no prefetch, leave the option out".into())
+        }
+        _ => Settings::default().with("prefetch", value).map(|_| value.to_owned()),
+    }
 }
 
 fn words_of<T>(choices: &'static [(&'static str, T)]) -> PossibleValuesParser {
@@ -239,38 +252,17 @@ pub enum Emit {
     Json,
 }
 
-/// Shared options that a command accepts, but has no use for and so does not show.
-const IDLE_OPTIONS: [(&str, &[&str]); 3] = [
-    ("rearrange", &["inputs", "zero", "kernel", "objective"]),
-    ("rewrite", &["elem", "inputs", "zero", "emit", "kernel", "strided", "name"]),
-    (
-        "cc",
-        &["elem", "inputs", "zero", "emit", "kernel", "strided", "name", "hvx", "arch", "output"],
-    ),
-];
-
 impl Cli {
     pub fn from_process() -> Cli {
-        // A mask or control may start with -1, and no option does: a space keeps it a value.
-        let protect = |argument: OsString| match argument.as_encoded_bytes() {
-            [b'-', b'0'..=b'9' | b'(', ..] => [" ".into(), argument].into_iter().collect(),
-            _ => argument,
-        };
         let arguments: Vec<OsString> = std::env::args_os().collect();
-        let mut command = Cli::command();
-        for (name, options) in
-            IDLE_OPTIONS.into_iter().filter(|(name, _)| arguments.iter().any(|word| word == name))
-        {
-            // This hands the shared options down, which is too slow to do for every run.
-            command.build();
-            let hide = |option: clap::Arg| {
-                let is_hidden = option.is_hide_set() || options.contains(&option.get_id().as_str());
-                option.hide(is_hidden)
-            };
-            command = command.mut_subcommand(name, |own| own.mut_args(hide));
-        }
-        let matches = command.get_matches_from(arguments.iter().cloned().map(protect));
+        let mut command = words::without_idle_options(Cli::command(), &arguments);
+        let matches = command.try_get_matches_from_mut(words::prepared(&arguments));
+        let matches = matches.unwrap_or_else(|error| error.exit());
         let mut cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        if let Some(message) = words::stray(&matches) {
+            command.error(ErrorKind::UnknownArgument, message).exit();
+        }
+        crate::warn("", &words::idle_options(&matches));
         // A compiler's arguments come last, and go to it as they were.
         if let Some(Command::Cc { command, .. }) = &mut cli.command {
             *command = arguments[arguments.len() - command.len()..].to_vec();

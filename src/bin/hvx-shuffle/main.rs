@@ -15,6 +15,7 @@ mod rewrite;
 mod solve;
 mod stream;
 mod text;
+mod words;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -5,6 +5,7 @@ mod call;
 mod comment;
 mod conversion;
 mod declaration;
+mod einops;
 mod formula;
 mod list;
 mod macros;
@@ -233,7 +234,7 @@ fn read(text: &str, layout: Layout, slips: &mut Slips) -> Reading<Form> {
     let (whole, (title, tokens)) = (&tokens, table::split_title(&tokens, slips));
     let entries = if tokens.iter().any(|token| token.is("for")) {
         formula::read(tokens, layout, slips)?
-    } else if tokens.iter().any(|token| token.is_one_of(&conversion::ARROWS)) {
+    } else if tokens.iter().any(token::Token::is_arrow) {
         return match reshape::read(tokens, layout) {
             Ok((entries, layout)) => Ok(Form::Lanes(with_zeros(entries, layout), layout)),
             Err(_) if conversion::is_likely(tokens) => records(whole, layout, slips),
@@ -261,6 +262,7 @@ fn records(tokens: &[token::Token], layout: Layout, slips: &mut Slips) -> Readin
             "a conversion sets its own element size and inputs; give a field its width, as in `x:16`"
         );
     }
+    conversion::note_axes(tokens, slips);
     Ok(Form::Conversion(Box::new(conversion)))
 }
 

@@ -1,7 +1,6 @@
 //! Text to tokens. It drops white space, quotes and comments, and expands macros.
 
 use super::comment::{self, Hash};
-use super::conversion::ARROWS;
 use super::macros::Macros;
 use super::table::is_one_number;
 use super::token::Token;
@@ -144,7 +143,7 @@ impl<'a> Scanner<'a> {
             None => self.tokens.push(token),
         }
         self.open_brackets += token.nesting();
-        self.has_arrow |= ARROWS.contains(&token.text);
+        self.has_arrow |= token.is_arrow();
         self.has_index |= self.has_arrow && token.is("[");
         (self.gap, self.starts_line) = (self.at + token.text.len(), false);
         Ok(token.text.len())

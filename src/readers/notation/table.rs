@@ -33,7 +33,7 @@ pub fn split_title<'a, 'b>(
     let is_list = !rest.is_empty()
         && !rest
             .iter()
-            .any(|token| token.is_one_of(&["for", "->", "="]) || token.is_one_of(&["[", "{", "<"]));
+            .any(|token| token.is_arrow() || token.is_one_of(&["for", "=", "[", "{", "<"]));
     // Directly above the lanes and under other words, a line with a number is a damaged lane.
     let ends_in_a_number = lines(title)
         .skip(1)
@@ -58,7 +58,8 @@ fn is_title(line: &[Token]) -> bool {
         _ => false,
     };
     let is_code = |(token, next): (&Token, &Token)| {
-        token.is_one_of(&["=", "->", "..", "{"])
+        token.is_arrow()
+            || token.is_one_of(&["=", "..", "{"])
             || next.is("=")
             || token.touches(next) && next.nesting() > 0
     };

@@ -13,10 +13,12 @@ pub struct Token<'a> {
     pub gap: &'a str,
 }
 
-const OPERATORS: [&str; 16] = [
-    "...", "..=", "..", "->", "=>", "::", "==", "!=", "<=", ">=", "<<", ">>", "&&", "||", "**",
-    "//",
-];
+/// As people type them, and as word processors change them. The last is Word's, from the font Wingdings.
+const ARROWS: [&str; 15] =
+    ["->", "-->", "=>", "==>", "–>", "—>", "−>", "→", "⟶", "⇒", "↦", "➔", "➜", "🡪", "\u{f0e0}"];
+
+const OPERATORS: [&str; 14] =
+    ["...", "..=", "..", "::", "==", "!=", "<=", ">=", "<<", ">>", "&&", "||", "**", "//"];
 
 impl<'a> Token<'a> {
     /// The token that starts at byte `at` of `text`.
@@ -52,6 +54,15 @@ impl<'a> Token<'a> {
 
     pub fn is_separator(&self) -> bool {
         matches!(self.text, "," | ";" | "|" | "，")
+    }
+
+    pub fn is_arrow(&self) -> bool {
+        ARROWS.contains(&self.text)
+    }
+
+    /// Whether it is the first of some text in quotes, or the first after it.
+    pub fn is_quoted(&self) -> bool {
+        self.gap.contains(super::scan::QUOTES)
     }
 
     pub fn is_sign(&self) -> bool {
@@ -161,8 +172,9 @@ pub fn lines<'a, 'b>(tokens: &'b [Token<'a>]) -> impl Iterator<Item = &'b [Token
 fn length(rest: &str) -> usize {
     let first = rest.chars().next().unwrap_or(' ');
     if !first.is_alphanumeric() && first != '_' {
-        return OPERATORS
+        return ARROWS
             .iter()
+            .chain(&OPERATORS)
             .find(|operator| rest.starts_with(**operator))
             .map_or(first.len_utf8(), |operator| operator.len());
     }

@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 
-use super::ARROWS;
 use super::fields::MINUS;
 use crate::readers::notation::table::has_thousands;
 use crate::readers::notation::token::Token;
@@ -27,7 +26,7 @@ pub fn refusal(at: usize, what: &str) -> Problem {
 }
 
 pub fn inspect(tokens: &[Token], slips: &mut Slips) -> Reading<()> {
-    let left = tokens.split(|token| token.is_one_of(&ARROWS)).next().unwrap_or_default();
+    let left = tokens.split(Token::is_arrow).next().unwrap_or_default();
     for (at, (before, token, after)) in tokens.iter().tuple_windows().enumerate() {
         let ends_a_field = before.is_word() || before.is_number() || before.nesting() < 0;
         let is_a_plain_name = before.is_word()
@@ -45,6 +44,14 @@ pub fn inspect(tokens: &[Token], slips: &mut Slips) -> Reading<()> {
             && !left.iter().any(|name| name.is(token.text));
         if is_refused || multiplies || inverts_more || calls || token.is_one_of(&OPERATORS) {
             return Err(refusal(token.at, &format!("this {}", token.shown())));
+        }
+        let has_a_width = tokens.get(at + 3).is_some_and(|next| next.is(":"));
+        if is_a_plain_name && token.is_sign() && !is_an_offset(before, token, after) && !has_a_width
+        {
+            let (name, number) = (before.text, after.text);
+            let advice =
+                format!("to subtract, write `{name}-{number}`; for a constant, `-{number}:8`");
+            slips.note(token.at, &format!("`-{number}` is read as a field of its own; {advice}"));
         }
         let joins_numbers = before.is_number() && before.touches(token) && token.touches(after);
         if token.is(",")

@@ -38,19 +38,28 @@ pub struct Field<'a> {
 pub enum Item<'a> {
     Field(Field<'a>),
     Repeated(Vec<Item<'a>>, usize),
-    BigEndian(Token<'a>, Vec<Item<'a>>),
+    /// After `be` or `le`.
+    Ordered(Token<'a>, Vec<Item<'a>>),
 }
 
 pub type Record<'a> = Vec<Item<'a>>;
 
-/// The record of each array on one side. `beside` is the arrow, for a side that is empty.
+/// The record of each array on one side. `beside` is the arrow, for a side that is empty. `whole` has both sides.
 pub fn records<'a>(
     tokens: &[Token<'a>],
     beside: &Token,
-    be_is_a_name: bool,
+    whole: &[Token],
 ) -> Reading<Vec<Record<'a>>> {
+    // A word that also stands without a bracket is the name of a field.
+    let is_an_order = |word: &&str| {
+        whole
+            .iter()
+            .positions(|token| token.is(word))
+            .all(|at| whole.get(at + 1).is_some_and(|next| next.is("(")))
+    };
+    let orders = &["be", "le"].into_iter().filter(is_an_order).collect_vec();
     let record = |rest: &[Token<'a>]| {
-        let (mut parser, mut items) = (Parser { rest, be_is_a_name }, Vec::new());
+        let (mut parser, mut items) = (Parser { rest, orders }, Vec::new());
         while !parser.rest.is_empty() {
             items.extend(parser.item(0)?);
         }
@@ -75,7 +84,8 @@ pub fn size(digits: &str) -> Option<usize> {
 
 struct Parser<'a, 'b> {
     rest: &'b [Token<'a>],
-    be_is_a_name: bool,
+    /// The words for a byte order.
+    orders: &'b [&'static str],
 }
 
 impl<'a> Parser<'a, '_> {
@@ -88,9 +98,9 @@ impl<'a> Parser<'a, '_> {
     /// One item; or those of a group that is not repeated.
     fn item(&mut self, depth: usize) -> Reading<Vec<Item<'a>>> {
         let items = match self.rest {
-            [word, open, ..] if word.is("be") && open.is("(") && !self.be_is_a_name => {
+            [word, _, ..] if word.is_one_of(self.orders) => {
                 self.rest = &self.rest[1..];
-                vec![Item::BigEndian(*word, self.group(depth)?)]
+                vec![Item::Ordered(*word, self.group(depth)?)]
             }
             [open, ..] if open.is("(") => self.group(depth)?,
             _ => vec![Item::Field(self.field()?)],
@@ -188,6 +198,12 @@ impl<'a> Parser<'a, '_> {
                 "the width of {} must be 1 to {MAX_BITS} bits, as in `x:16`, or a type such as `i24be`",
                 name.shown()
             ),
+            // To numpy, these are 2 and 4 bytes.
+            Some(width @ Width { kind: Kind::Float, bits: bits @ (2 | 4), .. }) => refuse!(
+                colon.at,
+                "widths count bits, so `{width}` is no float of {bits} bytes; write `f{}`, or `{bits}` for so many bits",
+                8 * bits
+            ),
             width => Ok(width),
         }
     }
@@ -235,7 +251,9 @@ impl fmt::Display for Item<'_> {
         match self {
             Item::Field(field) => field.fmt(f),
             Item::Repeated(items, times) => write!(f, "({})*{times}", items.iter().format(" ")),
-            Item::BigEndian(_, items) => write!(f, "be({})", items.iter().format(" ")),
+            Item::Ordered(word, items) => {
+                write!(f, "{}({})", word.text.to_lowercase(), items.iter().format(" "))
+            }
         }
     }
 }

@@ -73,10 +73,13 @@ impl<'a, 'b> Layout<'a, 'b, '_> {
                     within
                         .try_for_each(|repetition| self.place(items, repetition, is_big_endian))?;
                 }
-                Item::BigEndian(word, _) if is_big_endian => {
-                    refuse!(word.at, "`be( )` does not nest")
+                Item::Ordered(word, _) if is_big_endian => {
+                    refuse!(word.at, "`{}( )` does not nest in `be( )`", word.text)
                 }
-                Item::BigEndian(word, items) => {
+                Item::Ordered(word, items) if word.is("le") => {
+                    self.place(items, repetition, false)?
+                }
+                Item::Ordered(word, items) => {
                     self.place(items, repetition, true)?;
                     self.check_whole_bytes(start, word.at, "`be( )`")?;
                 }

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod fields;
 mod layout;
+mod slips;
 mod tables;
 mod values;
 mod width;
@@ -18,13 +19,13 @@ use crate::shuffle::conversion::{Conversion, FieldUse, NamedField};
 use crate::shuffle::mask::Layout;
 use fields::{Change, Content, Field, Record};
 use layout::{Placed, lay_out};
+pub use slips::note_axes;
 use values::Values;
 
 /// Before its tables.
 const MAX_TOKENS: usize = 4096;
 /// Inputs and outputs together.
 const MAX_ARRAYS: usize = 12;
-pub const ARROWS: [&str; 3] = ["->", "→", "=>"];
 
 /// For each name, the repetitions of its field.
 type Names<'a, 'b> = IndexMap<&'a str, Vec<Placed<'a, 'b>>>;
@@ -67,7 +68,8 @@ impl Conversion {
 /// Whether text with an arrow is more like a conversion than like a reshape, which has sizes, or
 /// brackets that do not repeat.
 pub fn is_likely(tokens: &[Token]) -> bool {
-    const SIGNS: [&str; 12] = ["*", "×", ":", "+", "/", "-", "~", "<<", ">>", "&", "fill", "be"];
+    const SIGNS: [&str; 13] =
+        ["*", "×", ":", "+", "/", "-", "~", "<<", ">>", "&", "fill", "be", "le"];
     let has = |texts: &[&str]| tokens.iter().any(|token| token.is_one_of(texts));
     has(&["["]) && !has(&["rearrange"]) || !has(&["="]) && (!has(&["("]) || has(&SIGNS))
 }
@@ -76,6 +78,8 @@ pub fn read(tokens: &[Token], layout: Layout, slips: &mut Slips) -> Reading<Conv
     let (tokens, tables) = tables::split_off(tokens)?;
     let (arrow, [left, right]) = sides(tokens, slips)?;
     let (inputs, input_sizes) = lay_out(&left, &|_, _| Ok(8))?;
+    slips::note_widths(&inputs, &input_sizes, slips);
+    slips::note_widths_in_names(&inputs, slips);
     let names = define(inputs)?;
     if left.len() + right.len() > MAX_ARRAYS {
         refuse!(
@@ -90,6 +94,9 @@ pub fn read(tokens: &[Token], layout: Layout, slips: &mut Slips) -> Reading<Conv
     };
     let (outputs, output_sizes) = lay_out(&right, &natural_width)?;
 
+    slips::note_widths(&outputs, &output_sizes, slips);
+    refuse_products(&tokens[tokens.partition_point(|token| token.at < arrow)..], &names)?;
+
     let mut values = Values { tables: &tables, applications: Default::default() };
     let (mut bits, mut uses) =
         (vec![Bit::ANY; 8 * output_sizes.iter().sum::<usize>()], Uses::new());
@@ -97,7 +104,7 @@ pub fn read(tokens: &[Token], layout: Layout, slips: &mut Slips) -> Reading<Conv
         let value = value(placed, &names, &mut values, &mut uses, slips)?;
         izip!(&placed.bits, value).for_each(|(&to, bit)| bits[to] = bit);
     }
-    note_unused(&names, &uses, &input_sizes, slips);
+    slips::note_unused(&names, &uses, &input_sizes, slips);
     for table in &tables {
         if !tokens
             .iter()
@@ -136,14 +143,12 @@ fn sides<'a>(tokens: &[Token<'a>], slips: &mut Slips) -> Reading<(usize, [Vec<Re
             "the conversion is past the limit of {MAX_TOKENS} words and signs"
         );
     }
-    let Some(arrow) = tokens.iter().position(|token| token.is_one_of(&ARROWS)) else {
+    let Some(arrow) = tokens.iter().position(Token::is_arrow) else {
         refuse!(0, "a conversion has an arrow, as in `r g b -> r, g, b`, and any tables come last");
     };
     arithmetic::inspect(tokens, slips)?;
-    let opens_nothing = |at: usize| !tokens.get(at + 1).is_some_and(|next| next.is("("));
-    let be_is_a_name = tokens.iter().positions(|token| token.is("be")).any(opens_nothing);
     let [left, right] = [&tokens[..arrow], &tokens[arrow + 1..]]
-        .map(|side| fields::records(side, &tokens[arrow], be_is_a_name));
+        .map(|side| fields::records(side, &tokens[arrow], tokens));
     Ok((tokens[arrow].at, [left?, right?]))
 }
 
@@ -231,21 +236,23 @@ fn value(
     Ok(value)
 }
 
-/// Named bits that no output takes are likely a stray word, or samples that were forgotten.
-fn note_unused(names: &Names, uses: &Uses, sizes: &[usize], slips: &mut Slips) {
-    for repetitions in names.values() {
-        let (name, size) = (repetitions[0].field.name, sizes[repetitions[0].array]);
-        let what = match repetitions.iter().filter(|one| !uses.contains_key(&one.bits[0])).count() {
-            0 => continue,
-            unused if unused == repetitions.len() => name.shown(),
-            unused => {
-                format!("{unused} of the {} repetitions of {}", repetitions.len(), name.shown())
-            }
+/// On the right, `r*77` is more likely a product than 77 copies, unless `r` repeats on the left too.
+fn refuse_products(right: &[Token], names: &Names) -> Reading<()> {
+    for (at, star) in right.iter().enumerate().filter(|(_, token)| token.is_one_of(&["*", "×"])) {
+        let name = match &right[..at] {
+            [.., colon, _] if colon.is(":") => continue,
+            [.., name, sign, number] if arithmetic::is_an_offset(name, sign, number) => name,
+            [.., name, close] if close.is("]") => name,
+            [.., name] if name.is_word() && !name.is("_") => name,
+            _ => continue,
         };
-        let advice = "write `_` for bits that are to be skipped";
-        slips.note(
-            name.at,
-            &format!("no output uses {what}, and its record is read as {size} bytes; {advice}"),
-        );
+        if look_up(name, 1, names)?.repetition == 0 {
+            let what = format!(
+                "to repeat a field, bracket it, as in `({})*4`. Otherwise this `*`",
+                name.text
+            );
+            return Err(arithmetic::refusal(star.at, &what));
+        }
     }
+    Ok(())
 }

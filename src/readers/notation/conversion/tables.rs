@@ -62,7 +62,7 @@ fn numbers(tokens: &[Token], table: &Token) -> Reading<Vec<i128>> {
             continue;
         }
         let number = if first.is_sign() {
-            tokens.next().filter(|next| first.touches(next) || expects_one)
+            tokens.next().filter(|next| first.touches(next) && !first.gap.is_empty() || expects_one)
         } else {
             Some(first)
         };

@@ -1,4 +1,4 @@
-//! What follows a field's colon: `10`, `s16`, `u8`, `i24be` or `f16`.
+//! What follows a field's colon: `10`, `s16`, `u8`, `i24be`, `f16` or `int8_t`.
 
 use std::fmt;
 
@@ -24,23 +24,32 @@ pub struct Width {
     pub is_big_endian: Option<bool>,
 }
 
-const PREFIXES: [(&str, Kind); 6] = [
+const PREFIXES: [(&str, Kind); 10] = [
     ("", Kind::Bits),
     ("s", Kind::SignExtended),
     ("u", Kind::Unsigned),
     ("i", Kind::Signed),
     ("f", Kind::Float),
     ("bf", Kind::BrainFloat),
+    ("uint", Kind::Unsigned),
+    ("int", Kind::Signed),
+    ("float", Kind::Float),
+    ("bfloat", Kind::BrainFloat),
 ];
+
+/// The types of C that have no number, with their widths on Hexagon.
+const WORDS: [(&str, &str); 5] =
+    [("short", "i16"), ("int", "i32"), ("half", "f16"), ("float", "f32"), ("double", "f64")];
 
 impl Width {
     pub fn read(text: &str) -> Option<Width> {
         let text = text.to_ascii_lowercase();
+        let text = WORDS.iter().find(|word| word.0 == text).map_or(&*text, |word| word.1);
         let (prefix, rest) = text.split_at(text.find(|c: char| c.is_ascii_digit())?);
         let (digits, order) =
             rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
         let is_big_endian = match order {
-            "" => None,
+            "" | "_t" => None,
             "be" | "_be" => Some(true),
             "le" | "_le" => Some(false),
             _ => return None,

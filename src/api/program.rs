@@ -75,7 +75,7 @@ impl Program {
         }
     }
 
-    /// The form from which its C and its IR are printed, if they are a kernel's. It is checked against the steps.
+    /// The form from which its C is printed, if that is a kernel's. It is checked against the steps.
     pub(crate) fn kernel_func(&self) -> Result<Option<Func>> {
         if self.requested == Convention::Registers {
             return Ok(None);

@@ -97,3 +97,8 @@ pub fn has_a_control(instruction: Instruction) -> bool {
 pub fn dense_bytes(pattern: &Pattern, arguments: &[usize]) -> [usize; 2] {
     [INPUT, OUTPUT].map(|side| Shape::new(pattern, arguments).bytes(side))
 }
+
+/// The loops of a stream as intrinsics in C, which the compiler schedules.
+pub fn c_intrinsics(stream: &crate::Stream, name: &str) -> String {
+    stream.file(name).c_intrinsics()
+}

@@ -112,6 +112,9 @@ pub enum Action {
     CopyPair,
     /// Two copies that swap their registers.
     Exchange(Bank),
+    /// allocframe: pushes the frame pointer and the return address, and then so many bytes. It reads and
+    /// writes the stack pointer and the frame pointer. A core traps here if the stack overflows.
+    AllocateFrame(u32),
     /// Rounds an address down to the longest vector.
     AlignDown,
     /// These two count bytes from the stack pointer, which is their first operand.

@@ -18,8 +18,9 @@ pub enum Reg {
 impl Reg {
     pub const COUNT: usize = 72;
     /// Points just above the spill slots of vectors, and is aligned.
-    pub const FRAME: Reg = Reg::R(28);
+    pub const VECTOR_SLOTS: Reg = Reg::R(28);
     pub const STACK: Reg = Reg::R(29);
+    pub const FRAME: Reg = Reg::R(30);
     /// Scalar arguments after so many are on the stack.
     pub const ARGUMENTS: usize = 6;
     /// The scalar registers that a function must leave as it found them.

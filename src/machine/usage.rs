@@ -59,7 +59,8 @@ impl Usage {
         if matches!(forward, Forward::No | Forward::Cur) {
             units += action.class();
         }
-        let stores = matches!(action, Action::Store(..) | Action::StoreWord(_));
+        let stores =
+            matches!(action, Action::Store(..) | Action::StoreWord(_) | Action::AllocateFrame(_));
         let accesses =
             stores || matches!(action, Action::Load(_) | Action::LoadWord(_) | Action::Argument(_));
         let in_slot_3 = matches!(action, Action::TableAddress(_) | Action::Loop(..));

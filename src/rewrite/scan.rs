@@ -48,21 +48,23 @@ pub struct Outline<'a> {
 pub struct Attributes<'a> {
     pub cpu: Option<&'a str>,
     pub features: Option<&'a str>,
+    /// In quotes.
+    pub section: Option<&'a str>,
     /// Whether the function is to be small, or not optimised at all.
     pub shuns_speed: bool,
 }
 
 impl<'a> Attributes<'a> {
     fn of(tokens: &[Token<'a>]) -> Self {
-        let value = |key: &str| {
-            tokens
-                .windows(3)
-                .find(|three| three[0].text == key)
-                .map(|three| three[2].text.trim_matches('"'))
+        let after = |key: &str, distance: usize| {
+            let at = tokens.iter().position(|token| token.text == key)?;
+            Some(tokens.get(at + distance)?.text)
         };
+        let value = |key: &str| after(key, 2).map(|text| text.trim_matches('"'));
         Attributes {
             cpu: value("\"target-cpu\""),
             features: value("\"target-features\""),
+            section: after("section", 1).or(after("\"implicit-section-name\"", 2)),
             shuns_speed: tokens
                 .iter()
                 .any(|word| ["optsize", "minsize", "optnone"].contains(&word.text)),
@@ -73,6 +75,7 @@ impl<'a> Attributes<'a> {
         Attributes {
             cpu: self.cpu.or(others.cpu),
             features: self.features.or(others.features),
+            section: self.section.or(others.section),
             shuns_speed: self.shuns_speed || others.shuns_speed,
         }
     }

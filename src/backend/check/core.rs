@@ -36,6 +36,12 @@ impl<S: Symbol> Core<'_, S> {
             (Action::Exchange(_) | Action::CopyPair | Action::Combine, &[first, second]) => {
                 return Ok([first, second]);
             }
+            (Action::AllocateFrame(bytes @ ..16384), &[stack, frame]) => {
+                let record = stack.number()? - 8;
+                self.memory.words.extend([(record, frame), (record + 4, Held::Garbage)]);
+                self.memory.tested_stack = record - bytes;
+                return Ok([record - bytes, record].map(Held::Number));
+            }
             (Action::Load(access), &[base]) => return self.load(access, base),
             (Action::Store(access, guard), &[base, held, ref more @ ..]) => {
                 self.store(access, guard, base, held, more)?

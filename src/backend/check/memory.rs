@@ -12,8 +12,8 @@ use crate::machine::Symbol;
 /// Each array of a stream, the tables and the stack have a range of so many addresses to themselves.
 const RANGE: u32 = 1 << 26;
 pub const TABLES: u32 = 60 * RANGE;
-/// Aligned only as the ABI promises, and so that rounding it down loses the most.
-pub const STACK_TOP: u32 = 62 * RANGE - 8;
+/// Rounding down from below the record that `allocframe` pushes here loses the most.
+pub const STACK_TOP: u32 = 62 * RANGE;
 
 /// Rows of bytes.
 #[derive(Clone, Copy, Debug)]
@@ -75,6 +75,8 @@ pub struct Memory {
     cells: FxHashMap<u32, Cell>,
     pub words: FxHashMap<u32, Held>,
     pub stack_pointer: u32,
+    /// A core has tested the stack's limit down to here. No vector may lie lower.
+    pub tested_stack: u32,
     /// The loads from arrays and the prefetches, if those are to be judged.
     pub log: Option<Log>,
     /// For a call that is too long: what each marked loop is cut short to.
@@ -86,7 +88,8 @@ pub struct Memory {
 impl Memory {
     /// `tables` lie end to end.
     pub fn new(tables: &[Held], len: usize, cells: usize) -> Memory {
-        let mut memory = Memory { stack_pointer: STACK_TOP, ..Memory::default() };
+        let mut memory =
+            Memory { stack_pointer: STACK_TOP, tested_stack: STACK_TOP, ..Memory::default() };
         memory.cells.reserve(tables.len() + cells);
         let tables = tables.iter().map(|&held| Cell { held, is_readable: true, writable: 0 });
         memory.cells.extend((TABLES / len as u32..).zip(tables));
@@ -163,6 +166,7 @@ impl Memory {
         let (len, all) = (vectors.len as u32, lane_bits(&(0..vectors.len)));
         let (cell, start) = (address / len, address / len * len);
         if self.is_in_the_frame(start, vectors.len)
+            && start >= self.tested_stack
             && self.words.keys().all(|word| !(start..start + len).contains(word))
         {
             self.cells.entry(cell).or_insert(Cell { held, is_readable: true, writable: all });

@@ -70,6 +70,13 @@ pub fn one_sided(code: &Code, outcomes: &Outcomes<usize>) -> Option<usize> {
         .find(|&at| branches(&code.sections[at]) && outcomes.get(&at) != Some(&[true; 2]))
 }
 
+/// Those that a function must leave as it finds them.
+fn callers_registers() -> impl Iterator<Item = (Reg, Held)> {
+    let saved = Reg::SAVED.map(Reg::R).chain([Reg::FRAME]);
+    let saved = saved.map(|reg| (reg, Held::Callers(reg.index() as u8)));
+    saved.chain([(Reg::STACK, Held::Number(STACK_TOP))])
+}
+
 fn is_a_pair(registers: &[Reg]) -> bool {
     matches!(registers, [low, high] if low.index() % 2 == 0 && high.index() == low.index() + 1)
 }
@@ -80,7 +87,8 @@ fn has_legal_registers(Inst { action, writes, reads, .. }: &Inst, machine: &Mach
         Reg::Q(number) => usize::from(number) < machine.predicate_registers,
         Reg::P(number) => number < Reg::CONDITIONS,
         Reg::R(number) => {
-            number < machine.scalar_registers || reg == Reg::FRAME || reg == Reg::STACK
+            number < machine.scalar_registers
+                || [Reg::VECTOR_SLOTS, Reg::STACK, Reg::FRAME].contains(&reg)
         }
     };
     let has_its_pairs = match *action {
@@ -101,11 +109,10 @@ fn has_legal_registers(Inst { action, writes, reads, .. }: &Inst, machine: &Mach
 impl<'a, 'b, S: Symbol> Processor<'a, 'b, S> {
     pub fn new(core: &'a mut Core<'b, S>, arguments: &[u32]) -> Self {
         let mut registers = [Held::Garbage; Reg::COUNT];
-        registers[Reg::STACK.index()] = Held::Number(STACK_TOP);
         for (number, &argument) in (0..Reg::ARGUMENTS as u8).zip(arguments) {
             registers[Reg::R(number).index()] = Held::Number(argument);
         }
-        Reg::SAVED.for_each(|number| registers[Reg::R(number).index()] = Held::Callers(number));
+        callers_registers().for_each(|(reg, held)| registers[reg.index()] = held);
         core.push_arguments(arguments);
         Processor { core, registers, loops: [None; 2], exit: None }
     }
@@ -148,9 +155,7 @@ impl<'a, 'b, S: Symbol> Processor<'a, 'b, S> {
     }
 
     fn check_restored(&self) -> Result<(), Fault> {
-        let saved = Reg::SAVED.map(|number| (Reg::R(number), Held::Callers(number)));
-        let mut all = saved.chain([(Reg::STACK, Held::Number(STACK_TOP))]);
-        match all.find(|&(reg, held)| self.registers[reg.index()] != held) {
+        match callers_registers().find(|&(reg, held)| self.registers[reg.index()] != held) {
             Some((reg, _)) => Err(format!("{reg:?} is not restored")),
             None => Ok(()),
         }

@@ -60,28 +60,36 @@ pub fn banner(command: &str) -> String {
 
 /// The test of the target, the types, and `tables` as an array that is named after `first`.
 pub fn preamble(first: &str, len: usize, version: u32, tables: &Tables) -> String {
-    let mut text = format!(
+    let text = format!(
         "#if __HVX_LENGTH__ != {len} || __HVX_ARCH__ < {version}\n\
          #error \"{first} needs -mhvx -mhvx-length={len}b, and -mv{version} or later\"\n\
          #endif\n\n#include <hvx_hexagon_protos.h>\n\n{TYPES}"
     );
-    if !tables.is_empty() {
-        put!(&mut text, "\nstatic const union {{\n  unsigned char bytes[{len}];\n");
-        put!(&mut text, "  hvx_shuffle_vector vector;\n}} {first}_tables[] = {{\n");
-        let row = |row: &[u8]| {
-            row.iter().format_with(", ", |byte, f| f(&format_args!("{byte:#04x}"))).to_string()
-        };
-        tables.iter().for_each(|table| {
-            put!(&mut text, "  {{{{{}}}}},\n", table.chunks(16).map(row).format(",\n    "))
-        });
-        text.push_str("};\n");
+    text + &self::tables(&format!("{first}_tables"), len, tables.iter().map(|table| &**table))
+}
+
+/// The definition of an array of constant vectors; nothing, if there are none.
+pub fn tables<'a>(array: &str, len: usize, tables: impl Iterator<Item = &'a [u8]>) -> String {
+    let row = |row: &[u8]| row.iter().map(|byte| format!("{byte:#04x}")).join(", ");
+    let entry =
+        |table: &[u8]| format!("  {{{{{}}}}},\n", table.chunks(16).map(row).format(",\n    "));
+    match tables.map(entry).join("") {
+        entries if entries.is_empty() => entries,
+        entries => format!(
+            "\nstatic const union {{\n  unsigned char bytes[{len}];\n  \
+             hvx_shuffle_vector vector;\n}} {array}[] = {{\n{entries}}};\n"
+        ),
     }
-    text
 }
 
 /// How C spells a table of that array.
 pub fn speller(first: &str, tables: &Tables) -> impl Fn(&[u8]) -> String {
-    move |table| format!("{first}_tables[{}].vector", tables.get_index_of(table).unwrap_or(0))
+    move |table| {
+        format!(
+            "{first}_tables[{}].vector",
+            tables.get_index_of(table).expect("a table of the file")
+        )
+    }
 }
 
 impl Language for Header {

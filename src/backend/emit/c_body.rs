@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::{put, read_values, table_of};
-use crate::backend::func::{Carried, Func, Node, Region, Role, Statement, Trips, ValueId};
-use crate::machine::{Access, Action, Addressing, Bank, Guard, Kind, Op, Scalar};
+use super::put;
+use crate::backend::func::{Carried, Func, Loop, Node, Region, Role, Statement, Trips, ValueId};
+use crate::machine::{Access, Action, Addressing, Area, Bank, Guard, Kind, Op, Scalar};
 
 struct Writer<'a> {
     out: &'a mut String,
@@ -140,7 +140,7 @@ impl Writer<'_> {
                     ),
                     Trips::While(_) => "for (;;)".into(),
                 };
-                self.shuns_pipelining = super::defeats_llvm_s_pipeliner(self.func, one);
+                self.shuns_pipelining = defeats_llvm_s_pipeliner(self.func, one);
                 if self.shuns_pipelining {
                     self.line("#pragma clang loop pipeline(disable)");
                 }
@@ -201,8 +201,19 @@ impl Writer<'_> {
             Action::Add(more) if more < 0 => format!("{} - {}", operand(0), more.unsigned_abs()),
             Action::Add(more) => format!("{} + {more}", operand(0)),
             Action::Scalar(function) => self.scalar(function, reads),
-            // Any vector will do; and the other actions are only on registers.
-            _ => "Q6_V_vzero()".into(),
+            Action::Undefined => "Q6_V_vzero()".into(),
+            Action::InPlace(_)
+            | Action::Copy(_)
+            | Action::CopyPair
+            | Action::Exchange(_)
+            | Action::AllocateFrame(_)
+            | Action::AlignDown
+            | Action::LoadWord(_)
+            | Action::StoreWord(_)
+            | Action::Jump(_)
+            | Action::Branch(..)
+            | Action::Loop(..)
+            | Action::Return => unreachable!("{action:?} is only on registers"),
         };
         self.define(writes[writes.len() - 1], &expression);
     }
@@ -212,14 +223,14 @@ impl Writer<'_> {
         let mut argument = |kind: &Kind| match (kind, reads.next()) {
             (Kind::Pair, Some(low)) => format!(
                 "Q6_W_vcombine_VV({}, {})",
-                self.name(reads.next().unwrap_or(low)),
+                self.name(reads.next().expect("a high half")),
                 self.name(low)
             ),
             (Kind::Scalar | Kind::LowScalar, Some(value)) if self.name(value).starts_with('t') => {
                 format!("(int){}", self.as_number(value))
             }
             (_, Some(value)) => self.name(value).into(),
-            (_, None) => immediate.unwrap_or(0).to_string(),
+            (_, None) => immediate.expect("an operand").to_string(),
         };
         format!(
             "{}({})",
@@ -308,4 +319,33 @@ impl Writer<'_> {
             Scalar::Choose => format!("{first} ? {} : {}", name(1), name(2)),
         }
     }
+}
+
+/// Whether anything reads each value of `func`.
+fn read_values(func: &Func) -> Vec<bool> {
+    let mut is_read = vec![false; func.values.len()];
+    func.body
+        .nodes
+        .iter()
+        .for_each(|node| func.each_read(node, &mut |value| is_read[value.index()] = true));
+    is_read
+}
+
+/// The table that `statement` loads, if it is such a load. A compiler places the tables itself.
+fn table_of<'a>(func: &'a Func, statement: &Statement) -> Option<&'a [u8]> {
+    let Action::Load(Access { area: Area::Tables, addressing: Addressing::Offset(offset), .. }) =
+        statement.action
+    else {
+        return None;
+    };
+    let Action::TableAddress(base) = func.remake(statement.reads[0])?.action else { return None };
+    Some(&func.tables[base.checked_add_signed(offset as isize)?])
+}
+
+/// LLVM 22's software pipeliner gives wrong values to a loop that hands a vector or a flag to its
+/// next trip, so it is told to leave those alone. It loses that hint when it turns a branch into a
+/// conditional store, so an empty `asm` on the other path keeps the branch.
+fn defeats_llvm_s_pipeliner(func: &Func, one: &Loop) -> bool {
+    let is_a_number = |bank| matches!(bank, Bank::Scalar | Bank::LowScalar);
+    !one.carried.iter().all(|carried| is_a_number(func.value(carried.current).bank))
 }

@@ -1,14 +1,11 @@
 //! One function that takes pointers as a whole file, in each language.
 
-use itertools::Itertools;
-
 use super::assembly::table_text;
-use super::llvm::Declarations;
 use super::packets::{self, Symbols};
-use super::{c, c_body, declaration, llvm_body, names, prototype_of, put};
+use super::{Linkage, c, declaration, inline, names, prototype_of, put};
 use crate::api::Program;
 use crate::backend::codegen::Code;
-use crate::backend::func::{Func, Parameter, ParameterKind};
+use crate::backend::func::Func;
 use crate::backend::nest::Aligned;
 use crate::error::Result;
 use crate::machine::Arch;
@@ -33,8 +30,7 @@ fn commented<'a>(mark: &str, lines: impl IntoIterator<Item = &'a String>) -> Str
 impl File<'_> {
     pub fn assembly(&self) -> Result<String> {
         let File { name, func, code, .. } = *self;
-        let mut text =
-            format!("\t.text\n\n{}{}", self.comment("//")?, commented("//", &self.figures));
+        let mut text = format!("\t.text\n\n{}", self.comment("//")?);
         let (out, tables) = (&mut text, &format!(".L{name}_tables"));
         packets::function(
             out,
@@ -48,41 +44,14 @@ impl File<'_> {
         Ok(text)
     }
 
-    /// The assembly as a function that only one LLVM module sees. `pointer` is the type of its pointers.
-    pub fn private_definition(&self, pointer: &str) -> String {
-        let File { name, func, code, .. } = *self;
-        // LLVM gives each piece of inline assembly a number, which stays its own when modules are linked.
-        let (function, tables) = ("stream${:uid}", ".Lstream${:uid}_tables");
-        let mut text = String::new();
-        packets::body(
-            &mut text,
-            code,
-            &Symbols { function, tables, first_table: 0, len: func.len },
-        );
-        if !func.tables.is_empty() {
-            let contents = func.tables.iter().map(|table| table_text(table)).join("");
-            put!(
-                &mut text,
-                "\t.pushsection .rodata\n\t.p2align 7\n{tables}:\n{contents}\t.popsection\n"
-            );
-        }
-        let kind = |parameter: &Parameter| match parameter.kind {
-            ParameterKind::Input | ParameterKind::Output => pointer,
-            ParameterKind::Stride | ParameterKind::Size => "i32",
-        };
-        format!(
-            "\n; {}\ndefine internal void {name}({}) naked noinline {} {{\n  \
-             call void asm sideeffect \"{}\", \"~{{memory}}\"()\n  unreachable\n}}\n",
-            self.purpose,
-            func.parameters.iter().map(kind).format(", "),
-            super::llvm::attributes(self.arch, func.len),
-            text.replace('\t', " ").replace('\n', "\\0A"),
-        )
+    /// The assembly as a function of an LLVM module that is being rewritten.
+    pub fn definition(&self, linkage: Linkage) -> String {
+        let function = inline::llvm_function(self.name, self.func, self.code, self.arch, linkage);
+        format!("\n; {}\n{function}", self.purpose)
     }
 
     pub fn c_header(&self) -> Result<String> {
-        let (banner, comment) =
-            (c::banner(""), self.comment("//")? + &commented("//", &self.figures));
+        let (banner, comment) = (c::banner(""), self.comment("//")?);
         let guard = format!("HVX_SHUFFLE_{}_PROTOTYPE_H", self.name);
         let declaration = declaration(&prototype_of(self.name, self.func, ""));
         Ok(format!(
@@ -97,38 +66,47 @@ impl File<'_> {
         scalar_body: &str,
         block: Option<&Program>,
     ) -> Result<String> {
-        let File { name, func, .. } = *self;
-        let (comment, plain) = (self.comment("//")?, prototype_of(name, func, ""));
-        let tables = func
-            .tables
-            .iter()
-            .map(Vec::as_slice)
-            .chain(block.into_iter().flat_map(Program::tables));
-        let tables: c::Tables = tables.map(Box::from).collect();
-        let table = c::speller(name, &tables);
-        let mut preamble = c::preamble(name, func.len, self.arch.version(), &tables);
+        let File { name, func, code, .. } = *self;
+        let comment = self.comment("//")?;
+        let plain = prototype_of(name, func, "");
+        let tables: c::Tables =
+            block.into_iter().flat_map(Program::tables).map(Box::from).collect();
+        let mut for_hvx = c::preamble(name, func.len, self.arch.version(), &tables);
         if let Some(block) = block {
-            c::functions(&mut preamble, name, block, &table);
-            preamble += &c::apply_array(name, [block.mask().inputs(), block.mask().outputs()]);
+            c::functions(&mut for_hvx, name, block, &c::speller(name, &tables));
+            for_hvx += &c::apply_array(name, [block.mask().inputs(), block.mask().outputs()]);
         }
-        let mut text = format!(
-            "{}#include <stddef.h>\n\n{comment}{}",
+        for_hvx += &inline::c_function(name, func, code);
+        Ok(format!(
+            "{}#include <stddef.h>\n\n{comment}{}\n#ifdef __HVX__\n{for_hvx}\n#else\n\n{plain} {{\n{scalar_body}}}\n\n#endif\n",
             c::banner(command),
             declaration(&plain)
-        );
-        let (out, qualifier) = (&mut text, if self.works_in_place { "" } else { "__restrict " });
-        put!(out, "\n#ifdef __HVX__\n{preamble}\n{} {{\n", prototype_of(name, func, qualifier));
-        c_body::print(out, func, &table);
-        put!(out, "}}\n\n#else\n\n{plain} {{\n{scalar_body}}}\n\n#endif\n");
-        Ok(text)
+        ))
+    }
+
+    /// The loops as intrinsics, which the compiler schedules.
+    #[cfg(feature = "internals")]
+    pub fn c_intrinsics(&self) -> String {
+        let File { name, func, .. } = *self;
+        let tables: c::Tables = func.tables.iter().map(|table| Box::from(&**table)).collect();
+        let preamble = c::preamble(name, func.len, self.arch.version(), &tables);
+        let prototype =
+            prototype_of(name, func, if self.works_in_place { "" } else { "__restrict " });
+        let mut text = format!("#include <stddef.h>\n{preamble}\n{prototype} {{\n");
+        super::c_body::print(&mut text, func, &c::speller(name, &tables));
+        text + "}\n"
     }
 
     pub fn llvm_ir(&self) -> Result<String> {
-        let mut text = format!("{}\n{}", super::llvm::OPENING, self.comment(";")?);
-        let mut declarations = Declarations::new();
-        let aliasing = if self.works_in_place { "" } else { "noalias " };
-        llvm_body::print(&mut text, self.name, self.func, self.arch, aliasing, &mut declarations);
-        Ok(format!("{text}\n{}\n\n{}\n", declarations.values().format("\n"), llvm_body::LOOP_HINT))
+        let linkage = Linkage { is_private: false, pointer: "ptr", section: "" };
+        let function = inline::llvm_function(
+            &format!("@{}", self.name),
+            self.func,
+            self.code,
+            self.arch,
+            linkage,
+        );
+        Ok(format!("{}\n{}{function}", super::llvm::OPENING, self.comment(";")?))
     }
 
     /// Lines that start with `mark`. It also checks the name.
@@ -136,7 +114,7 @@ impl File<'_> {
         names::check(self.name, |_| false)?;
         let opening =
             [format!("{}: {}", self.name, self.purpose), prototype_of(self.name, self.func, "")];
-        Ok(commented(mark, opening.iter().chain(&self.terms)))
+        Ok(commented(mark, opening.iter().chain(&self.terms).chain(&self.figures)))
     }
 }
 

@@ -4,8 +4,8 @@ mod assembly;
 mod c;
 mod c_body;
 mod file;
+mod inline;
 pub mod llvm;
-mod llvm_body;
 mod names;
 mod packets;
 mod printer;
@@ -17,11 +17,12 @@ mod stream;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
-use super::func::{Func, Loop, ParameterKind, Statement};
+use super::func::{Func, ParameterKind};
 use super::nest;
 use crate::api::{Program, Step};
 use crate::error::Result;
-use crate::machine::{Access, Action, Addressing, Area, Bank, Class, Convention};
+use crate::machine::{Class, Convention};
+pub use inline::Linkage;
 use itertools::Itertools;
 pub use names::parameter_names;
 pub use printer::Printer;
@@ -121,8 +122,8 @@ impl Module {
     /// An LLVM module with a function for each program. A kernel takes pointers; any other
     /// takes vectors, and returns a vector or a struct of them.
     pub fn llvm_ir(&self) -> String {
-        // The names and the steps are checked already, and IR can hold any program.
-        self.print(Printer::llvm_ir()).unwrap_or_default()
+        self.print(Printer::llvm_ir())
+            .expect("`push` has checked the names, and IR holds any program")
     }
 }
 
@@ -189,27 +190,6 @@ fn declaration(prototype: &str) -> String {
     format!("#ifdef __cplusplus\nextern \"C\"\n#endif\n{prototype};\n")
 }
 
-/// Whether anything reads each value of `func`.
-fn read_values(func: &Func) -> Vec<bool> {
-    let mut is_read = vec![false; func.values.len()];
-    func.body
-        .nodes
-        .iter()
-        .for_each(|node| func.each_read(node, &mut |value| is_read[value.index()] = true));
-    is_read
-}
-
-/// The table that `statement` loads, if it is such a load. A compiler places the tables itself.
-fn table_of<'a>(func: &'a Func, statement: &Statement) -> Option<&'a [u8]> {
-    let Action::Load(Access { area: Area::Tables, addressing: Addressing::Offset(offset), .. }) =
-        statement.action
-    else {
-        return None;
-    };
-    let Action::TableAddress(base) = func.remake(statement.reads[0])?.action else { return None };
-    Some(&func.tables[base.checked_add_signed(offset as isize)?])
-}
-
 /// What a program does and how it was found, for a comment.
 fn summary(program: &Program) -> String {
     let mask = program.mask();
@@ -233,12 +213,4 @@ fn is_work(step: Step) -> bool {
 
 fn words(table: &[u8]) -> impl Iterator<Item = u32> {
     table.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word))
-}
-
-/// LLVM 22's software pipeliner gives wrong values to a loop that hands a vector or a flag to its
-/// next trip, so it is told to leave those alone. It loses that hint when it turns a branch into a
-/// conditional store, so an empty `asm` on the other path keeps the branch.
-fn defeats_llvm_s_pipeliner(func: &Func, one: &Loop) -> bool {
-    let is_a_number = |bank| matches!(bank, Bank::Scalar | Bank::LowScalar);
-    !one.carried.iter().all(|carried| is_a_number(func.value(carried.current).bank))
 }

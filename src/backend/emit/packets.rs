@@ -112,14 +112,14 @@ fn instruction(out: &mut String, inst: &Inst, symbols: &Symbols) {
                     b'd' => registers(out, writes),
                     digit => match (reads.get(usize::from(digit - b'0') + skew), immediate) {
                         (Some(reg), _) => put!(out, "{reg}"),
-                        (None, value) => put!(out, "#{}", value.unwrap_or(0)),
+                        (None, value) => put!(out, "#{}", value.expect("an operand")),
                     },
                 }
                 out.push_str(&piece[1..]);
             }
         }
         Action::InPlace(op) => {
-            put!(out, "{}({})", op.in_place().unwrap_or(""), reads.iter().format(","))
+            put!(out, "{}({})", op.in_place().expect("a form in place"), reads.iter().format(","))
         }
         Action::AndNot => put!(out, "{} = and({},!{})", writes[0], reads[0], reads[1]),
         Action::Above => put!(out, "{} = vcmp.gt({}.ub,{}.ub)", writes[0], reads[0], reads[1]),
@@ -169,6 +169,7 @@ fn instruction(out: &mut String, inst: &Inst, symbols: &Symbols) {
         Action::Scalar(function) => {
             put!(out, "{} = {}", writes[0], spelling(function, reads, extender))
         }
+        Action::AllocateFrame(bytes) => put!(out, "allocframe(#{bytes})"),
         Action::AlignDown => put!(out, "{} = and({},#-128)", writes[0], reads[0]),
         Action::TableAddress(index) => {
             match (symbols.tables, symbols.first_table + index * symbols.len) {
@@ -203,8 +204,7 @@ fn instruction(out: &mut String, inst: &Inst, symbols: &Symbols) {
             put!(out, "loop{level}(##{},{})", symbols.label(label), reads[0])
         }
         Action::Return => out.push_str("jumpr r31"),
-        // The allocator leaves neither.
-        Action::Undefined | Action::Argument(_) => out.push_str("nop"),
+        Action::Undefined | Action::Argument(_) => unreachable!("the allocator leaves neither"),
     }
 }
 

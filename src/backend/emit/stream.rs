@@ -46,11 +46,7 @@ impl Stream {
         self.file(name).llvm_ir()
     }
 
-    pub(crate) fn private_definition(&self, name: &str, pointer: &str) -> String {
-        self.file(name).private_definition(pointer)
-    }
-
-    fn file<'a>(&'a self, name: &'a str) -> File<'a> {
+    pub(crate) fn file<'a>(&'a self, name: &'a str) -> File<'a> {
         let (conversion, len) = (&self.conversion, self.func.len);
         let (count, what) = if self.arrays.has_rows {
             ("any size", "pointers and strides")

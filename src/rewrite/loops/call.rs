@@ -9,7 +9,6 @@
 //! ```
 
 use std::fmt::Display;
-use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 
@@ -17,6 +16,7 @@ use super::find::{Condition, Counter, Loop};
 use super::graph::Graph;
 use super::memory::{Array, PAGE_BYTES};
 use super::sum::{Sum, Term};
+use super::worth::{Counts, VectorLoop};
 use crate::backend::emit::put;
 use crate::readers::ir::scalar_bits;
 use crate::rewrite::edits::Edit;
@@ -50,7 +50,7 @@ pub fn pointer_type(one: &Loop) -> &'static str {
 pub fn edits<'a>(
     one: &Loop<'a, '_, '_>,
     graph: &Graph<'a, '_>,
-    (stream, counts): (&str, RangeInclusive<u64>),
+    (stream, counts): (&str, Counts),
     prefix: &str,
 ) -> Option<Vec<Edit>> {
     let pointer = pointer_type(one);
@@ -170,7 +170,7 @@ impl Writer<'_, '_, '_, '_> {
     }
 
     /// The trips that go round again, and whether they are one of the `counts`.
-    fn count(&mut self, counts: RangeInclusive<u64>) -> (String, String) {
+    fn count(&mut self, Counts { range: counts, vector_loop }: Counts) -> (String, String) {
         let Condition { counter, predicate, bound } = &self.one.condition;
         let (bits, step, mut flags) = (counter.bits, counter.step(), Vec::new());
         if *predicate != "ne" {
@@ -188,6 +188,13 @@ impl Writer<'_, '_, '_, '_> {
         flags.push(
             self.value(format_args!("icmp ule i32 {surplus}, {}", counts.end() - counts.start())),
         );
+        if let Some(VectorLoop { block_records, beaten_from, least_left_over }) = vector_loop {
+            let is_long = self.value(format_args!("icmp uge i32 {count}, {beaten_from}"));
+            let trips = self.value(format_args!("add i32 {count}, 1"));
+            let left = self.value(format_args!("urem i32 {trips}, {block_records}"));
+            let leaves_many = self.value(format_args!("icmp uge i32 {left}, {least_left_over}"));
+            flags.push(self.value(format_args!("or i1 {is_long}, {leaves_many}")));
+        }
         (count, self.all(flags))
     }
 

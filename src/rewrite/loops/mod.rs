@@ -31,7 +31,8 @@ use crate::readers::ir::Types;
 use crate::selector::search::Options;
 use find::Loop;
 use graph::Graph;
-use streams::Streams;
+use streams::{Streams, Target};
+use worth::Vectors;
 
 /// The first half of [`rewrite`](super::rewrite). If LLVM is yet to vectorise the module, `preview` is
 /// what it would make of it; otherwise it is empty.
@@ -46,15 +47,16 @@ pub fn lift(
     let types = Types::new(module, &outline.definitions);
     let (mut streams, mut edits, mut reports) =
         (Streams::new(&outline, options), Vec::new(), Vec::new());
-    for (function, target @ (_, len)) in functions(&outline, vector_bytes, options) {
+    for (function, (arch, len)) in functions(&outline, vector_bytes, options) {
+        let target = Target { arch, len, section: function.attributes.section };
         let Some(tokens) = function.tokens(module) else { continue };
         let Some(graph) = Graph::of(module, &tokens) else { continue };
-        let is_aligned = previews
+        let vectors = previews
             .get(function.name)
-            .is_some_and(|later| worth::has_aligned_vectors(later, preview, len));
+            .map_or(Vectors::None, |later| Vectors::of(later, preview, len));
         let is_left_to_llvm = |one: &Loop| {
             worth::is_spoken_for(one, &graph, &outline)
-                || is_aligned && one.trip.memory.is_plain(&one.record)
+                || vectors == Vectors::Aligned && one.trip.memory.is_plain(&one.record)
         };
         let mut number = first_free_number(&function.parameters, &tokens);
         let (mut report, mut lifted_blocks) = (FunctionReport::of(function), FxHashSet::default());
@@ -63,7 +65,7 @@ pub fn lift(
             if lifted_blocks.is_disjoint(&one.trip.blocks)
                 && !is_left_to_llvm(&one)
                 && let Some((name, stream)) = streams.of(&one.record, target)?
-                && let Some(counts) = worth::counts(&one, &graph, stream)
+                && let Some(counts) = worth::counts(&one, &graph, stream, vectors)
                 && let Some(own) =
                     call::edits(&one, &graph, (&name, counts), &format!("hvx{number}"))
             {

@@ -8,6 +8,7 @@ use indexmap::map::Entry;
 use super::memory::Record;
 use super::notation;
 use crate::api::{Stream, stream};
+use crate::backend::emit::Linkage;
 use crate::error::{Error, Result};
 use crate::machine::Arch;
 use crate::rewrite::scan::Outline;
@@ -18,11 +19,20 @@ use crate::shuffle::mask::Layout;
 /// A number follows. The streams are private to the module, so another may have the same names.
 const NAMES: &str = "@hvx_shuffle.stream.";
 
+/// What a function asks of its streams.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Target<'a> {
+    pub arch: Arch,
+    pub len: usize,
+    /// In quotes. Code in a section of its own may be unable to reach any other.
+    pub section: Option<&'a str>,
+}
+
 pub struct Streams<'a> {
     options: &'a Options,
     first_number: usize,
     /// By the conversion and the target. `None` if it is past a limit, or the options leave none.
-    made: IndexMap<(String, Arch, usize), Option<Stream>>,
+    made: IndexMap<(String, Target<'a>), Option<Stream>>,
     /// The names of those that are called, each with the type of its pointers.
     called: BTreeMap<String, &'static str>,
 }
@@ -36,16 +46,13 @@ impl<'a> Streams<'a> {
     }
 
     /// With its name.
-    pub fn of(
-        &mut self,
-        record: &Record,
-        (arch, len): (Arch, usize),
-    ) -> Result<Option<(String, &Stream)>> {
-        let entry = self.made.entry((notation::of(record), arch, len));
+    pub fn of(&mut self, record: &Record, target: Target<'a>) -> Result<Option<(String, &Stream)>> {
+        let entry = self.made.entry((notation::of(record), target));
         let number = entry.index();
         if let Entry::Vacant(entry) = entry {
-            let options = self.options.clone().arch(arch).aligned(false).strided(false);
-            let conversion = Conversion::parse(&entry.key().0, Layout::new().vector_bytes(len));
+            let options = self.options.clone().arch(target.arch).aligned(false).strided(false);
+            let conversion =
+                Conversion::parse(&entry.key().0, Layout::new().vector_bytes(target.len));
             match conversion.and_then(|conversion| stream(&conversion, &options)) {
                 Err(fault @ Error::Internal(_)) => return Err(fault),
                 made => entry.insert(made.ok()),
@@ -63,9 +70,14 @@ impl<'a> Streams<'a> {
     }
 
     pub fn definitions(&self) -> impl Iterator<Item = String> {
-        self.made.values().enumerate().filter_map(|(number, stream)| {
+        self.made.iter().enumerate().filter_map(|(number, ((_, target), stream))| {
             let (name, pointer) = self.called.get_key_value(&self.name(number))?;
-            Some(stream.as_ref()?.private_definition(name, pointer))
+            let section = &target.section.map_or(String::new(), |name| format!(" section {name}"));
+            Some(stream.as_ref()?.file(name).definition(Linkage {
+                is_private: true,
+                pointer,
+                section,
+            }))
         })
     }
 }

@@ -46,14 +46,46 @@ pub fn is_spoken_for(one: &Loop, graph: &Graph, outline: &Outline) -> bool {
     hints.into_iter().map(node).any(forbids) || label.starts_with("hvx") && label.ends_with(REST)
 }
 
-/// Whether `function` has vectors in memory, and knows each of them to be aligned. LLVM's loop for a
-/// [plain](super::memory::Memory::is_plain) record is then at the floor, and needs no call.
-pub fn has_aligned_vectors(function: &Function, module: &str, len: usize) -> bool {
-    let tokens = function.tokens(module).unwrap_or_default();
-    let statements = ir::blocks(module, &tokens).into_iter().flat_map(|block| block.statements);
-    let accesses = statements.filter(|one| matches!(one.opcode, "load" | "store") && one.has("<"));
-    let alignments = accesses.map(|one| one.after("align").and_then(|bytes| bytes.parse().ok()));
-    alignments.min().flatten() >= Some(len)
+/// How LLVM, left to itself, would access memory in a function.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Vectors {
+    /// It would load or store no vectors.
+    None,
+    Unaligned,
+    /// Its loop for a [plain](super::memory::Memory::is_plain) record is then at the floor, and needs no call.
+    Aligned,
+}
+
+impl Vectors {
+    pub fn of(function: &Function, module: &str, len: usize) -> Vectors {
+        let tokens = function.tokens(module).unwrap_or_default();
+        let statements = ir::blocks(module, &tokens).into_iter().flat_map(|block| block.statements);
+        let accesses =
+            statements.filter(|one| matches!(one.opcode, "load" | "store") && one.has("<"));
+        let accesses = accesses.collect_vec();
+        let alignments =
+            accesses.iter().map(|one| one.after("align").and_then(|bytes| bytes.parse().ok()));
+        match () {
+            _ if accesses.iter().map(|one| one.opcode).all_equal() => Vectors::None,
+            _ if alignments.min().flatten() >= Some(len) => Vectors::Aligned,
+            _ => Vectors::Unaligned,
+        }
+    }
+}
+
+/// The counts of records that are possible, and for which the stream is quicker than the loop.
+pub struct Counts {
+    /// It beats a scalar loop on these.
+    pub range: RangeInclusive<u64>,
+    pub vector_loop: Option<VectorLoop>,
+}
+
+/// LLVM's vector loop has no call to pay for, but leaves what fills no block to a scalar loop.
+pub struct VectorLoop {
+    pub block_records: u64,
+    /// The stream beats it from so many records, if at all; and on fewer, if so many are left over.
+    pub beaten_from: u64,
+    pub least_left_over: u64,
 }
 
 /// The most records that a stream could be given.
@@ -93,16 +125,25 @@ fn most_trips(one: &Loop, graph: &Graph) -> Option<u64> {
     (most.unwrap_or(widest) / step).checked_add(1)
 }
 
-/// The counts of records that are possible, and for which the stream is quicker than the loop.
-pub fn counts(one: &Loop, graph: &Graph, stream: &Stream) -> Option<RangeInclusive<u64>> {
-    let records = stream.conversion().block_records() as u64;
+pub fn counts(one: &Loop, graph: &Graph, stream: &Stream, vectors: Vectors) -> Option<Counts> {
+    let block_records = stream.conversion().block_records() as u64;
     let ours = u64::from(stream.unaligned_cycles().unwrap_or(stream.cycles()));
-    let theirs = scalar_cycles(one);
     let once = u64::from(stream.call_cycles()) + ours + CYCLES_ROUND_THE_CALL;
-    let saved =
-        (theirs * records).checked_sub(ours).filter(|&saved| 3 * saved > theirs * records)?;
-    Some((once * records).div_ceil(saved)..=most_records(one, graph))
-        .filter(|counts| !counts.is_empty())
+    let to_beat = |theirs: u64| {
+        let saved = theirs.checked_sub(ours).filter(|&saved| saved > 0);
+        saved.map_or(MOST_BYTES, |saved| (once * block_records).div_ceil(saved))
+    };
+    let scalar = scalar_cycles(one) * block_records;
+    let range = to_beat(scalar)..=most_records(one, graph);
+    if range.is_empty() || 2 * scalar <= 3 * ours {
+        return None;
+    }
+    // An unaligned access takes two cycles and the permute unit, so little else is hidden behind it.
+    let accesses: usize = stream.conversion().vectors().iter().sum();
+    let beaten_from = to_beat(2 * accesses as u64 + u64::from(stream.block().cost().ops));
+    let vector_loop = VectorLoop { block_records, beaten_from, least_left_over: *range.start() };
+    let is_a_rival = vectors != Vectors::None && beaten_from > *range.start();
+    Some(Counts { range, vector_loop: is_a_rival.then_some(vector_loop) })
 }
 
 /// For a trip. A packet has four instructions, of which two may touch memory.

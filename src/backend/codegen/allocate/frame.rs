@@ -1,8 +1,9 @@
-//! Spill slots, and the stack frame that holds them. A function that spills nothing has none.
+//! Spill slots, and the stack frame that holds them. A function that spills nothing has none, and one
+//! that spills only words has only those.
 //!
 //! ```text
-//! arguments 7 and up | up to 127 bytes | vectors, downwards | saved registers | words, upwards |
-//!                                  r28 ^                                                   r29 ^
+//! arguments 7 and up | r31, r30 | up to 120 bytes | vectors, downwards | saved registers | words, upwards |
+//!                           r30 ^             r28 ^                                                   r29 ^
 //! ```
 
 use itertools::Itertools;
@@ -16,6 +17,9 @@ use crate::shuffle::bytes::MAX_LANES;
 
 /// The ABI keeps the stack pointer a multiple of this.
 const STACK_ALIGNMENT: usize = 8;
+/// What `allocframe` pushes, and the most that it can take with that.
+const RECORD_BYTES: i32 = 8;
+const MOST_AT_ONCE: i32 = 1 << 14;
 
 /// The slots for one kind of value, on the path that is being allocated.
 #[derive(Clone, Default)]
@@ -58,21 +62,25 @@ pub struct Frame {
 }
 
 impl Frame {
-    fn bytes(self, len: usize) -> usize {
+    fn bytes(self, len: usize) -> i32 {
         let vectors = if self.vectors == 0 { 0 } else { self.vectors * len + MAX_LANES };
-        vectors + (4 * self.words).next_multiple_of(STACK_ALIGNMENT)
+        let bytes = (vectors + (4 * self.words).next_multiple_of(STACK_ALIGNMENT)) as i32;
+        if bytes > MOST_AT_ONCE { bytes + RECORD_BYTES } else { bytes }
     }
 
     /// Makes the frame on entry, frees it on each return, and finds the arguments above it. It
     /// returns its bytes.
     pub fn surround(self, blocks: &mut Blocks, len: usize) -> usize {
-        let saved = (4 * self.words as i32..).step_by(4).zip(to_be_saved(blocks)).collect_vec();
-        let bytes = Frame { words: self.words + saved.len(), ..self }.bytes(len) as i32;
-        let save =
-            |&(at, reg): &(i32, Reg)| Inst::new(Action::StoreWord(at), &[], &[Reg::STACK, reg]);
+        let mut saved = (4 * self.words as i32..).step_by(4).zip(to_be_saved(blocks)).collect_vec();
+        let bytes = Frame { words: self.words + saved.len(), ..self }.bytes(len);
+        let mut entry = self.entry(bytes);
+        for &(at, reg) in &saved {
+            entry.push(Inst::new(Action::StoreWord(at), &[], &[Reg::STACK, reg]));
+        }
+        // The return address is still in its register, so this saves the packet of a `deallocframe`.
+        saved.extend((self.vectors > 0).then_some((bytes - RECORD_BYTES, Reg::FRAME)));
         let restore =
             |&(at, reg): &(i32, Reg)| Inst::new(Action::LoadWord(at), &[reg], &[Reg::STACK]);
-        let move_stack = |bytes| Inst::new(Action::Add(bytes), &[Reg::STACK], &[Reg::STACK]);
         for block in &mut blocks.closed {
             for inst in block.section.packets.iter_mut().flatten().chain(&mut block.insts) {
                 if let Action::Argument(place) = inst.action {
@@ -84,12 +92,31 @@ impl Frame {
                 block.insts.extend(saved.iter().map(restore).chain([move_stack(bytes)]));
             }
         }
-        let align =
-            (self.vectors > 0).then(|| Inst::new(Action::AlignDown, &[Reg::FRAME], &[Reg::STACK]));
-        let entry = align.into_iter().chain((bytes > 0).then(|| move_stack(-bytes)));
-        blocks.closed[0].insts.splice(0..0, entry.chain(saved.iter().map(save)));
+        blocks.closed[0].insts.splice(0..0, entry);
         bytes as usize
     }
+
+    /// Only `allocframe` has a core test the stack's limit, which a frame of vectors may well pass.
+    fn entry(self, bytes: i32) -> Vec<Inst> {
+        if self.vectors == 0 {
+            return Vec::from_iter((bytes > 0).then(|| move_stack(-bytes)));
+        }
+        let pointers = [Reg::STACK, Reg::FRAME];
+        let allocate = |bytes: i32| {
+            Inst::new(Action::AllocateFrame((bytes - RECORD_BYTES) as u32), &pointers, &pointers)
+        };
+        let align = Inst::new(Action::AlignDown, &[Reg::VECTOR_SLOTS], &[Reg::FRAME]);
+        if bytes <= MOST_AT_ONCE {
+            return vec![allocate(bytes), align];
+        }
+        // The second is there for its test.
+        let between = move_stack(2 * RECORD_BYTES - bytes);
+        vec![allocate(RECORD_BYTES), align, between, allocate(RECORD_BYTES)]
+    }
+}
+
+fn move_stack(bytes: i32) -> Inst {
+    Inst::new(Action::Add(bytes), &[Reg::STACK], &[Reg::STACK])
 }
 
 /// The caller's registers that are written.

@@ -175,7 +175,7 @@ impl Allocator<'_> {
         let (base, offset) = base_and_offset(slot);
         let access = Access::aligned(Area::Spills, -1 - offset);
         if base == 0 {
-            return Some((Reg::FRAME, access));
+            return Some((Reg::VECTOR_SLOTS, access));
         }
         if let Some(&(reg, _)) = self.slot_bases.iter().find(|known| known.1 == base) {
             return Some((reg, access));
@@ -183,7 +183,11 @@ impl Allocator<'_> {
         let reg = self.scratch(Bank::Scalar)?;
         self.registers.unpin(reg);
         self.registers.spared = self.keeps_slack.then_some(reg);
-        self.emit(Inst::new(Action::Add(-((base * self.func.len) as i32)), &[reg], &[Reg::FRAME]));
+        self.emit(Inst::new(
+            Action::Add(-((base * self.func.len) as i32)),
+            &[reg],
+            &[Reg::VECTOR_SLOTS],
+        ));
         self.slot_bases.push((reg, base));
         Some((reg, access))
     }

@@ -192,6 +192,12 @@ impl Job {
         Ok(Job { program, options: words, action, output, language, input })
     }
 
+    /// Whether `compiler` is another program than the one that does the work, such as a cache.
+    pub fn is_launched_by(&self, compiler: &OsStr) -> bool {
+        let is_direct = |path| same_file::is_same_file(path, &self.program).unwrap_or(false);
+        !which::which(compiler).is_ok_and(is_direct)
+    }
+
     fn has(&self, option: &str) -> bool {
         self.options.iter().any(|own| own == option)
     }

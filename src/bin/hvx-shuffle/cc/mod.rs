@@ -6,10 +6,10 @@
 mod jobs;
 mod report;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{Seek, Write};
-use std::process::{Command, ExitCode, Output};
+use std::process::{Command, ExitCode, ExitStatus, Output};
 
 use hvx_shuffle::{Options, Rewritten, internals};
 
@@ -21,6 +21,10 @@ pub use report::Report;
 enum Failure {
     /// The compiler has something to say, and only from the source can it say where.
     InTheSource,
+    /// Nothing gains, and the compiler stands behind a cache, which only the command as it was given can use.
+    Unchanged {
+        report: String,
+    },
     Ours(Box<dyn std::error::Error + Send + Sync>),
 }
 
@@ -40,13 +44,19 @@ pub fn run(command: &[OsString], report: Report, flags: &Flags) -> Outcome<ExitC
         Err(unfit) => unfit,
         Ok(Plan { jobs, remarks }) => {
             let mut said = Said { stderr: remarks.into(), ..Said::default() };
-            let compile = |job| compile(job, flags, &mut said).map_err(|failure| (job, failure));
+            let is_cached = matches!(&jobs[..], [only] if only.is_launched_by(compiler));
+            let compile =
+                |job| compile(job, flags, is_cached, &mut said).map_err(|failure| (job, failure));
             let why = match jobs.iter().try_for_each(compile) {
                 Ok(()) => {
                     // With standard error closed there is nobody to tell.
                     let _ = std::io::stderr().write_all(&said.stderr);
                     std::io::stdout().write_all(&said.stdout)?;
                     return report.tell(&said.report).map(|()| ExitCode::SUCCESS);
+                }
+                Err((_, Failure::Unchanged { report: lines })) => {
+                    let status = as_given(compiler, arguments)?;
+                    return report.tell(&lines).map(|()| exit_code(status));
                 }
                 Err((_, Failure::InTheSource)) => {
                     "the compiler has a diagnostic, which it can place only in one run".into()
@@ -59,23 +69,35 @@ pub fn run(command: &[OsString], report: Report, flags: &Flags) -> Outcome<ExitC
             Unfit { sources: jobs.into_iter().map(|job| job.input).collect(), why }
         }
     };
-    let status = Command::new(compiler).args(arguments).status();
-    let status = status.map_err(|error| format!("cannot run {}: {error}", compiler.display()))?;
+    let status = as_given(compiler, arguments)?;
     // If the original fails too, the fault was not in the rewriting.
     warn("hvx-shuffle: ", trouble.filter(|_| status.success()).as_slice());
     report.tell(&report::of_passing_through(&sources, &why))?;
-    Ok(ExitCode::from(status.code().map_or(1, |code| code as u8)))
+    Ok(exit_code(status))
 }
 
-fn compile(job: &Job, flags: &Flags, said: &mut Said) -> Result<(), Failure> {
+fn as_given(compiler: &OsStr, arguments: &[OsString]) -> Outcome<ExitStatus> {
+    let status = Command::new(compiler).args(arguments).status();
+    Ok(status.map_err(|error| format!("cannot run {}: {error}", compiler.display()))?)
+}
+
+fn exit_code(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().map_or(1, |code| code as u8))
+}
+
+fn compile(job: &Job, flags: &Flags, is_cached: bool, said: &mut Said) -> Result<(), Failure> {
     let front = succeeded(job.to_ir()).map_err(|_| Failure::InTheSource)?;
     said.stderr.extend(&front.stderr);
-    let mut finish = || -> Outcome<Output> {
-        let rewritten = rewritten(job, &module_of(&front)?, &flags.settings.options)?;
-        said.report += &report::of_rewriting(job, &rewritten, flags.settings.lifts_loops());
-        succeeded(job.finish(in_a_file(rewritten.module())?))
-    };
-    let back = finish().map_err(Failure::Ours)?;
+    let rewritten =
+        module_of(&front).and_then(|module| rewritten(job, &module, &flags.settings.options));
+    let rewritten = rewritten.map_err(Failure::Ours)?;
+    let report = report::of_rewriting(job, &rewritten, flags.settings.lifts_loops());
+    if is_cached && rewritten.lifted() + rewritten.replaced() == 0 {
+        return Err(Failure::Unchanged { report });
+    }
+    said.report += &report;
+    let back = in_a_file(rewritten.module()).and_then(|module| succeeded(job.finish(module)));
+    let back = back.map_err(Failure::Ours)?;
     if has_a_new_diagnostic(&back, &front) {
         return Err(Failure::InTheSource);
     }

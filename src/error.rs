@@ -30,6 +30,16 @@ pub enum Error {
 }
 
 impl Error {
+    /// A bug is reported with what was asked for.
+    pub(crate) fn about(self, request: &impl std::fmt::Display) -> Error {
+        match self {
+            Error::Internal(fault) => {
+                Error::Internal(format!("the function for `{request}`: {fault}"))
+            }
+            other => other,
+        }
+    }
+
     /// A syntax error at byte `at` of `text`.
     pub(crate) fn at(text: &str, at: usize, message: String) -> Error {
         let (line, column) = position(text, at);

@@ -1,6 +1,6 @@
 //! Numbers that name things, each kind with a type of its own.
 
-/// Declares a type for a place in some list.
+/// Declares a type for a place in some list, which is a `TiVec` that takes no other index.
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -16,6 +16,20 @@ macro_rules! id {
             #[inline]
             pub const fn index(self) -> usize {
                 self.0 as usize
+            }
+        }
+
+        impl From<usize> for $name {
+            #[inline]
+            fn from(index: usize) -> Self {
+                $name::new(index)
+            }
+        }
+
+        impl From<$name> for usize {
+            #[inline]
+            fn from(id: $name) -> usize {
+                id.index()
             }
         }
     };

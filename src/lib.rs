@@ -18,19 +18,39 @@
 
 #![deny(missing_docs)]
 
-mod api;
-mod backend;
+// Each part imports only those above it, which `tests/layers.rs` enforces.
 mod error;
 mod id;
+mod text;
+
+mod names;
+mod shuffle;
+
+mod machine;
+
+mod effort;
+mod sequence;
+
+mod options;
+
+mod codegen;
+mod readers;
+mod selector;
+
+mod check;
+
+mod planner;
+
+mod api;
+
+mod emit;
+
+mod rewrite;
+
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 #[allow(missing_docs)]
 pub mod internals;
-mod machine;
-mod readers;
-mod rewrite;
-mod selector;
-mod shuffle;
 
 /// The examples in the manual run as doctests.
 #[cfg(doctest)]
@@ -42,13 +62,13 @@ pub use api::{
     Operand, Program, Rearrangement, Step, Stream, candidates, decode, decode_bytes, rearrange,
     select, select_all, select_block, stream,
 };
-pub use backend::emit::{Module, Printer};
+pub use effort::Effort;
+pub use emit::{Module, Printer};
 pub use error::{Error, Warning};
 pub use machine::cost::{Cost, Objective};
 pub use machine::{Arch, Convention, Instruction, Type};
+pub use options::Options;
 pub use rewrite::{FunctionReport, Rewritten, rewrite};
-pub use selector::search::Options;
-pub use selector::strategy::Effort;
 pub use shuffle::conversion::Conversion;
 pub use shuffle::mask::{Lane, Layout, Mask};
 pub use shuffle::pattern::Pattern;

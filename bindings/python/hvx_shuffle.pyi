@@ -22,7 +22,7 @@ _Mask: TypeAlias = str | Iterable[SupportsIndex | _Mask | None]
 _Type: TypeAlias = Literal["vector", "pair", "predicate", "scalar"]
 
 class _Options(TypedDict, total=False):
-    elem: object  # 1, 2, 4 or 8; a name such as "u16"; or a numpy dtype
+    elem: object  # bytes; a name such as "u16"; a numpy dtype; or, in rearrange, a conversion
     inputs: int | None
     zero: int | None
     hvx: int | None

@@ -11,10 +11,12 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use crate::effort::Effort;
 use crate::error::Result;
+use crate::options::Options;
+use crate::planner::block::{self, Findings};
 use crate::selector::fields;
-use crate::selector::search::{self, Findings, Options, Reports, Strategies};
-use crate::selector::strategy::Effort;
+use crate::selector::search::{Reports, Strategies};
 use crate::shuffle::bits::Octet;
 use crate::shuffle::conversion::Conversion;
 use crate::shuffle::mask::Mask;
@@ -74,10 +76,10 @@ pub(crate) fn bit_programs(
 ) -> Result<Vec<Program>> {
     let machine = options.machine(conversion.vector_bytes)?;
     let mut planner =
-        fields::planner(conversion, search::viewpoints(options.objective), options, machine);
-    let block = (conversion.whole_bytes.inputs(), &conversion.block_of_bits().into());
+        fields::planner(conversion, block::viewpoints(options.objective), options, machine);
+    let wanted = (conversion.whole_bytes.inputs(), &conversion.block_of_bits().into());
     let selections =
-        search::search::<Octet>(&mut *planner, block, options, machine, all)?.selections;
+        block::search::<Octet>(&mut *planner, wanted, options, machine, all)?.selections;
     let program =
         |selection| Program::of_block(conversion, machine.arch, options.convention, selection);
     Ok(selections.into_iter().unique_by(|selection| selection.strategy).map(program).collect())
@@ -125,9 +127,9 @@ pub(crate) fn programs(
 ) -> Result<(Vec<Program>, Reports)> {
     let (machine, wants) = (options.machine(mask.vector_bytes())?, mask.wants());
     let mut planner =
-        Strategies::new(&wants, search::viewpoints(options.objective), machine, options.parallel);
+        Strategies::new(&wants, block::viewpoints(options.objective), machine, options.parallel);
     let Findings { selections, reports } =
-        search::search(&mut planner, (mask.inputs(), &wants.into()), options, machine, all)?;
+        block::search(&mut planner, (mask.inputs(), &wants.into()), options, machine, all)?;
     let program = |selection| Program::of_mask(mask, machine.arch, options.convention, selection);
     Ok((selections.into_iter().map(program).collect(), reports))
 }

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use super::{Operand, Step};
-use crate::backend::func::Func;
-use crate::backend::{check, nest};
+use crate::check;
+use crate::codegen::func::Func;
+use crate::codegen::lower;
 use crate::error::{Error, Result};
 use crate::machine::cost::Cost;
 use crate::machine::{Arch, Convention, Kind, Lanes, Symbol};
-use crate::selector::search::{Options, Selection};
+use crate::options::Options;
+use crate::planner::block::Selection;
 use crate::shuffle::bits::{Octet, Octets};
 use crate::shuffle::bytes::Byte;
 use crate::shuffle::conversion::Conversion;
@@ -80,7 +82,7 @@ impl Program {
         if self.requested == Convention::Registers {
             return Ok(None);
         }
-        let func = nest::kernel(&self.selection.sequence, self.requested);
+        let func = lower::kernel(&self.selection.sequence, self.requested);
         match self.bit_fields {
             Some(_) => self.check_against_the_steps::<Octet>(&func)?,
             None => self.check_against_the_steps::<Byte>(&func)?,
@@ -181,7 +183,7 @@ impl Program {
         let sequence = &self.selection.sequence;
         let inputs = check::symbolic_inputs::<S>(sequence.inputs, sequence.len);
         let results = sequence.run(&inputs).steps.into_iter().zip(&sequence.steps);
-        let lanes = |(result, step): ([Lanes<S>; 2], &crate::selector::sequence::Call)| {
+        let lanes = |(result, step): ([Lanes<S>; 2], &crate::sequence::Call)| {
             let halves = 1 + usize::from(step.op.spec().result == Kind::Pair);
             Lane::of_bytes(&result.map(|half| half.map(&shown))[..halves], sequence.len)
         };

@@ -1,48 +1,28 @@
 //! A function for whole tensors, planned and checked.
 
+use std::sync::Arc;
+
 use itertools::{Itertools, izip};
 
-use crate::backend::check::{Fault, TensorChecker};
-use crate::backend::codegen::{self, Code, Tuning};
-use crate::backend::emit;
-use crate::backend::func::Func;
-use crate::backend::nest::tensor::{MOST_VECTORS, Plan};
-use crate::error::{Error, Result, invalid};
-use crate::machine::{Arch, Machine, Op};
-use crate::selector::search::{Contender, Options, TilePlanner};
-use crate::shuffle::pattern::{INPUT, OUTPUT, Pattern};
-
-/// A worker thread has 16 KB.
-const MOST_STACK_BYTES: u32 = 13 * 1024;
-
-/// What the ends of rows may need.
-const NEEDED: [Op; 9] = [
-    Op::Align,
-    Op::LeftAlign,
-    Op::Prefix,
-    Op::ToPredicate,
-    Op::SplatW,
-    Op::Zero,
-    Op::And,
-    Op::Delta,
-    Op::ReverseDelta,
-];
+use crate::error::Result;
+use crate::names;
+use crate::options::Options;
+use crate::planner::{self, Function};
+use crate::shuffle::conversion::Conversion;
+use crate::shuffle::job::{Axis, Job, Padding, Term};
+use crate::shuffle::pattern::{Element, INPUT, OUTPUT, Pattern, Ragged};
 
 /// A function that rearranges a whole tensor: `void f(const void *in, void *out, size_t ...)`, with
 /// the pattern's [arguments](Pattern::arguments). If it is [strided](Options::strided), each pointer
-/// is followed by a `ptrdiff_t` stride in bytes for each of its dimensions but the last.
+/// is followed by a `ptrdiff_t` stride in bytes for each of its dimensions but the last. With a
+/// [conversion](Pattern::converting) it has a pointer for each of that one's arrays, inputs first.
 ///
 /// It is right for any sizes and any alignment to the element, and writes exactly the bytes of its
 /// output. Its cycles are those of the assembly, in a model of the pipeline without caches.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rearrangement {
-    pub(crate) pattern: Pattern,
-    pub(crate) arch: Arch,
-    pub(crate) plan: Plan,
-    /// For the general tile, with the winner first.
-    pub(crate) contenders: Vec<Contender>,
-    pub(crate) func: Func,
-    pub(crate) code: Code,
+    pattern: Pattern,
+    pub(crate) function: Function,
 }
 
 /// The quickest function found for `pattern`, checked against it.
@@ -61,66 +41,103 @@ pub struct Rearrangement {
 /// # Errors
 /// If an option is not allowed, or the caller's restrictions leave no function.
 pub fn rearrange(pattern: &Pattern, options: &Options) -> Result<Rearrangement> {
-    // Each row of a tile has an address, so more scalars are worth saving.
-    let machine = &options.machine(pattern.vector_bytes)?.with_saved_scalars();
-    let prefetch = options.prefetch_distance()?;
-    if let Some(op) = NEEDED.into_iter().find(|&op| !machine.has(op)) {
-        invalid!("a tensor needs the instruction `{}`, for its edges", op.spec().name);
-    }
-    if machine.predicate_registers == 0 {
-        invalid!("a tensor needs a predicate register, for its edges");
-    }
-    // A smaller tile needs less stack, and fewer registers.
-    let mut most_vectors = MOST_VECTORS[0];
-    while most_vectors > 0 {
-        let Some((plan, contenders)) =
-            TilePlanner { pattern, options, machine, prefetch, most_vectors }.plan()
-        else {
-            most_vectors /= 2;
-            continue;
-        };
-        most_vectors = plan.variants().map(|one| one.tile.most_vectors()).fold(0, usize::max) / 2;
-        let built = build(pattern, plan, machine, options)
-            .map_err(|fault| Error::Internal(format!("the function for `{pattern}`: {fault}")))?;
-        if let Some((plan, func, code)) = built {
-            return Ok(Rearrangement {
-                pattern: pattern.clone(),
-                arch: machine.arch,
-                plan,
-                contenders,
-                func,
-                code,
-            });
-        }
-    }
-    Err(Error::NoSequence)
+    let function =
+        planner::function(job(pattern, options), options).map_err(|error| error.about(pattern))?;
+    Ok(Rearrangement { pattern: pattern.clone(), function })
 }
 
-/// `None` if it does not fit. A version that no check reaches is left out, and a later one takes its calls.
-fn build(
-    pattern: &Pattern,
-    mut plan: Plan,
-    machine: &Machine,
-    options: &Options,
-) -> Result<Option<(Plan, Func, Code)>, Fault> {
-    let names = emit::parameter_names(pattern.arguments());
-    loop {
-        let (func, stores) = plan.func(pattern, &names);
-        let checker = TensorChecker::new(pattern, &plan, machine, &func);
-        let reached = checker.check_func()?;
-        // A version without a store has been found to suit no call.
-        let has_run = |store: &Option<_>| store.is_none_or(|store| reached.contains(&store));
-        if stores.iter().flatten().all(has_run) {
-            let code =
-                codegen::compile(&func, machine, Tuning { effort: options.effort, hints: &[] });
-            let Some(code) = code.filter(|code| code.stack_bytes <= MOST_STACK_BYTES) else {
-                return Ok(None);
-            };
-            checker.check_code(&code)?;
-            return Ok(Some((plan, func, code)));
+/// The front end. If elements are only copied, their bytes are one more axis, which a tile may cut.
+fn job(pattern: &Pattern, options: &Options) -> Job {
+    let (conversion, element_bytes) = match &pattern.element {
+        Element::Converted(conversion) if !conversion.is_a_copy() => (conversion.clone(), 1),
+        _ => (Arc::new(Conversion::copy(pattern.vector_bytes)), pattern.element_bytes()),
+    };
+    let strides =
+        pattern.sides.each_ref().map(|side| if options.strided { side.len() - 1 } else { 0 });
+    let mut job = Job::new(conversion, strides, options.aligned);
+    let ragged = pattern.ragged().collect_vec();
+    let tracks = job.arrays.len() + ragged.len();
+
+    let mut names = names::parameter_names(pattern.arguments()).into_iter();
+    let mut axes = Vec::new();
+    for (number, axis) in pattern.axes.iter().enumerate() {
+        let group = ragged.iter().find(|one| one.axis == number).map_or(1, |one| one.group);
+        let argument = || {
+            Term::unknown(
+                job.add_size(&names.next().expect("a name for each"), &axis.likely),
+                group,
+            )
+        };
+        let size = axis.size.map_or_else(argument, Term::number);
+        axes.push(Axis { names: vec![axis.name.clone()], size, strides: vec![Term::ZERO; tracks] });
+    }
+    for (track, one) in (job.arrays.len()..).zip(&ragged) {
+        let members = &pattern.sides[one.side][one.dimension];
+        lay_out(pattern, one.side, members, &mut axes, track, &Term::number(1));
+        job.paddings.push(padding(pattern, one, &axes, job.arrays.len()));
+    }
+    for (track, array) in job.arrays.iter().enumerate() {
+        let side = if array.is_input { INPUT } else { OUTPUT };
+        let mut stride = Term::number(array.record_bytes * element_bytes);
+        for (dimension, members) in pattern.sides[side].iter().enumerate().rev() {
+            stride = array
+                .strides
+                .clone()
+                .nth(dimension)
+                .map_or(stride, |parameter| Term::unknown(parameter, 1));
+            let mut length = lay_out(pattern, side, members, &mut axes, track, &stride);
+            if let Some(padded) =
+                ragged.iter().position(|one| (one.side, one.dimension) == (side, dimension))
+            {
+                job.paddings[padded].strides[track] = stride.clone();
+                length = job.paddings[padded].length.clone();
+            }
+            stride = stride.times(&length);
         }
-        let mut has_run = stores.iter().map(|stores| stores.iter().map(has_run).collect_vec());
-        plan.keep_only(&mut has_run).ok_or("some code is never reached")?;
+    }
+    let strides = (0..tracks)
+        .map(|track| Term::number(usize::from(track < job.arrays.len() && element_bytes > 1)))
+        .collect();
+    let bytes = Axis { names: vec!["element".into()], size: Term::number(element_bytes), strides };
+    job.axes = pattern.sides[OUTPUT]
+        .iter()
+        .flatten()
+        .map(|&axis| axes[axis].clone())
+        .chain([bytes])
+        .collect();
+    job
+}
+
+/// Gives the `members` of a dimension their strides on `track`, and returns its length.
+fn lay_out(
+    pattern: &Pattern,
+    side: usize,
+    members: &[usize],
+    axes: &mut [Axis],
+    track: usize,
+    stride: &Term,
+) -> Term {
+    let mut length = Term::number(1);
+    for &member in members.iter().rev() {
+        let own = length.times(stride);
+        axes[member].strides[track] =
+            if side == INPUT && pattern.axes[member].is_reversed { own.negated() } else { own };
+        length = length.times(&axes[member].size);
+    }
+    length
+}
+
+/// Without its strides yet.
+fn padding(pattern: &Pattern, ragged: &Ragged, axes: &[Axis], arrays: usize) -> Padding {
+    let free = &pattern.axes[ragged.axis];
+    let has_an_edge =
+        pattern.sides[ragged.side][ragged.dimension][0] == ragged.axis && !free.is_reversed;
+    Padding {
+        is_input: ragged.side == INPUT,
+        length: Term::unknown(axes[ragged.axis].size.unknowns[0].parameter, 1),
+        group: ragged.group,
+        strides: vec![Term::ZERO; arrays],
+        edge: has_an_edge.then(|| free.name.clone()),
     }
 }
 
@@ -133,25 +150,23 @@ impl Rearrangement {
     /// The tile, for sizes that are neither likely nor short: how many indices it has of each axis.
     /// Axes that stay neighbours are one, as in `(h w)`, which may count the bytes of an `element` too.
     pub fn tile(&self) -> impl Iterator<Item = (String, usize)> {
-        let general = self.plan.general();
-        izip!(&general.space.axes, &general.tile.extents)
-            .map(|(axis, &extent)| (axis.name(), extent))
+        let tile = &self.function.plan.general().tile;
+        izip!(&tile.job.axes, &tile.extents).map(|(axis, &extent)| (axis.name(), extent))
     }
 
     /// The cycles that one more such tile adds, at the best alignment.
     pub fn cycles(&self) -> u32 {
-        let pace = self.code.pace(self.plan.general().versions[0].name());
-        pace.map_or(self.contenders[0].cycles, |pace| pace.cycles)
+        let first = &self.function.plan.general().versions[0];
+        self.function.code.pace(first.scope.name()).map_or(first.body.cycles, |pace| pace.cycles)
     }
 
     /// The cycles that its loads or its stores take, whichever are more.
     pub fn floor(&self) -> u32 {
-        let tile = &self.plan.general().tile;
-        tile.vectors(INPUT).max(tile.vectors(OUTPUT)) as u32
+        self.function.plan.general().tile.floor() as u32
     }
 
     /// The bytes of stack that the assembly takes.
     pub fn stack_bytes(&self) -> u32 {
-        self.code.stack_bytes
+        self.function.code.stack_bytes
     }
 }

@@ -1,7 +1,7 @@
 //! One step of a program, as data that a compiler can lower.
 
 use crate::machine::{Instruction, Type};
-use crate::selector::sequence::{Arg, Sequence};
+use crate::sequence::{Arg, Sequence};
 
 /// An operand of a step, or an output of a program.
 ///

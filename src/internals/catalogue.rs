@@ -75,6 +75,11 @@ pub fn shuffle(name: &str, layout: Layout) -> Result<(String, Shuffle)> {
     Ok((entry.name.into(), shuffle))
 }
 
+/// The text of an entry.
+pub fn formula(name: &str) -> Result<&'static str> {
+    Ok(find(name, entries())?.formula)
+}
+
 /// An entry's own name, and its pattern.
 pub fn pattern(name: &str, layout: Layout) -> Result<(String, Pattern)> {
     let entry = find(name, patterns().chain(entries()))?;

@@ -11,34 +11,32 @@ use crate::api::Program;
 pub use crate::api::decode::split_row;
 use crate::error::Result;
 use crate::machine::Instruction;
+use crate::options::Options;
+use crate::planner::block;
 pub use crate::readers::notation::{Shuffle, parse};
 pub use crate::rewrite::loops::{is_hopeful as may_have_loops_to_lift, lift as lift_loops};
 pub use crate::rewrite::replace_shuffles;
-use crate::selector::search::{self, Options};
 use crate::selector::strategy::Stop;
 use crate::shuffle::conversion::Conversion;
 pub use crate::shuffle::conversion::{FieldUse, NamedField};
 use crate::shuffle::pattern::{INPUT, OUTPUT, Pattern, Shape};
 pub use picture::{picture, title};
-pub use settings::{EFFORTS, OBJECTIVES, Settings};
-pub use tiling::tiling;
+pub use settings::{EFFORTS, NamedPattern, OBJECTIVES, Settings};
+pub use tiling::{Section, Whole};
 pub use values::{Values, elements};
 
 /// Both symbolic checks.
 pub fn check(program: &Program, options: &Options) -> Result<()> {
     let machine = options.machine(program.mask().vector_bytes())?;
-    search::verify(&program.selection, &program.mask().wants().into(), &machine)
+    block::verify(&program.selection, &program.mask().wants().into(), &machine)
 }
 
 /// Register allocation and scheduling. It returns the number of packets.
 pub fn codegen(program: &Program, options: &Options) -> Result<Option<u32>> {
     let machine = options.machine(program.mask().vector_bytes())?;
-    let kernel = crate::backend::codegen::kernel(
-        &program.selection.sequence,
-        program.convention(),
-        &machine,
-    );
-    Ok(kernel.map(|kernel| kernel.cost.packets))
+    let kernel =
+        crate::codegen::kernel(&program.selection.sequence, program.convention(), &machine);
+    Ok(kernel.ok().map(|kernel| kernel.cost.packets))
 }
 
 /// The name of each strategy.

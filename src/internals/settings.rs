@@ -5,12 +5,13 @@ use itertools::Itertools;
 use super::spellings::{element_bytes, integer, number_up_to, vector_bytes};
 use super::{catalogue, instruction};
 use crate::api::{Program, select, select_block};
-use crate::error::{Error, Result, Warning, quoted};
+use crate::effort::Effort;
+use crate::error::{Error, Result, Warning, invalid, quoted};
 use crate::machine::Convention;
 use crate::machine::cost::Objective;
-use crate::readers::notation::{Shuffle, parse};
-use crate::selector::search::Options;
-use crate::selector::strategy::Effort;
+use crate::options::Options;
+use crate::readers::notation::{Shuffle, has_an_arrow, parse};
+use crate::shuffle::conversion::Conversion;
 use crate::shuffle::mask::{Lane, Layout};
 use crate::shuffle::pattern::Pattern;
 
@@ -40,6 +41,16 @@ pub struct Settings {
     /// If it was set: `rewrite` otherwise takes it from the module.
     pub vector_bytes: Option<usize>,
     pub pads: bool,
+    /// The text of the conversion that a tensor's elements go through.
+    element: Option<String>,
+}
+
+pub struct NamedPattern {
+    /// If it is from the catalogue.
+    pub name: Option<String>,
+    pub pattern: Pattern,
+    /// Of its element.
+    pub warnings: Vec<Warning>,
 }
 
 impl Settings {
@@ -52,11 +63,15 @@ impl Settings {
 
     /// The error says what is allowed.
     pub fn with(self, name: &str, value: &str) -> Result<Settings, String> {
-        let Settings { mut layout, mut options, vector_bytes: mut len, mut pads } = self;
+        let Settings { mut layout, mut options, vector_bytes: mut len, mut pads, mut element } =
+            self;
         let count =
             || usize::try_from(integer(value)?).map_err(|_| "it cannot be negative".to_owned());
         match name {
-            "elem" => layout = layout.element_bytes(element_bytes(value)?),
+            "elem" if has_an_arrow(value) || catalogue::name_in(value).is_some() => {
+                element = Some(value.into())
+            }
+            "elem" => (layout, element) = (layout.element_bytes(element_bytes(value)?), None),
             "inputs" => layout = layout.inputs(number_up_to::<256>(value)?),
             "zero" => layout = layout.zero_index(integer(value)?),
             "hvx" => layout = layout.vector_bytes(*len.insert(vector_bytes(value)?)),
@@ -98,11 +113,12 @@ impl Settings {
             }
             _ => return Err("there is no such option".into()),
         }
-        Ok(Settings { layout, options, vector_bytes: len, pads })
+        Ok(Settings { layout, options, vector_bytes: len, pads, element })
     }
 
     /// Any text that the command takes as a mask, `@name` included.
     pub fn read(&self, text: &str) -> Result<(Shuffle, Vec<Warning>)> {
+        self.refuse_an_element()?;
         // A file that was read as plain UTF-8 keeps its byte-order mark.
         match catalogue::name_in(text.trim_start_matches('\u{feff}')) {
             Some(name) => Ok((catalogue::shuffle(name, self.layout)?.1, Vec::new())),
@@ -110,13 +126,45 @@ impl Settings {
         }
     }
 
-    /// A pattern, or `@name`, and then that name.
-    pub fn read_pattern(&self, text: &str) -> Result<(Option<String>, Pattern)> {
-        let (name, pattern) = match catalogue::name_in(text.trim_start_matches('\u{feff}')) {
+    /// Only a tensor has a conversion for its element.
+    pub fn refuse_an_element(&self) -> Result<()> {
+        match &self.element {
+            Some(text) => invalid!(
+                "the element {} is a conversion, which only `rearrange` takes",
+                quoted(text)
+            ),
+            None => Ok(()),
+        }
+    }
+
+    pub fn converts_elements(&self) -> bool {
+        self.element.is_some()
+    }
+
+    /// A pattern, or `@name`.
+    pub fn read_pattern(&self, text: &str) -> Result<NamedPattern> {
+        let (name, mut pattern) = match catalogue::name_in(text.trim_start_matches('\u{feff}')) {
             Some(name) => catalogue::pattern(name, self.layout).map(|own| (Some(own.0), own.1))?,
             None => (None, Pattern::parse(text, self.layout)?),
         };
-        Ok((name, if self.pads { pattern.padded()? } else { pattern }))
+        let mut warnings = Vec::new();
+        if let Some(text) = &self.element {
+            let layout = Layout::new().vector_bytes(self.layout.vector_bytes);
+            let text =
+                catalogue::name_in(text).map(catalogue::formula).transpose()?.unwrap_or(text);
+            // Its lines and columns are not the pattern's.
+            let in_the_element =
+                |error| Error::Invalid(format!("in the element {}: {error}", quoted(text)));
+            let conversion;
+            (conversion, warnings) =
+                Conversion::parse_with_warnings(text, layout).map_err(in_the_element)?;
+            pattern = pattern.converting(conversion)?;
+        }
+        Ok(NamedPattern {
+            name,
+            pattern: if self.pads { pattern.padded()? } else { pattern },
+            warnings,
+        })
     }
 
     pub fn objective(&self) -> Objective {

@@ -37,10 +37,10 @@ pub fn element_bytes(text: &str) -> Result<usize, String> {
     let is_type =
         ["u", "i", "s", "f", "bf", "fp", "int", "uint", "float", "bfloat", "qf"].contains(&kind);
     match (kind, width.parse()) {
-        ("", Ok(bytes @ (1 | 2 | 4 | 8))) => Ok(bytes),
+        ("", Ok(bytes @ 1..)) => Ok(bytes),
         (_, Ok(bits @ (8 | 16 | 32 | 64))) if is_type => Ok(bits / 8),
         _ => {
-            Err("allowed are 1, 2, 4 and 8 bytes, or a type such as u8, i16, f32, float or uh"
+            Err("allowed are 1, 2, 4 and 8 bytes, or a type such as u8, i16, f32, float or uh; for a tensor, any bytes or a conversion too"
                 .into())
         }
     }

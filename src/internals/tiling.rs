@@ -1,92 +1,160 @@
-//! What `explain` shows of a tensor's function.
+//! What `explain` shows of a whole function.
 
 use itertools::Itertools;
 
-use crate::api::Rearrangement;
-use crate::backend::nest::tensor::Variant;
-use crate::selector::search::Contender;
-use crate::shuffle::pattern::{INPUT, OUTPUT};
+use crate::api::{Rearrangement, Stream};
+use crate::codegen::print::packets::{self, Symbols};
+use crate::machine::Usage;
+use crate::planner::plan::Variant;
+use crate::planner::tile::Tile;
+use crate::planner::{Contender, Function};
 
-/// Each with its heading.
-pub fn tiling(function: &Rearrangement) -> Vec<(&'static str, Vec<String>)> {
-    let general = function.plan.general();
-    let contender = |(place, one): (usize, &Contender)| {
-        let (mark, pace) = (if place == 0 { '*' } else { ' ' }, one.pace());
-        format!("{mark} {pace:6.2} {:7}  {:10} {}", one.cycles, one.strategy, tile(&one.variant))
-    };
-    let verdict = match function.contenders.len() {
-        1 => "No other tile is worth comparing.",
-        _ => {
-            "The first wins on pace: cycles for a vector of output, with a share of the loop's ends."
-        }
-    };
-    let mut tiles = vec!["    pace  cycles  strategy   tile".to_owned()];
-    tiles.extend(function.contenders.iter().enumerate().map(contender).chain([verdict.into()]));
+/// A heading, and its lines.
+pub type Section = (String, Vec<String>);
 
-    let mut others = Vec::new();
-    for case in &function.plan.cases {
-        let known = function.pattern.arguments().zip(&case.known);
-        let known =
-            known.filter_map(|(axis, size)| Some(format!("{axis} = {}", (*size)?))).join(" and ");
-        for variant in case.variants.iter().filter(|&variant| variant != general) {
-            let short = variant.tile.short.map(|axis| {
-                format!("{} <= {}", variant.space.axes[axis].name(), variant.tile.extents[axis])
-            });
-            others.push(format!("  if {}: {}", short.unwrap_or(known.clone()), tile(variant)));
-        }
+/// A stream or a tensor.
+#[derive(Clone, Copy)]
+pub struct Whole<'a>(&'a Function);
+
+impl<'a> From<&'a Stream> for Whole<'a> {
+    fn from(stream: &'a Stream) -> Self {
+        Whole(&stream.function)
     }
-    let versions = general.versions.iter().map(|version| version.name()).dedup().map(|name| {
-        match function.code.pace(name) {
-            Some(pace) => {
-                format!("  {name}: {} cycles a tile (limit: {})", pace.cycles, pace.limit)
+}
+
+impl<'a> From<&'a Rearrangement> for Whole<'a> {
+    fn from(tensor: &'a Rearrangement) -> Self {
+        Whole(&tensor.function)
+    }
+}
+
+impl Whole<'_> {
+    /// Its tiles, and why they won.
+    pub fn tiling(self) -> Vec<Section> {
+        let Function { job, plan, contenders, code, .. } = self.0;
+        let contender = |(place, one): (usize, &Contender)| {
+            let (mark, body) = (if place == 0 { '*' } else { ' ' }, &one.variant.versions[0].body);
+            format!(
+                "{mark} {:6.2} {:7}  {:10} {}",
+                one.pace(),
+                body.cycles,
+                body.strategy,
+                tile(&one.variant.tile)
+            )
+        };
+        let verdict = match contenders.len() {
+            1 => "No other tile is worth comparing.",
+            _ => {
+                "The first wins on pace: cycles for a vector of output, with a share of the loop's ends."
             }
-            None => format!("  {name}: no loop"),
+        };
+        let mut tiles = vec!["    pace  cycles  strategy   tile".to_owned()];
+        tiles.extend(contenders.iter().enumerate().map(contender).chain([verdict.into()]));
+
+        let mut others = Vec::new();
+        for case in &plan.cases {
+            for Variant { tile: own, .. } in &case.short {
+                let axis = own.short.expect("it has a short axis");
+                others.push(format!(
+                    "  if {} <= {}: {}",
+                    own.job.axes[axis].name(),
+                    own.extents[axis],
+                    tile(own)
+                ));
+            }
+            let known = case
+                .known
+                .iter()
+                .map(|&(parameter, size)| format!("{} = {size}", job.parameters[parameter].name))
+                .join(" and ");
+            others.extend(
+                (!known.is_empty()).then(|| format!("  if {known}: {}", tile(&case.general.tile))),
+            );
         }
-    });
-    let sections = [
-        ("Tiles", tiles),
-        ("Loops, outermost first", loops(general, function.plan.prefetch.is_some())),
-        ("Versions", versions.collect()),
-        ("Tiles for other sizes", others),
-    ];
-    sections.into_iter().filter(|section| !section.1.is_empty()).collect()
+        let versions =
+            plan.general().versions.iter().map(|version| version.scope.name()).dedup().map(
+                |name| match code.pace(name) {
+                    Some(pace) => {
+                        format!("  {name}: {} cycles a tile (limit: {})", pace.cycles, pace.limit)
+                    }
+                    None => format!("  {name}: no loop"),
+                },
+            );
+        let sections = [
+            ("Tiles", tiles),
+            ("Loops, outermost first", loops(plan.general())),
+            ("Versions", versions.collect()),
+            ("Tiles for other sizes", others),
+        ];
+        sections
+            .into_iter()
+            .filter(|section| !section.1.is_empty())
+            .map(|(heading, lines)| (heading.into(), lines))
+            .collect()
+    }
+
+    /// Its statements, before registers.
+    pub fn func(self) -> Section {
+        ("Func".into(), self.0.func.to_string().lines().map(String::from).collect())
+    }
+
+    /// The packets that repeat in each innermost loop, and how full its busiest resource is.
+    pub fn schedules(self) -> Vec<Section> {
+        let Function { code, machine, .. } = self.0;
+        let symbols = Symbols { function: "f", tables: "tables", first_table: 0, len: machine.len };
+        let schedule = |one: &crate::codegen::InnerLoop| {
+            let kernel = &code
+                .sections
+                .iter()
+                .find(|section| section.label == Some(one.head))
+                .expect("its head")
+                .packets;
+            let usage: Usage =
+                kernel.iter().flatten().map(|inst| Usage::of(inst.action, inst.forward)).sum();
+            let (needed, resource) = usage.bottleneck();
+            let lines = kernel.iter().enumerate().map(|(time, insts)| {
+                let mut text = String::new();
+                packets::packet(&mut text, insts, "", &symbols);
+                format!("{time:5}  {}", text.trim().replace("\n\t  ", "; "))
+            });
+            let verdict = format!(
+                "Of these {} packets, {needed} are needed for the {resource}.",
+                kernel.len()
+            );
+            (
+                format!(
+                    "Loop `{}`: {} cycles a trip (limit: {})",
+                    one.name, one.pace.cycles, one.pace.limit
+                ),
+                lines.chain([verdict]).collect(),
+            )
+        };
+        code.loops.iter().map(schedule).collect()
+    }
 }
 
-fn tile(Variant { space, tile, .. }: &Variant) -> String {
-    let extents = space.axes.iter().zip(&tile.extents).filter(|own| *own.1 > 1);
-    let extents = extents.map(|(axis, extent)| format!("{extent} of {}", axis.name())).join(", ");
-    let [from, to] = [INPUT, OUTPUT].map(|side| {
-        let face = &tile.faces[side];
-        format!(
-            "{} x {}{}",
-            face.rows(),
-            face.row_bytes(),
-            if face.is_packed { " packed" } else { "" }
-        )
-    });
-    format!("{extents} (rows x bytes: {from} -> {to})")
+fn tile(tile: &Tile) -> String {
+    let face = |array: usize| {
+        let face = &tile.faces[array];
+        format!("{} x {}{}", face.rows, face.row_bytes, if face.is_packed { " packed" } else { "" })
+    };
+    let [from, to] = [true, false].map(|is_input| tile.side(is_input).map(face).join(", "));
+    format!("{} (rows x bytes: {from} -> {to})", tile.describe())
 }
 
-fn loops(variant: &Variant, prefetches: bool) -> Vec<String> {
+fn loops(Variant { tile, strands, .. }: &Variant) -> Vec<String> {
     let line = |axis: usize| {
-        let count = variant.tiles(axis).map_or(String::new(), |tiles| format!(", {tiles} times"));
-        let edge = if variant.has_an_edge(axis) { ", with an edge" } else { "" };
-        let (name, extent) = (variant.space.axes[axis].name(), variant.tile.extents[axis]);
-        format!("  {name} by {extent}{count}{edge}")
+        let count = tile.count(axis).map_or(String::new(), |tiles| format!(", {tiles} times"));
+        let edge = if tile.has_an_edge(axis) { ", with an edge" } else { "" };
+        format!("  {} by {}{count}{edge}", tile.job.axes[axis].name(), tile.extents[axis])
     };
-    let mut lines = variant.loops().into_iter().map(line).collect_vec();
-    let reason = match variant.streaming_axis() {
-        _ if prefetches => {
-            "The loops along and across the input's rows go inside, to give boxes to prefetch."
+    let order = match strands {
+        Some(_) => "The innermost runs along the rows of all arrays.",
+        None => {
+            "They are in the outputs' order, unless a prefetch needs another, or a small tile a longer loop inside."
         }
-        Some(_) if !variant.versions[0].sorts_its_loops => {
-            "They are in the output's order. The innermost runs along the rows of both sides."
-        }
-        _ if variant.versions[0].sorts_its_loops => {
-            "They are in the output's order, but a call moves a longer loop inside if the innermost is short."
-        }
-        _ => "They are in the output's order.",
     };
-    lines.extend((lines.len() > 1).then(|| reason.into()));
+    let mut lines = tile.loops().into_iter().map(line).collect_vec();
+    lines.extend((lines.len() > 1).then(|| order.into()));
     lines
 }

@@ -8,6 +8,11 @@ id! {
     Label
 }
 
+id! {
+    /// A branch or a loop of a function, by which the checker finds it among the packets.
+    Site
+}
+
 /// A kind of register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Bank {
@@ -30,12 +35,18 @@ pub enum Area {
     Spills,
 }
 
+impl Area {
+    pub fn is_an_array(self) -> bool {
+        matches!(self, Area::Input | Area::Output | Area::Shared)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Addressing {
     /// So many vectors from the base, from -8 to 7.
     Offset(i32),
-    /// At the base, which is also the first result, a vector further on.
-    PostIncrement,
+    /// At the base, which is also the first result, so many vectors further on: 1 or -1.
+    PostIncrement(i32),
 }
 
 /// The aligned vector that holds an address.
@@ -89,8 +100,8 @@ pub enum Action {
     /// Reads a base and a vector.
     Store(Access, Guard),
     Set(i32),
-    /// The same, for a count of trips that is too long to check. The checker may lower it.
-    Trips(i32),
+    /// A copy of the count of a loop that does its own counting, in which the checker can steer it.
+    Trips(Site),
     /// A condition.
     Truth(bool),
     Add(i32),
@@ -101,8 +112,11 @@ pub enum Action {
     Argument(usize),
     /// Two scalars as a pair.
     Combine,
-    /// l2fetch. Reads an address, and a pair: `width << 16 | height`, then the stride.
-    Prefetch,
+    /// l2fetch. Reads an address, and a pair: `width << 16 | height`, then the stride. One that
+    /// `is_cold` is for the first loads of a loop, and so cannot be far ahead of them.
+    Prefetch {
+        is_cold: bool,
+    },
 
     // Only on registers.
     /// Reads the high half, the low half and the control; writes the low and the high half.
@@ -175,7 +189,7 @@ impl Action {
             }
             Action::CopyIf(_) => 1,
             Action::Load(access) | Action::Store(access, _) => {
-                usize::from(access.addressing == Addressing::PostIncrement)
+                usize::from(matches!(access.addressing, Addressing::PostIncrement(_)))
             }
             _ => 0,
         }
@@ -232,11 +246,7 @@ impl Action {
     /// Instruction words, with the extender that a long constant needs.
     pub fn words(self) -> u32 {
         match self {
-            Action::Set(value) | Action::Trips(value) | Action::Add(value)
-                if i16::try_from(value).is_err() =>
-            {
-                2
-            }
+            Action::Set(value) | Action::Add(value) if i16::try_from(value).is_err() => 2,
             Action::LoadWord(4096..) | Action::StoreWord(4096..) => 2,
             Action::Scalar(scalar) if scalar.is_extended() => 2,
             Action::TableAddress(_) | Action::Exchange(_) => 2,

@@ -15,12 +15,10 @@ mod scalar;
 mod set;
 mod symbol;
 mod table;
-#[cfg(test)]
-mod tool_tests;
 mod units;
 mod usage;
 
-pub use action::{Access, Action, Addressing, Area, Bank, Guard, Label, base_and_offset};
+pub use action::{Access, Action, Addressing, Area, Bank, Guard, Label, Site, base_and_offset};
 pub use arch::Arch;
 pub use carry::carry;
 pub use convention::Convention;
@@ -50,6 +48,9 @@ pub struct Machine {
 impl Machine {
     pub const VECTOR_REGISTERS: usize = 32;
     pub const PREDICATE_REGISTERS: usize = 4;
+    /// The most that one `l2fetch` may ask for, and how many may be pending.
+    pub const MOST_FETCHED_BYTES: usize = 1 << 15;
+    pub const MOST_PENDING_FETCHES: usize = 3;
 
     /// For a function that may save and use the scalars of its caller.
     pub fn with_saved_scalars(self) -> Machine {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
-use super::{Action, Arch, Bank, Label, Usage};
+use super::{Action, Arch, Bank, Label, Site, Usage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reg {
@@ -73,6 +73,8 @@ pub struct Inst {
     pub forward: Forward,
     /// Whether it handles bytes of the input, rather than constants or addresses.
     pub on_data: bool,
+    /// The branch or loop whose condition or count is its first operand.
+    pub site: Option<Site>,
 }
 
 pub type Packet = ArrayVec<Inst, 4>;
@@ -92,11 +94,15 @@ impl Inst {
     /// One that handles no data.
     pub fn new(action: Action, writes: &[Reg], reads: &[Reg]) -> Inst {
         let (writes, reads) = (writes.iter().copied().collect(), reads.iter().copied().collect());
-        Inst { action, writes, reads, forward: Forward::No, on_data: false }
+        Inst { action, writes, reads, forward: Forward::No, on_data: false, site: None }
     }
 
     pub fn on_data(self, on_data: bool) -> Inst {
         Inst { on_data, ..self }
+    }
+
+    pub fn at(self, site: Site) -> Inst {
+        Inst { site: Some(site), ..self }
     }
 
     /// Whether it stalls if `writer`, in the previous packet, wrote `reg`.

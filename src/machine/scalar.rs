@@ -27,6 +27,9 @@ pub enum Scalar {
     IsEqual(u32),
     /// Whether the first operand is above the second.
     Exceeds,
+    /// Of conditions.
+    Both,
+    Not,
     /// The second operand if the first is true, and otherwise the third.
     Choose,
 }
@@ -39,7 +42,8 @@ impl Scalar {
             Scalar::Difference => a.wrapping_sub(b),
             Scalar::Product => a.wrapping_mul(b),
             Scalar::HighProduct => ((u64::from(a) * u64::from(b)) >> 32) as u32,
-            Scalar::And => a & b,
+            Scalar::And | Scalar::Both => a & b,
+            Scalar::Not => a ^ 1,
             Scalar::Or => a | b,
             Scalar::Min => a.min(b),
             Scalar::Max => a.max(b),
@@ -82,10 +86,16 @@ impl Scalar {
     pub fn needs_slot_2_or_3(self) -> bool {
         use Scalar::*;
         self.multiplies()
-            || matches!(self, Min | Max | Magnitude | LeadingZeros | ShiftDown(_) | ShiftDownBy)
+            || matches!(
+                self,
+                Min | Max | Magnitude | LeadingZeros | ShiftDown(_) | ShiftDownBy | Both | Not
+            )
     }
 
     pub fn gives_a_condition(self) -> bool {
-        matches!(self, Scalar::IsAbove(_) | Scalar::IsEqual(_) | Scalar::Exceeds)
+        matches!(
+            self,
+            Scalar::IsAbove(_) | Scalar::IsEqual(_) | Scalar::Exceeds | Scalar::Both | Scalar::Not
+        )
     }
 }

@@ -1,7 +1,7 @@
 //! What a lane holds while a program runs: the name of a byte, or the names of its eight bits.
 
 use super::{Argument, Op, bitwise, execute};
-use crate::shuffle::bits::{self, Gates, Octet};
+use crate::shuffle::bits::{Gates, Octet};
 use crate::shuffle::bytes::{self, Byte, MAX_LANES};
 use crate::shuffle::conversion::Conversion;
 
@@ -83,9 +83,7 @@ impl Symbol for Octet {
     }
 
     fn converted(conversion: &Conversion, input: &[Octet], gates: &mut Gates) -> Vec<Octet> {
-        let held =
-            bits::evaluated(&conversion.applications, |bit| input[bit / 8].0[bit % 8], gates);
-        conversion.octets.iter().map(|octet| octet.relocated(&held)).collect()
+        conversion.converted(input, gates)
     }
 
     fn execute(

@@ -79,7 +79,7 @@ impl Usage {
             2 * (double + shift) + multiply,
             2 * (double + permute) + multiply,
             // An l2fetch shares its packet with so little that it is given all of it.
-            if action == Action::Prefetch { 4 } else { action.words() },
+            if matches!(action, Action::Prefetch { .. }) { 4 } else { action.words() },
             total,
             in_slot_2_or_3.into(),
             multiply,

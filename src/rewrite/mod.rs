@@ -9,7 +9,7 @@ mod shuffles;
 mod target;
 
 use crate::error::Result;
-use crate::selector::search::Options;
+use crate::options::Options;
 use crate::shuffle::mask::Layout;
 pub use report::{FunctionReport, Rewritten};
 

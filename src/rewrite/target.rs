@@ -3,7 +3,7 @@
 use super::report::Reason;
 use super::scan::{Attributes, Function, Outline};
 use crate::machine::Arch;
-use crate::selector::search::Options;
+use crate::options::Options;
 
 /// The HVX features that are on. Each version implies those before it, and everything implies `hvx`.
 #[derive(Default)]

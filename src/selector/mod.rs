@@ -1,7 +1,7 @@
-//! From what one block wants to a [`Sequence`](sequence::Sequence) of instructions.
+//! From what one block wants to a [`Sequence`](crate::sequence::Sequence) of instructions.
 //!
 //! ```text
-//! goal ─ search ─▶ plan ─▶ sequence
+//! goal ─ search ─▶ plan ─ materialize ─▶ sequence
 //!         │  ▲
 //!         ▼  │
 //!       strategy, on a stack ─▶ matching ─▶ route
@@ -10,9 +10,9 @@
 pub mod fields;
 pub mod goal;
 pub mod matching;
+pub mod materialize;
 pub mod plan;
 pub mod route;
 pub mod search;
-pub mod sequence;
 pub mod stack;
 pub mod strategy;

@@ -11,7 +11,6 @@ use itertools::Itertools;
 
 use super::bits::{Application, Bit};
 use super::conversion::Conversion;
-use crate::error::Result;
 
 /// For each place in the order, the number of the caller's array. Inputs come first, in both.
 pub struct ArrayOrder(pub Vec<usize>);
@@ -57,7 +56,7 @@ impl ArrayOrder {
     }
 
     /// `conversion`, with its arrays in this order.
-    pub fn applied(&self, conversion: &Conversion) -> Result<Conversion> {
+    pub fn applied(&self, conversion: &Conversion) -> Conversion {
         let (inputs, outputs) = self.0.split_at(conversion.input_sizes().len());
         let sizes = conversion.input_sizes();
         let bytes = positions(inputs, sizes);
@@ -79,16 +78,18 @@ impl ArrayOrder {
             (outputs.iter().map(record).collect(), applications.collect()),
             conversion.vector_bytes,
         )
+        .expect("it has the same block")
     }
 
     pub fn is_the_callers(&self) -> bool {
         self.0.is_sorted()
     }
 
-    /// The caller's number for each input vector of a block in this order, and for each output vector.
-    pub fn vectors(&self, conversion: &Conversion) -> [Vec<usize>; 2] {
-        let mut inputs = positions(&self.0, &conversion.vectors());
-        let outputs = inputs.split_off(conversion.whole_bytes.inputs());
+    /// The caller's number for each input vector of a block in this order, and for each output vector. Each
+    /// array has its own of the `counts`, and so many of all are inputs.
+    pub fn vectors(&self, counts: &[usize], input_vectors: usize) -> [Vec<usize>; 2] {
+        let mut inputs = positions(&self.0, counts);
+        let outputs = inputs.split_off(input_vectors);
         let outputs = outputs.into_iter().map(|vector| vector - inputs.len()).collect();
         [inputs, outputs]
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use itertools::Itertools;
 
 use crate::error::{Result, invalid};
-use crate::shuffle::bits::{self, ANY_OCTETS, Application, Bit, Octet, Octets};
+use crate::shuffle::bits::{self, ANY_OCTETS, Application, Bit, Gates, Octet, Octets};
 use crate::shuffle::bytes::{Byte, MAX_LANES};
 use crate::shuffle::mask::{Lane, Layout, MAX_VECTORS, Mask};
 
@@ -146,6 +146,38 @@ impl Conversion {
             block((outputs.iter().map(Vec::as_slice), &[]), inputs, records, len)
         };
         Some([stage(&between, &self.input_sizes), stage(&outputs.collect_vec(), &sizes)])
+    }
+
+    /// `x -> x`, of one byte.
+    pub(crate) fn copy(vector_bytes: usize) -> Conversion {
+        let outputs = (vec![vec![Octet::of(0)]], Vec::new());
+        Conversion::new("x -> x".into(), Vec::new(), vec![1], outputs, vector_bytes)
+            .expect("its block is one vector")
+    }
+
+    /// Whether its one output is its one input.
+    pub(crate) fn is_a_copy(&self) -> bool {
+        self.input_sizes.len() == 1
+            && self.input_sizes == self.output_sizes
+            && self.octets.iter().enumerate().all(|(at, &octet)| octet == Octet::of(at))
+    }
+
+    /// The output records, end to end, given the input records likewise.
+    pub(crate) fn converted(&self, input: &[Octet], gates: &mut Gates) -> Vec<Octet> {
+        let held = bits::evaluated(&self.applications, |bit| input[bit / 8].0[bit % 8], gates);
+        self.octets.iter().map(|octet| octet.relocated(&held)).collect()
+    }
+
+    /// The same on numbers. A bit that does not matter is zero.
+    pub(crate) fn apply_to_record(&self, input: &[u8]) -> Vec<u8> {
+        let octets = self.converted(
+            &input.iter().copied().map(Octet::known).collect_vec(),
+            &mut Gates::default(),
+        );
+        let byte = |octet: Octet| {
+            octet.0.iter().positions(|&bit| bit == Bit::ONE).map(|place| 1u8 << place).sum()
+        };
+        octets.into_iter().map(byte).collect()
     }
 
     /// Of every array, inputs first.

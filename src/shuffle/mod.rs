@@ -4,5 +4,6 @@ pub mod array_order;
 pub mod bits;
 pub mod bytes;
 pub mod conversion;
+pub mod job;
 pub mod mask;
 pub mod pattern;

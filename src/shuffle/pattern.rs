@@ -1,9 +1,11 @@
 //! Patterns such as `h w -> w -h`, and the reference that says where each element comes from.
 
 use std::fmt;
+use std::sync::Arc;
 
 use itertools::{Itertools, izip};
 
+use super::conversion::Conversion;
 use crate::error::{Result, invalid, quoted};
 
 /// The numbers of the two sides.
@@ -18,6 +20,13 @@ pub struct Axis {
     /// The values of that argument which get code of their own.
     pub likely: Vec<usize>,
     pub is_reversed: bool,
+}
+
+impl Axis {
+    /// Of the sizes that the pattern gives it.
+    pub fn longest(&self) -> usize {
+        self.likely.iter().copied().chain(self.size).max().unwrap_or(1)
+    }
 }
 
 /// The numbers of its axes, outermost first.
@@ -38,9 +47,17 @@ pub struct Pattern {
     /// Those of the left side, in its order; then those that repeat.
     pub(crate) axes: Vec<Axis>,
     pub(crate) sides: [Vec<Dimension>; 2],
-    pub(crate) element_bytes: usize,
+    pub(crate) element: Element,
     pub(crate) vector_bytes: usize,
     pub(crate) is_padded: bool,
+}
+
+/// What a pattern moves.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Element {
+    Bytes(usize),
+    /// A record of each array.
+    Converted(Arc<Conversion>),
 }
 
 /// A dimension whose true length is an argument, and need not be a multiple of its fixed axes.
@@ -79,9 +96,55 @@ impl Pattern {
         Ok(padded)
     }
 
-    /// Bytes in an element.
+    /// The same, with records of `conversion` for elements. Each of its inputs is laid out as the
+    /// left side, and each output as the right. Padding reads as records of zeros.
+    ///
+    /// ```
+    /// use hvx_shuffle::{Conversion, Layout, Pattern};
+    ///
+    /// let split = Conversion::parse("u v -> u, v", Layout::new())?;
+    /// let mirror = Pattern::parse("w -> -w", Layout::new())?.converting(split)?;
+    /// assert_eq!(mirror.apply(&[1, 2, 3, 4, 5, 6], &[3])?, [5, 3, 1, 6, 4, 2]);
+    /// # Ok::<(), hvx_shuffle::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the two differ in vector length, or the fixed axes would pass their limit.
+    pub fn converting(self, conversion: Conversion) -> Result<Pattern> {
+        if conversion.vector_bytes != self.vector_bytes {
+            invalid!(
+                "the pattern is for vectors of {} bytes, and its conversion is not",
+                self.vector_bytes
+            );
+        }
+        let bytes = conversion
+            .input_sizes()
+            .iter()
+            .sum::<usize>()
+            .max(conversion.output_sizes().iter().sum());
+        if product(self.axes.iter().map(Axis::longest).chain([bytes])) > Pattern::MOST_BYTES {
+            invalid!("with records of {bytes} bytes, the tensor is past the limit of 1 GiB");
+        }
+        Ok(Pattern { element: Element::Converted(Arc::new(conversion)), ..self })
+    }
+
+    /// The conversion that it [performs](Self::converting) on each element.
+    pub fn conversion(&self) -> Option<&Conversion> {
+        if let Element::Converted(conversion) = &self.element { Some(conversion) } else { None }
+    }
+
+    /// Bytes in an element; with a conversion, in the records of its inputs together.
     pub fn element_bytes(&self) -> usize {
-        self.element_bytes
+        self.record_bytes(INPUT).iter().sum()
+    }
+
+    /// Of each array on one side.
+    pub(crate) fn record_bytes(&self, side: usize) -> &[usize] {
+        match &self.element {
+            Element::Bytes(bytes) => std::slice::from_ref(bytes),
+            Element::Converted(conversion) if side == INPUT => conversion.input_sizes(),
+            Element::Converted(conversion) => conversion.output_sizes(),
+        }
     }
 
     /// Whether it is [padded](Self::padded).
@@ -95,6 +158,7 @@ impl Pattern {
     }
 
     /// The reference: the dense output for a dense `input`, given the [arguments](Self::arguments).
+    /// Several arrays lie end to end.
     ///
     /// # Errors
     /// If there are too few or too many arguments, or `input` has another length than they give.
@@ -114,9 +178,28 @@ impl Pattern {
         if to == 0 {
             return Ok(Vec::new());
         }
-        let tensors = [INPUT, OUTPUT].map(|side| shape.tensor(side, |_, dense| dense as isize));
-        let byte = |at| shape.source(&tensors, at as isize).flatten();
-        Ok((0..to).map(|at| byte(at).map_or(0, |at| input[at as usize])).collect())
+        let starts = self.record_bytes(INPUT).iter().scan(0, |start, size| {
+            Some(std::mem::replace(start, *start + size * shape.elements(INPUT)))
+        });
+        let arrays = izip!(starts, self.record_bytes(INPUT)).collect_vec();
+        let mut outputs = vec![Vec::new(); self.record_bytes(OUTPUT).len()];
+        for element in 0..shape.elements(OUTPUT) {
+            let mut record = match shape.source(element) {
+                Some(at) => arrays
+                    .iter()
+                    .flat_map(|&(start, &size)| &input[start + at * size..][..size])
+                    .copied()
+                    .collect(),
+                None => vec![0; self.element_bytes()],
+            };
+            if let Some(conversion) = self.conversion() {
+                record = conversion.apply_to_record(&record);
+            }
+            let mut bytes = record.into_iter();
+            izip!(&mut outputs, self.record_bytes(OUTPUT))
+                .for_each(|(output, &size)| output.extend(bytes.by_ref().take(size)));
+        }
+        Ok(outputs.concat())
     }
 
     pub(crate) fn argument_axes(&self) -> impl Iterator<Item = usize> {
@@ -170,15 +253,7 @@ pub struct Shape<'a> {
     pattern: &'a Pattern,
     sizes: Vec<usize>,
     /// Of each dimension.
-    pub lengths: [Vec<usize>; 2],
-}
-
-/// The stride of each dimension, in bytes. Each spans all of the next.
-#[derive(Clone, Debug)]
-pub struct Tensor {
-    pub strides: Vec<isize>,
-    /// From element 0, to the lowest byte and to just past the highest.
-    pub span: std::ops::Range<isize>,
+    lengths: [Vec<usize>; 2],
 }
 
 impl<'a> Shape<'a> {
@@ -195,67 +270,36 @@ impl<'a> Shape<'a> {
         Shape { pattern, sizes, lengths }
     }
 
-    /// Without gaps.
+    fn elements(&self, side: usize) -> usize {
+        product(self.lengths[side].iter().copied())
+    }
+
+    /// Of all the arrays of a side, without gaps.
     pub fn bytes(&self, side: usize) -> usize {
-        product(self.lengths[side].iter().copied().chain([self.pattern.element_bytes]))
+        self.elements(side).saturating_mul(self.pattern.record_bytes(side).iter().sum())
     }
 
-    /// `stride` is given each dimension but the last, and the least stride that it could have.
-    pub fn tensor(&self, side: usize, stride: impl Fn(usize, usize) -> isize) -> Tensor {
-        let (lengths, element) = (&self.lengths[side], self.pattern.element_bytes);
-        let mut tensor = Tensor { strides: Vec::new(), span: 0..element as isize };
-        let mut least = element;
-        for (dimension, &length) in lengths.iter().enumerate().rev() {
-            let is_last = dimension + 1 == lengths.len();
-            let stride = if is_last { element as isize } else { stride(dimension, least) };
-            let reach = stride * (length.max(1) - 1) as isize;
-            tensor.span = tensor.span.start + reach.min(0)..tensor.span.end + reach.max(0);
-            tensor.strides.insert(0, stride);
-            least = stride.unsigned_abs() * length.max(1);
-        }
-        tensor
-    }
-
-    /// Tells `visit` the place in each dimension of the byte at `offset`, and returns its place in
-    /// its element; or `None`, if that byte is no part of the tensor.
-    pub fn locate(
-        &self,
-        (side, tensor): (usize, &Tensor),
-        offset: isize,
-        mut visit: impl FnMut(&Dimension, usize),
-    ) -> Option<usize> {
-        let mut rest = u32::try_from(offset - tensor.span.start).ok()?;
-        for (axes, &length, &stride) in
-            izip!(&self.pattern.sides[side], &self.lengths[side], &tensor.strides)
-        {
-            let step = stride.unsigned_abs() as u32;
-            let place = Some((rest / step) as usize).filter(|&place| place < length)?;
-            rest %= step;
-            visit(axes, if stride < 0 { length - 1 - place } else { place });
-        }
-        Some(rest as usize)
-    }
-
-    /// The offset in the input of the output's byte at `offset`: `Some(None)` for padding, which is
-    /// zero, and `None` if that byte is no part of the output.
-    pub fn source(&self, tensors: &[Tensor; 2], offset: isize) -> Option<Option<isize>> {
+    /// The number of the input's element that becomes this one of the output's; `None` for padding.
+    fn source(&self, mut element: usize) -> Option<usize> {
         let mut indices = [0; 2 * MOST_AXES];
-        let byte = self.locate((OUTPUT, &tensors[OUTPUT]), offset, |axes, mut place| {
-            for (depth, &axis) in axes.iter().enumerate().rev() {
-                let size = self.sizes[axis];
-                let index = if depth == 0 { place } else { place % size };
-                place = if depth == 0 { 0 } else { place / size };
-                let is_reversed = self.pattern.axes[axis].is_reversed;
-                indices[axis] = if is_reversed { size - 1 - index } else { index };
+        for (axes, &length) in izip!(&self.pattern.sides[OUTPUT], &self.lengths[OUTPUT]).rev() {
+            let mut place = element % length;
+            element /= length;
+            for &axis in axes.iter().rev() {
+                let (size, index) = (self.sizes[axis], place % self.sizes[axis]);
+                indices[axis] =
+                    if self.pattern.axes[axis].is_reversed { size - 1 - index } else { index };
+                place /= size;
             }
-        })?;
-        let mut dimensions =
-            izip!(&self.pattern.sides[INPUT], &self.lengths[INPUT], &tensors[INPUT].strides);
-        Some(dimensions.try_fold(byte as isize, |offset, (axes, &length, stride)| {
-            let place =
-                axes.iter().fold(0, |place, &axis| place * self.sizes[axis] + indices[axis]);
-            (place < length).then(|| offset + place as isize * stride)
-        }))
+        }
+        izip!(&self.pattern.sides[INPUT], &self.lengths[INPUT]).try_fold(
+            0,
+            |element, (axes, &length)| {
+                let place =
+                    axes.iter().fold(0, |place, &axis| place * self.sizes[axis] + indices[axis]);
+                (place < length).then_some(element * length + place)
+            },
+        )
     }
 }
 

@@ -22,7 +22,7 @@ pub unsafe extern "C" fn hvx_shuffle_rearrange(
     unsafe {
         new_handle(error, || {
             let settings = settings(options);
-            let (_, pattern) = settings.read_pattern(text(pattern, "pattern")?)?;
+            let pattern = settings.read_pattern(text(pattern, "pattern")?)?.pattern;
             Ok(HvxShuffleRearrangement(rearrange(&pattern, &settings.options)?))
         })
     }

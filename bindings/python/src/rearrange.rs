@@ -16,7 +16,9 @@ pub fn rearrange(
     options: Option<&Bound<PyDict>>,
 ) -> PyResult<Rearrangement> {
     let settings = arguments::settings(options)?;
-    let solve = || hvx_shuffle::rearrange(&settings.read_pattern(pattern)?.1, &settings.options);
+    let read = settings.read_pattern(pattern).map_err(raised)?;
+    arguments::warn(py, read.warnings)?;
+    let solve = || hvx_shuffle::rearrange(&read.pattern, &settings.options);
     py.detach(solve).map(Rearrangement).map_err(raised)
 }
 

@@ -113,7 +113,11 @@ pub enum Command {
         #[arg(long)]
         tensor: bool,
         #[command(flatten)]
+        inside: Inside,
+        #[command(flatten)]
         padding: Padding,
+        #[command(flatten)]
+        memory: Memory,
     },
     /// Prints the mask that a chain of instructions performs
     Decode {
@@ -147,6 +151,16 @@ pub struct Rewriting {
     /// Leave loops alone, and replace only shuffles
     #[arg(long)]
     no_lift: bool,
+}
+
+#[derive(Args)]
+pub struct Inside {
+    /// Show the statements of the stream's or the tensor's function, before registers
+    #[arg(long)]
+    pub func: bool,
+    /// Show the packets of each of its innermost loops, and the unit that limits them
+    #[arg(long)]
+    pub schedule: bool,
 }
 
 #[derive(Args)]
@@ -194,7 +208,7 @@ fn words_of<T>(choices: &'static [(&'static str, T)]) -> PossibleValuesParser {
 
 #[derive(Args)]
 pub struct Flags {
-    /// Element size: 1, 2, 4 or 8, or a type such as u8, i16 or f32 [default: 1]
+    /// Element size: 1, 2, 4 or 8, or a type such as u8, i16 or f32; for a tensor, any bytes or a conversion too [default: 1]
     #[arg(long, global = true, value_name = "SIZE", value_parser = setting("elem"))]
     elem: Option<String>,
     /// Input vectors, 1 to 256 [default: as many as the mask reaches]
@@ -296,7 +310,11 @@ impl Cli {
             given.push(("pad", padding.pad.then_some("true")));
         }
         match &self.command {
-            Some(Command::Stream { memory, .. } | Command::Rearrange { memory, .. }) => {
+            Some(
+                Command::Stream { memory, .. }
+                | Command::Rearrange { memory, .. }
+                | Command::Explain { memory, .. },
+            ) => {
                 given.extend([
                     ("aligned", memory.aligned.as_deref()),
                     ("prefetch", memory.prefetch.as_deref()),

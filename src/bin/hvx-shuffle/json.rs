@@ -102,7 +102,7 @@ pub fn rearrangement(name: &str, function: &Rearrangement, flags: &Flags) -> Val
         "format": FORMAT,
         "name": name,
         "hvx": flags.settings.vector_bytes.unwrap_or(128),
-        "elem": pattern.element_bytes(),
+        "elem": pattern.conversion().map_or(json!(pattern.element_bytes()), |own| own.to_string().into()),
         "pattern": pattern.to_string(),
         "pad": pattern.is_padded(),
         "strided": flags.strided,

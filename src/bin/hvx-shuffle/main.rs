@@ -65,8 +65,8 @@ fn run(Cli { command, mask, header, flags }: &Cli) -> Outcome<ExitCode> {
         Some(Command::Cc { verbose, report, command, .. }) => {
             return cc::run(command, cc::Report::new(*verbose, report.as_deref())?, flags);
         }
-        Some(Command::Explain { mask, svg, .. }) => {
-            explain::run(mask, svg.as_deref(), flags, output)
+        Some(Command::Explain { mask, svg, inside, .. }) => {
+            explain::run(mask, svg.as_deref(), inside, flags, output)
         }
         Some(Command::Decode { steps }) => decode::run(steps, flags, output),
         Some(Command::List) => output.write_styled(&list::text()),

@@ -1,11 +1,12 @@
 //! `rearrange`: a function that rearranges a whole tensor.
 
+use hvx_shuffle::internals::NamedPattern;
 use hvx_shuffle::{Module, Pattern, rearrange};
 
 use crate::args::{Emit, Flags, Header, MaskSource};
 use crate::output::Output;
 use crate::solve::Source;
-use crate::{Outcome, json, progress, text};
+use crate::{Outcome, json, progress, text, warn};
 
 pub fn run(source: &MaskSource, header: &Header, flags: &Flags, output: &Output) -> Outcome {
     let header = output.beside(header.header.as_deref(), source.file.as_deref())?;
@@ -27,7 +28,8 @@ pub fn run(source: &MaskSource, header: &Header, flags: &Flags, output: &Output)
 
 /// The function's name, and the pattern.
 pub fn read_pattern(source: &Source, flags: &Flags) -> Outcome<(String, Pattern)> {
-    let (name, pattern) =
+    let NamedPattern { name, pattern, warnings } =
         flags.settings.read_pattern(&source.text).map_err(|error| source.located(error))?;
+    warn("--elem: ", &warnings);
     Ok((flags.name.clone().or(name).unwrap_or("rearrange".into()), pattern))
 }

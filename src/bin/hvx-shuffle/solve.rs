@@ -24,6 +24,7 @@ pub struct Source<'a> {
 }
 
 pub fn read_mask(source: &Source, flags: &Flags) -> Outcome<Given> {
+    flags.settings.refuse_an_element()?;
     let (text, place) = (&source.text, source.place());
     let (name, shuffle) = if let Some(name) = catalogue::name_in(text) {
         catalogue::shuffle(name, flags.settings.layout)?
@@ -124,6 +125,7 @@ fn header_of_kernels(
 pub fn batch(path: &Path, header: &Header, flags: &Flags, output: &Output) -> Outcome {
     let header = header_of_kernels(header, Some(path), flags, output)?;
     output.must_spare(path)?;
+    flags.settings.refuse_an_element()?;
     let place = format!("{}: ", files::shown(path));
     let requests = batch::read(&files::read_text(path, files::BATCH_LIMIT_MIB)?, flags)
         .map_err(|error| format!("{place}{error}"))?;

@@ -208,6 +208,11 @@ pub fn numbers(text: &str) -> Result<Vec<i64>> {
         .map_err(|Problem { at, message }| Error::at(text, at, message))
 }
 
+#[cfg(feature = "internals")]
+pub fn has_an_arrow(text: &str) -> bool {
+    scan::scan(text, &mut Slips::default()).tokens.iter().any(token::Token::is_arrow)
+}
+
 /// How many pairs of braces have no others within them.
 pub fn inner_braces(text: &str) -> usize {
     let tokens = scan::scan(text, &mut Slips::default()).tokens;

@@ -5,20 +5,23 @@ use itertools::Itertools;
 use super::einops::{self, Brackets, Einops, REVERSALS};
 use super::token::Token;
 use super::{Problem, Reading, Slips, checked, refuse, scan};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, invalid};
 use crate::shuffle::mask::Layout;
-use crate::shuffle::pattern::{Axis, INPUT, MOST_AXES, OUTPUT, Pattern, product};
+use crate::shuffle::pattern::{Axis, Element, INPUT, MOST_AXES, OUTPUT, Pattern, product};
 
 /// Each choice of likely sizes, or of none, is a function of its own.
 const MOST_CASES: usize = 16;
 
 impl Pattern {
-    /// Reads a pattern. Of `layout`, the element size and the vector length apply.
+    /// Reads a pattern. Of `layout`, the vector length applies, and the element size, which may be any.
     ///
     /// # Errors
     /// [`Error::Syntax`], which names the axis, for text that cannot be read or is past a limit.
     pub fn parse(text: &str, layout: Layout) -> Result<Pattern> {
-        layout.validate()?;
+        if layout.element_bytes == Some(0) {
+            invalid!("an element has at least one byte");
+        }
+        layout.element_bytes(1).validate()?;
         let text = checked(text)?;
         let tokens = scan::scan(text, &mut Slips::default()).finish();
         tokens
@@ -72,7 +75,7 @@ fn read(tokens: &[Token], layout: Layout) -> Reading<Pattern> {
     Ok(Pattern {
         sides: einops.sides,
         axes: einops.axes,
-        element_bytes: layout.element_bytes.unwrap_or(1),
+        element: Element::Bytes(layout.element_bytes.unwrap_or(1)),
         vector_bytes: layout.vector_bytes,
         is_padded: false,
     })
@@ -107,8 +110,8 @@ fn check_limits(einops: &Einops, element_bytes: usize) -> Reading<()> {
     }
     let (mut cases, mut bytes) = (1, element_bytes);
     for (axis, token) in einops.axes.iter().zip(&einops.mentions) {
-        let longest = axis.likely.iter().copied().chain(axis.size).max().unwrap_or(1);
-        (cases, bytes) = (cases * (axis.likely.len() + 1), product([bytes, longest].into_iter()));
+        (cases, bytes) =
+            (cases * (axis.likely.len() + 1), product([bytes, axis.longest()].into_iter()));
         if cases > MOST_CASES {
             refuse!(
                 token.at,

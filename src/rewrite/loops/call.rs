@@ -17,9 +17,9 @@ use super::graph::Graph;
 use super::memory::{Array, PAGE_BYTES};
 use super::sum::{Sum, Term};
 use super::worth::{Counts, VectorLoop};
-use crate::backend::emit::put;
 use crate::readers::ir::scalar_bits;
 use crate::rewrite::edits::Edit;
+use crate::text::put;
 
 /// How the label of the last block ends.
 pub const REST: &str = ".rest";

@@ -8,11 +8,11 @@ use indexmap::map::Entry;
 use super::memory::Record;
 use super::notation;
 use crate::api::{Stream, stream};
-use crate::backend::emit::Linkage;
+use crate::emit::Linkage;
 use crate::error::{Error, Result};
 use crate::machine::Arch;
+use crate::options::Options;
 use crate::rewrite::scan::Outline;
-use crate::selector::search::Options;
 use crate::shuffle::conversion::Conversion;
 use crate::shuffle::mask::Layout;
 

@@ -11,8 +11,8 @@ use super::pressure::{Pressure, is_aligned};
 use crate::api::{Program, select_all};
 use crate::error::{Error, Result};
 use crate::machine::{Class, Machine, Type};
+use crate::options::Options;
 use crate::rewrite::report::Reason;
-use crate::selector::search::Options;
 use crate::shuffle::mask::{Lane, Mask};
 
 /// The predicates that a loop holds from one pass to the next.

@@ -16,11 +16,11 @@ use super::edits::{self, Edit, first_free_number, whole_line};
 use super::report::{FunctionReport, Reason, Rewritten};
 use super::scan::{self, Function};
 use super::target;
-use crate::backend::emit::llvm::{Declarations, UNDEFINED};
+use crate::emit::llvm::{Declarations, UNDEFINED};
 use crate::error::Result;
 use crate::machine::{Arch, Convention};
+use crate::options::Options;
 use crate::readers::ir;
-use crate::selector::search::Options;
 use chains::Fate;
 
 pub fn replace(module: &str, vector_bytes: Option<usize>, options: &Options) -> Result<Rewritten> {

@@ -8,10 +8,10 @@ use super::body::Body;
 use super::chains::Group;
 use super::trace::{Source, Tracing};
 use crate::api::Program;
-use crate::backend::emit::llvm::{self, Declarations, UNDEFINED};
-use crate::backend::emit::put;
+use crate::emit::llvm::{self, Declarations, UNDEFINED};
 use crate::readers::ir::VectorType;
 use crate::shuffle::mask::Lane;
+use crate::text::put;
 
 struct Writer<'a> {
     /// The `!dbg` that each new instruction carries.

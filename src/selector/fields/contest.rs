@@ -10,11 +10,12 @@ use super::arithmetic::Arithmetic;
 use super::lowered::Lowered;
 use super::lowering::{Choice, Lowering};
 use super::widening;
+use crate::effort::Effort;
 use crate::machine::Machine;
+use crate::options::Options;
 use crate::selector::plan::{Plan, Traffic};
-use crate::selector::search::{Candidate, Options, Shuffler};
+use crate::selector::search::{Candidate, Shuffler};
 use crate::selector::stack::{Graph, OpRef, ResultStack};
-use crate::selector::strategy::Effort;
 use crate::shuffle::bits::{Octets, as_bytes};
 
 pub struct Contest {

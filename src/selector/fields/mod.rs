@@ -9,6 +9,7 @@
 //! Offsets, inversions and tables are `functions`, which stand between two such moves.
 
 mod arithmetic;
+mod between;
 mod contest;
 mod functions;
 mod lowered;
@@ -16,13 +17,15 @@ mod lowering;
 mod stages;
 mod widening;
 
+use crate::effort::Effort;
 use crate::machine::Machine;
 use crate::machine::cost::Objective;
+use crate::options::Options;
 use crate::selector::goal::Numbering;
-use crate::selector::search::{Options, Planner, Plans, Strategies};
-use crate::selector::strategy::Effort;
+use crate::selector::search::{Planner, Plans, Strategies};
 use crate::shuffle::bits::{Bit, Octet, Octets, VECTOR_BITS, as_bytes, bit};
 use crate::shuffle::conversion::{Block, Conversion};
+pub use between::{Between, Shuffles};
 use contest::Contest;
 pub use stages::Stages;
 

@@ -12,12 +12,13 @@ use itertools::{Itertools, iproduct};
 
 use super::contest::Contest;
 use super::functions::leaders;
+use crate::effort::Effort;
 use crate::machine::Machine;
+use crate::options::Options;
 use crate::selector::goal::Numbering;
 use crate::selector::plan::Plan;
-use crate::selector::search::{Candidate, LOOP_OBJECTIVES, Options, Planner, Plans};
+use crate::selector::search::{Candidate, LOOP_OBJECTIVES, Planner, Plans};
 use crate::selector::stack::{OpRef, ResultStack};
-use crate::selector::strategy::Effort;
 use crate::shuffle::bytes::Byte;
 use crate::shuffle::conversion::{Block, Conversion};
 
@@ -32,20 +33,20 @@ const LONG_RUN: usize = 4;
 type Staging = Vec<Vec<usize>>;
 
 /// The plans of another planner, and staged ones if those are slow.
-pub struct Stages<'a> {
+pub struct Stages {
     whole: Box<dyn Planner>,
-    conversion: &'a Conversion,
+    conversion: Arc<Conversion>,
     contest: Contest,
     /// Of the plans so far.
     least_cycles: u32,
 }
 
-impl<'a> Stages<'a> {
-    pub fn new(conversion: &'a Conversion, options: &Options, machine: Machine) -> Self {
+impl Stages {
+    pub fn new(conversion: Arc<Conversion>, options: &Options, machine: Machine) -> Self {
         Stages {
-            whole: super::planner(conversion, &LOOP_OBJECTIVES, options, machine),
-            conversion,
+            whole: super::planner(&conversion, &LOOP_OBJECTIVES, options, machine),
             contest: Contest::new(conversion.sizes().collect(), options, machine),
+            conversion,
             least_cycles: u32::MAX,
         }
     }
@@ -74,7 +75,7 @@ impl<'a> Stages<'a> {
     }
 }
 
-impl Planner for Stages<'_> {
+impl Planner for Stages {
     fn numbering(&self) -> Numbering {
         self.whole.numbering()
     }
@@ -84,7 +85,7 @@ impl Planner for Stages<'_> {
     }
 
     fn plans(&mut self, effort: Effort) -> Plans {
-        let (mut plans, conversion) = (self.whole.plans(effort), self.conversion);
+        let (mut plans, conversion) = (self.whole.plans(effort), &self.conversion.clone());
         let sides = [conversion.whole_bytes.inputs(), conversion.whole_bytes.outputs()];
         let (floor, accesses) = (sides[0].max(sides[1]), (sides[0] + sides[1]) as u32);
         let cycles = |one: &Candidate| one.plan.units.cycles(one.plan.estimate.ops + accesses);

@@ -3,9 +3,10 @@
 use arrayvec::ArrayVec;
 
 use super::Match;
+use crate::effort::Fuel;
 use crate::machine::{Op, OpSet};
 use crate::selector::route::delta::{self, Direction, Origins};
-use crate::selector::route::{self, Demand, Fuel, benes, negotiate};
+use crate::selector::route::{self, Demand, benes, negotiate};
 use crate::selector::stack::{OpRef, ResultStack};
 use crate::shuffle::bytes::{self, Byte, Table, Vector};
 

@@ -13,7 +13,8 @@
 //! Each half is then the same problem on half the lanes.
 
 use super::delta::Direction;
-use super::{Demand, Fuel, seeded};
+use super::{Demand, seeded};
+use crate::effort::Fuel;
 use crate::shuffle::bytes::MAX_LANES;
 
 const NOBODY: u32 = u32::MAX;

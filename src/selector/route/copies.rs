@@ -11,7 +11,8 @@
 //! ```
 
 use super::delta::Direction;
-use super::{Fuel, seeded};
+use super::seeded;
+use crate::effort::Fuel;
 
 /// A lane of the source, and how many copies of it this lane is to give rise to.
 #[derive(Clone, Copy, Default)]

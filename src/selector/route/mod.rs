@@ -5,7 +5,6 @@ pub mod benes;
 pub mod copies;
 pub mod crossbar;
 pub mod delta;
-mod fuel;
 pub mod layers;
 pub mod negotiate;
 #[cfg(test)]
@@ -14,7 +13,6 @@ mod tests;
 use std::hash::{BuildHasher, Hash};
 
 use crate::shuffle::bytes::{self, MAX_LANES, Vector};
-pub use fuel::Fuel;
 
 /// An element that must travel. Each end is `vector * MAX_LANES + element`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

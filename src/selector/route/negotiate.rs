@@ -11,7 +11,8 @@
 use itertools::Itertools;
 
 use super::delta::Direction;
-use super::{Demand, Fuel, seeded};
+use super::{Demand, seeded};
+use crate::effort::Fuel;
 use crate::shuffle::bytes::{LaneSet, MAX_LANES};
 
 type Row = [i16; MAX_LANES];

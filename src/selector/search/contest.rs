@@ -6,12 +6,13 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::memo::Memo;
+use crate::effort::Effort;
 use crate::machine::cost::{Cost, Objective};
 use crate::selector::goal::Goal;
 use crate::selector::plan::Plan;
 use crate::selector::stack::OpRef;
 use crate::selector::strategy::{
-    self, Answer, Attempt, Bar, Effort, ROUNDS, Report, Request, Round, Solver, Stop, Strategy,
+    self, Answer, Attempt, Bar, ROUNDS, Report, Request, Round, Solver, Stop, Strategy,
 };
 
 #[derive(Clone)]

@@ -3,11 +3,15 @@
 
 use super::contest::{Aim, Candidate, Contest};
 use super::memo::Memo;
+use crate::effort::Effort;
 use crate::machine::Machine;
 use crate::machine::cost::Objective;
 use crate::selector::goal::{Goal, Numbering};
-use crate::selector::strategy::{Context, Effort, Interned, Report, Request, Solver};
+use crate::selector::strategy::{Context, Interned, Report, Request, Solver};
 use crate::shuffle::bytes::Vector;
+
+/// The objectives whose plans make good loops.
+pub const LOOP_OBJECTIVES: [Objective; 2] = [Objective::Loop, Objective::Throughput];
 
 /// Plans, with the objective under which they were found.
 pub type Plans = Vec<(Objective, Vec<Candidate>)>;

@@ -11,8 +11,9 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::contest::Contest;
+use crate::effort::Effort;
 use crate::selector::goal::{Canonical, Goal};
-use crate::selector::strategy::{Answer, Context, Effort, GoalId, Interned, Request, Solver};
+use crate::selector::strategy::{Answer, Context, GoalId, Interned, Request, Solver};
 use crate::shuffle::bytes::Vector;
 
 /// Depths from this one on are searched alike.

@@ -2,12 +2,13 @@
 
 use itertools::Itertools;
 
-use super::Options;
 use super::memo::Memo;
+use crate::effort::Effort;
 use crate::machine::Machine;
+use crate::options::Options;
 use crate::selector::plan::Plan;
 use crate::selector::stack::{OpRef, ResultStack};
-use crate::selector::strategy::{Context, Effort, Interned, Request, Solver};
+use crate::selector::strategy::{Context, Interned, Request, Solver};
 use crate::shuffle::bytes::{Byte, Vector};
 use crate::shuffle::mask::MAX_VECTORS;
 

@@ -2,9 +2,9 @@
 
 use super::*;
 use crate::Options;
-use crate::backend::check::symbolic_inputs;
+use crate::check::symbolic_inputs;
 use crate::selector::goal::Numbering;
-use crate::selector::sequence::{Forms, Order, Sequence, materialize};
+use crate::selector::materialize::{Forms, Order, Sequence, materialize};
 use crate::shuffle::bytes::{self, Byte, LaneSet};
 
 pub const A: OpRef = OpRef::Input(0);

@@ -6,12 +6,13 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use super::{Budget, Effort, Request, Solver, Strategy};
+use super::{Budget, Request, Solver, Strategy};
+use crate::effort::Effort;
+use crate::effort::Fuel;
 use crate::machine::Machine;
 use crate::machine::cost::{Cost, Objective};
 use crate::selector::goal::Goal;
 use crate::selector::plan::Plan;
-use crate::selector::route::Fuel;
 use crate::selector::stack::OpRef;
 
 /// Why a strategy gives nothing, or nothing more.

@@ -1,26 +1,8 @@
 //! Every limit on the search, for each effort. Limits count steps, never time.
 
-/// How hard to search. Budgets count steps, never time, and more effort never gives a dearer result.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Effort {
-    /// The direct strategies, and no search for longer compositions.
-    Fast,
-    /// Adds searches of up to a few milliseconds.
-    #[default]
-    Default,
-    /// Adds searches of up to about a second.
-    Max,
-}
+use crate::effort::Effort;
 
 impl Effort {
-    pub(crate) const ALL: [Effort; 3] = [Effort::Fast, Effort::Default, Effort::Max];
-
-    /// Each effort starts from what the one below has found.
-    pub(crate) fn with_lesser(self) -> impl Iterator<Item = Effort> {
-        Effort::ALL.into_iter().filter(move |&effort| effort <= self)
-    }
-
     pub(crate) fn budget(self) -> &'static Budget {
         match self {
             Effort::Fast => &FAST,
@@ -91,10 +73,6 @@ pub struct Budget {
     /// Whether it tries funnels and pair shuffles that split the goal's elements.
     pub composes_within_elements: bool,
 
-    /// For a stream: schedules that are tried at each interval.
-    pub schedules: u32,
-    /// For each alignment of a stream: moves of annealing, among all its finalists.
-    pub annealing_moves: u32,
     /// Lowerings of bit fields that are varied and searched in full, for ops and for cycles each.
     pub leading_lowerings: usize,
     /// After the first, lowerings are searched only while their shuffles have so many links in all.
@@ -126,8 +104,6 @@ const FAST: Budget = Budget {
     composition_shards: 1,
     composes_for_a_cycle: false,
     composes_within_elements: false,
-    schedules: 5,
-    annealing_moves: 30_000,
     leading_lowerings: 1,
     links_of_lowerings: 400,
 };
@@ -143,8 +119,6 @@ const DEFAULT: Budget = Budget {
     three_pass_paths: 20_000,
     gatherings: 96,
     motions: 32,
-    schedules: 10,
-    annealing_moves: 250_000,
     leading_lowerings: 2,
     links_of_lowerings: 800,
     compositions: &[
@@ -190,8 +164,6 @@ const MAX: Budget = Budget {
     composition_shards: 16,
     composes_for_a_cycle: true,
     composes_within_elements: true,
-    schedules: 200,
-    annealing_moves: 4_000_000,
     leading_lowerings: 4,
     links_of_lowerings: 4000,
     ..DEFAULT

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Attempt, Context, Effort, OrStop, Outcome, Stop};
+use super::{Attempt, Context, OrStop, Outcome, Stop};
+use crate::effort::Effort;
 use crate::id::id;
 use crate::machine::cost::Cost;
 use crate::selector::goal::{Goal, Numbering};

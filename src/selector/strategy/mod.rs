@@ -17,7 +17,7 @@ mod shared;
 
 pub use attempt::{Attempt, Bar, Context, Outcome, Report, Stop};
 use attempt::{OrStop, applies};
-pub use budget::{Budget, Effort};
+pub use budget::Budget;
 pub use draft::{Answer, GoalId, Interned, Request, Solver};
 
 /// When a strategy runs. Each round starts with what the earlier ones found as its bound.

@@ -2,7 +2,7 @@
 
 mod fields;
 mod runs;
-mod tensor;
+mod whole;
 
 use std::fmt::Write;
 use std::path::Path;
@@ -12,19 +12,25 @@ use hvx_shuffle::internals::{Shuffle, Values, Verdict, picture, survey, title};
 use hvx_shuffle::{Objective, Program};
 use itertools::Itertools;
 
-use crate::args::{Flags, MaskSource};
+use crate::args::{Flags, Inside, MaskSource};
 use crate::output::Output;
 use crate::{Outcome, solve};
 
 const BOLD: Style = Style::new().bold();
 
-pub fn run(source: &MaskSource, svg: Option<&Path>, flags: &Flags, output: &Output) -> Outcome {
+pub fn run(
+    source: &MaskSource,
+    svg: Option<&Path>,
+    inside: &Inside,
+    flags: &Flags,
+    output: &Output,
+) -> Outcome {
     let svg = output.beside(svg, source.file.as_deref())?;
     let source = solve::Source::read(source, output)?;
-    if tensor::is_meant(&source, flags) {
+    if inside.func || inside.schedule || whole::is_a_tensor(&source, flags) {
         return match svg {
-            Some(_) => Err("--svg draws a mask, not a tensor".into()),
-            None => tensor::run(&source, flags, output),
+            Some(_) => Err("--svg draws a mask, not a whole function".into()),
+            None => whole::run(&source, inside, flags, output),
         };
     }
     let given = solve::read_mask(&source, flags)?;

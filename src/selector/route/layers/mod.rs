@@ -29,7 +29,7 @@ mod search;
 
 use arrayvec::ArrayVec;
 
-use super::Fuel;
+use crate::effort::Fuel;
 pub use layer::Layer;
 use search::LayerSearch;
 

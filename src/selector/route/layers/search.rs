@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 
 use super::layer::{EachBit, Layer, POOL};
 use super::{Bit, MAX_LAYERS, Routing};
-use crate::selector::route::Fuel;
+use crate::effort::Fuel;
 
 /// A count for each span of lane places, of which there are 28.
 type Spans = [i8; 32];

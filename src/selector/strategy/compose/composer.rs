@@ -2,9 +2,9 @@
 
 use arrayvec::ArrayVec;
 
+use crate::effort::Fuel;
 use crate::machine::{Machine, Op, OpSet};
 use crate::selector::matching::{self, Holder};
-use crate::selector::route::Fuel;
 use crate::selector::stack::{OpRef, ResultStack};
 use crate::shuffle::bytes::{self, Vector};
 

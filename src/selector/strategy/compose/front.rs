@@ -4,11 +4,12 @@
 use itertools::Itertools;
 
 use super::composer::{Allowance, Composer};
+use crate::effort::Fuel;
 use crate::machine::Op;
 use crate::selector::matching::Moves;
 use crate::selector::matching::gather::{self, Gathering};
 use crate::selector::matching::passes::{self, Routable};
-use crate::selector::route::{Fuel, delta};
+use crate::selector::route::delta;
 use crate::selector::stack::OpRef;
 use crate::shuffle::bytes::{self, Byte, LaneSet, Vector};
 

@@ -18,9 +18,10 @@ use itertools::Itertools;
 
 use super::budget::Composition;
 use super::{Attempt, Budget, Outcome, Stop, Strategy, applies};
+use crate::effort::Fuel;
 use crate::machine::cost::{Cost, Objective};
 use crate::selector::goal::Goal;
-use crate::selector::route::{self, Fuel};
+use crate::selector::route::{self};
 use crate::shuffle::bytes::Byte;
 use composer::{Allowance, Composer};
 

@@ -6,9 +6,10 @@
 //! a0 a3 b2 c1   (stride 3)   =   a pass over a0 c1 b2 a3, which is two vmuxes
 //! ```
 
+use crate::effort::Effort;
 use crate::selector::route::crossbar::Choices;
 use crate::selector::strategy::shared::lanewise;
-use crate::selector::strategy::{Attempt, Effort, Outcome, applies};
+use crate::selector::strategy::{Attempt, Outcome, applies};
 use crate::shuffle::bytes::{self, Byte, LaneSet, MAX_LANES, Vector};
 
 pub fn run(attempt: &Attempt) -> Outcome {

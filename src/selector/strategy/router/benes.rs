@@ -10,9 +10,10 @@
 
 use itertools::Itertools;
 
+use crate::effort::Fuel;
 use crate::selector::matching::passes;
 use crate::selector::route::delta::{self, Direction};
-use crate::selector::route::{self, Demand, Fuel, benes};
+use crate::selector::route::{self, Demand, benes};
 use crate::selector::stack::{OpRef, ResultStack};
 use crate::selector::strategy::shared::lanewise;
 use crate::selector::strategy::{Attempt, Budget, OrStop, Outcome, applies};

@@ -5,9 +5,10 @@
 //! a3 a0 a6 a1 a4 a7 a2 a5   =   vrdelta(vdelta(a))
 //! ```
 
+use crate::effort::Effort;
 use crate::selector::matching::passes::{self, Passes, Routable};
 use crate::selector::route::delta::Direction::{self, Down, Up};
-use crate::selector::strategy::{Attempt, Budget, Effort, OrStop, Outcome};
+use crate::selector::strategy::{Attempt, Budget, OrStop, Outcome};
 
 /// Short tries first, in each direction: their shares of the budget, in sixteenths.
 const TWO_PASS_TRIES: [(Direction, u32); 6] =

@@ -9,8 +9,9 @@
 
 use itertools::Itertools;
 
+use crate::effort::Fuel;
 use crate::selector::route::delta::Direction;
-use crate::selector::route::{self, Demand, Fuel, copies};
+use crate::selector::route::{self, Demand, copies};
 use crate::selector::strategy::{Attempt, Outcome, applies};
 use crate::shuffle::bytes::{ANY_VECTOR, Byte, MAX_LANES, Vector};
 

@@ -1,0 +1,138 @@
+//! Narrow rows are converted a column of tiles at a time. One pipelined loop then runs across many rows,
+//! where a loop for each row would hardly get going.
+
+use std::sync::Arc;
+
+use super::loops::Level;
+use super::patches::Patch;
+use super::row::Row;
+use super::{NEEDED_ACROSS_ROWS, Nest};
+use crate::codegen::func::{Builder, Expr, Repeat, Scheduling, Test, ValueId};
+use crate::planner::plan::{Body, Scope, Version};
+use crate::planner::tile::{NARROW_TILES, Strands};
+
+/// With more rows than this, a loop down a column has room to pay for its start.
+const FEW_ROWS: usize = 3;
+/// A longer tile gets no loops for columns, which would triple its code and gain less than a third.
+const LONGEST_COLUMN_CYCLES: u32 = 48;
+
+impl Nest<'_> {
+    pub(super) fn is_narrow_and_tall(
+        &self,
+        strands: &Strands,
+        version: &Version,
+        patch: &Patch,
+    ) -> Expr {
+        match patch
+            .rows()
+            .filter(|_| self.prefetch.is_none() && version.body.cycles <= LONGEST_COLUMN_CYCLES)
+        {
+            Some(rows) => patch
+                .innermost()
+                .count
+                .above(NARROW_TILES * strands.records)
+                .select(0, rows.count)
+                .above(FEW_ROWS),
+            None => false.into(),
+        }
+    }
+
+    /// For aligned outputs: the whole columns, and then the part that is left.
+    pub(super) fn down_columns(&self, builder: &mut Builder, row: Row, patch: &Patch) {
+        let [outer @ .., rows, records] = &patch.levels[..] else { unreachable!("it has rows") };
+        let (scope, rows) = (&row.version.scope, &Level { least: FEW_ROWS + 1, ..rows.clone() });
+        let (columns, left) = row.tiles_and_part(builder, records.count);
+        let down = |builder: &mut Builder,
+                    name,
+                    starts: &[ValueId],
+                    trip: &dyn Fn(&mut Builder, &[ValueId])| {
+            self.repeat(
+                builder,
+                scope,
+                rows.named(name),
+                rows,
+                starts,
+                &[],
+                |builder, starts, _| {
+                    trip(builder, starts);
+                    Default::default()
+                },
+            );
+        };
+        self.repeat_all(builder, scope, outer, &patch.starts, &|builder, starts| {
+            let has_columns =
+                if row.is_exact() && !row.has_a_tile() { columns.above(0) } else { true.into() };
+            let starts = builder.update_when(has_columns, starts, |builder, starts| {
+                builder.repeat(Repeat::new("columns", columns), starts, |builder, starts| {
+                    down(builder, "down a column", starts, &|builder, starts| {
+                        row.tile(builder, starts)
+                    });
+                    let tile = builder.value(row.strands.records);
+                    patch.with_width(starts, tile).after(builder, tile).starts
+                })
+            });
+            builder.when(row.has_a_part(left), |builder| {
+                down(builder, "down the last column", &starts, &|builder, starts| {
+                    drop(row.part(builder, starts, left))
+                });
+            });
+            Vec::new()
+        });
+    }
+
+    /// For outputs that are not aligned, each column is one of cut tiles. It returns `patch`, or nothing of it.
+    pub(super) fn after_narrow_columns(
+        &self,
+        builder: &mut Builder,
+        strands: &Strands,
+        patch: &Patch,
+    ) -> Patch {
+        let last = self.variant.versions.last().expect("a version");
+        let width = patch.innermost().count;
+        let outputs: Vec<usize> = self.tile.side(false).collect();
+        let can = !last.scope.aligned.outputs
+            && NEEDED_ACROSS_ROWS.iter().all(|&op| self.machine.has(op));
+        let gains = Expr::from(can)
+            & self.is_narrow_and_tall(strands, last, patch)
+            & self.misalignment(builder, patch, &outputs).above(0);
+        let may_be_short = self.job.axes[strands.axis].size.factor as usize <= strands.records
+            || self.prefetch.is_some();
+        let test: Test = match strands.are_free || !may_be_short {
+            true => self.shortcut("narrow", 0, gains),
+            false => (!(!gains & width.above(strands.records))).into(),
+        };
+        let left = builder.update_when(test, &[width], |builder, _| {
+            let sequence = Arc::new(last.body.sequence.renumbered(&strands.numbers));
+            let body = Body { sequence, scheduling: Scheduling::Search, ..last.body.clone() };
+            let scope = Scope { cut: vec![strands.axis], ..last.scope.clone() };
+            self.each_cut_column(builder, strands, &Version { scope, body }, patch);
+            vec![builder.value(0)]
+        });
+        patch.with_width(&patch.starts, left[0])
+    }
+
+    fn each_cut_column(
+        &self,
+        builder: &mut Builder,
+        strands: &Strands,
+        version: &Version,
+        patch: &Patch,
+    ) {
+        let columns = builder.value(Expr::from(patch.innermost().count).div_ceil(strands.records));
+        let nest =
+            Nest { prefetch: None, name: Some("down a cut column"), packings: Vec::new(), ..*self };
+        builder.repeat(
+            Repeat::new("columns", columns),
+            &patch.variables(),
+            |builder, variables| {
+                let rest = patch.with_variables(variables);
+                let mut column = rest.clone();
+                let left = column.levels.pop().expect("a loop").count;
+                column.present[strands.axis] = builder.value(left.at_most(strands.records));
+                nest.across_rows(builder, version, &column);
+                let tile = builder.value(strands.records);
+                rest.after(builder, tile).variables()
+            },
+        );
+    }
+}

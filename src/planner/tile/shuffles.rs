@@ -1,0 +1,139 @@
+//! What a tile asks of the selector.
+
+use itertools::Itertools;
+
+use super::{Face, Strands, Tile};
+use crate::machine::{Machine, Symbol};
+use crate::options::Options;
+use crate::selector::fields::{Between, Shuffles, Stages};
+use crate::selector::search::{LOOP_OBJECTIVES, Planner, Strategies};
+use crate::shuffle::bits::Gates;
+use crate::shuffle::bytes::{ANY_VECTOR, Byte, Vector};
+
+/// The wanted vectors of a shuffle, whose bytes are counted from the first of the first.
+struct Wants {
+    vectors: Vec<Vector>,
+    len: usize,
+}
+
+impl Wants {
+    fn new(vectors: usize, len: usize) -> Wants {
+        Wants { vectors: vec![ANY_VECTOR; vectors], len }
+    }
+
+    fn source(&self, byte: usize) -> Byte {
+        Byte::of(byte / self.len, byte % self.len)
+    }
+
+    fn set(&mut self, byte: usize, want: Byte) {
+        self.vectors[byte / self.len][byte % self.len] = want;
+    }
+}
+
+impl Tile {
+    pub fn planner(
+        &self,
+        strands: Option<&Strands>,
+        options: &Options,
+        machine: Machine,
+    ) -> Box<dyn Planner> {
+        let conversion = &self.job.conversion;
+        match strands.and_then(|strands| strands.conversion.clone()) {
+            Some(along) => Box::new(Stages::new(along, options, machine)),
+            None if conversion.block().is_some() => Box::new(Strategies::new(
+                &self.wants(),
+                &LOOP_OBJECTIVES,
+                machine,
+                options.parallel,
+            )),
+            None => {
+                let orders = [true, false].map(|is_input| self.round_blocks(is_input));
+                Box::new(Between::new(
+                    conversion,
+                    self.vectors(true),
+                    orders.into(),
+                    options,
+                    machine,
+                ))
+            }
+        }
+    }
+
+    /// The number of each byte of the records at `point` on a side, if its rows lie end to end with this `pitch`.
+    pub(super) fn bytes_of(
+        &self,
+        point: &[usize],
+        is_input: bool,
+        pitch: impl Fn(&Face) -> usize,
+    ) -> Vec<usize> {
+        let (mut bytes, mut start) = (Vec::new(), 0);
+        for array in self.side(is_input) {
+            let (face, (row, byte)) = (&self.faces[array], self.locate(array, point));
+            let first = start + row * pitch(face) + byte;
+            bytes.extend(first..first + self.job.arrays[array].record_bytes);
+            start += face.rows * pitch(face);
+        }
+        bytes
+    }
+
+    fn bytes_in_vectors(&self, point: &[usize], is_input: bool) -> Vec<usize> {
+        self.bytes_of(point, is_input, |face| face.row_vectors * self.job.vector_bytes())
+    }
+
+    /// For a conversion of whole bytes.
+    fn wants(&self) -> Vec<Vector> {
+        let mut wants = Wants::new(self.vectors(false), self.job.vector_bytes());
+        for point in self.points() {
+            let given = self
+                .bytes_in_vectors(&point, true)
+                .into_iter()
+                .map(|byte| wants.source(byte))
+                .collect_vec();
+            let converted = Byte::converted(&self.job.conversion, &given, &mut Gates::default());
+            self.bytes_in_vectors(&point, false)
+                .into_iter()
+                .zip(converted)
+                .for_each(|(byte, want)| wants.set(byte, want));
+        }
+        wants.vectors
+    }
+
+    /// The shuffles to and from the conversion's blocks, if those take the records in the order of a side.
+    fn round_blocks(&self, is_input: bool) -> Shuffles {
+        let (conversion, len) = (&self.job.conversion, self.job.vector_bytes());
+        let leader = self.side(is_input).next().expect("an array");
+        let records = conversion.block_records();
+        // The same records may be wanted at several points.
+        let places = self
+            .points()
+            .map(|point| self.locate(leader, &point))
+            .sorted_unstable()
+            .dedup()
+            .collect_vec();
+        let in_blocks = |record: usize, sizes: &[usize]| {
+            let mut start = record / records * records * sizes.iter().sum::<usize>();
+            let bytes = |&size: &usize| {
+                let first = start + record % records * size;
+                start += records * size;
+                first..first + size
+            };
+            sizes.iter().flat_map(bytes).collect_vec()
+        };
+        let mut before =
+            Wants::new(places.len().div_ceil(records) * conversion.whole_bytes.inputs(), len);
+        let mut after = Wants::new(self.vectors(false), len);
+        for point in self.points() {
+            let record = places.binary_search(&self.locate(leader, &point)).expect("it is listed");
+            let moves = in_blocks(record, conversion.input_sizes())
+                .into_iter()
+                .zip(self.bytes_in_vectors(&point, true));
+            moves.for_each(|(to, from)| before.set(to, before.source(from)));
+            let moves = self
+                .bytes_in_vectors(&point, false)
+                .into_iter()
+                .zip(in_blocks(record, conversion.output_sizes()));
+            moves.for_each(|(to, from)| after.set(to, after.source(from)));
+        }
+        Shuffles { before: before.vectors, after: after.vectors }
+    }
+}

@@ -122,6 +122,7 @@ pub struct Reference<'a, S> {
     job: &'a Job,
     records: &'a mut Records<S>,
     sizes: Vec<i64>,
+    loops: Vec<usize>,
     /// What a step of each axis adds to a record's number.
     weights: Vec<i64>,
     /// For each padded dimension: its length, and the stride of each axis.
@@ -153,6 +154,7 @@ impl<'a, S: Symbol> Reference<'a, S> {
         let mut reference = Reference {
             job,
             records,
+            loops: shared_loops(&sizes, &job.accessed().map(|own| strides(own.0)).collect_vec()),
             sizes,
             weights,
             paddings,
@@ -312,15 +314,31 @@ impl<'a, S: Symbol> Reference<'a, S> {
         records as u64 * self.job.conversion.output_sizes().iter().sum::<usize>() as u64
     }
 
-    /// The addresses of each output's lowest byte, of the far end of each axis from there, and of the far end of all.
+    /// The addresses of each output's lowest byte, of the far end of each loop from there, and of the far end of all.
     pub fn corners(&self) -> impl Iterator<Item = u32> {
         let outputs = self.arrays.iter().filter(|own| !self.job.arrays[own.number].is_input);
         outputs.flat_map(|own| {
-            let ends =
-                own.dimensions.iter().map(|one| own.bytes.start + one.step * (one.count - 1));
+            let reaches =
+                own.dimensions.iter().map(|one| (self.loops[one.axis], one.step * (one.count - 1)));
+            let ends = reaches
+                .into_grouping_map()
+                .sum()
+                .into_values()
+                .map(|reach| own.bytes.start + reach);
             ends.chain([own.bytes.start, own.bytes.end - 1])
         })
     }
+}
+
+/// For each axis, the outermost of the neighbours that may share its loop, since they go on from each other on every track.
+fn shared_loops(sizes: &[i64], strides: &[Vec<i64>]) -> Vec<usize> {
+    let mut loops = (0..sizes.len()).collect_vec();
+    for (outer, inner) in sizes.iter().positions(|&size| size > 1).tuple_windows() {
+        if strides.iter().all(|own| own[outer] == own[inner] * sizes[inner]) {
+            loops[inner] = loops[outer];
+        }
+    }
+    loops
 }
 
 impl<S: Symbol> Arrays<S> for Reference<'_, S> {

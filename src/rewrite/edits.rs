@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
-use crate::readers::ir::{Name, Token};
+use crate::readers::ir::{Module, Name, Token};
 
 /// Bytes of the module, and the text that takes their place.
 pub type Edit = (Range<usize>, String);
 
-/// Any edit makes the `use_list_orders` invalid, so they go too.
-pub fn applied(module: &str, mut edits: Vec<Edit>, use_list_orders: &[Range<usize>]) -> String {
+/// Any edit makes the use-list orders invalid, so they go too.
+pub fn applied(
+    Module { text: module, use_list_orders, .. }: &Module,
+    mut edits: Vec<Edit>,
+) -> String {
     if !edits.is_empty() {
         let orders = use_list_orders.iter().cloned();
         edits.extend(orders.map(|order| (whole_line(module, order), String::new())));

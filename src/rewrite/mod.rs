@@ -4,12 +4,12 @@
 mod edits;
 pub mod loops;
 mod report;
-mod scan;
-mod shuffles;
+pub mod shuffles;
 mod target;
 
 use crate::error::Result;
 use crate::options::Options;
+use crate::readers::ir::Module;
 use crate::shuffle::mask::Layout;
 pub use report::{FunctionReport, Rewritten};
 
@@ -40,16 +40,10 @@ pub fn rewrite(module: &str, vector_bytes: Option<usize>, options: &Options) -> 
     let len = vector_bytes.unwrap_or(128);
     Layout::new().vector_bytes(len).validate()?;
     options.machine(len)?;
-    let lifted = loops::lift(module, "", vector_bytes, options)?;
-    replace_shuffles(&lifted.module, vector_bytes, options, &lifted)
-}
-
-/// The second half of [`rewrite`], on a `module` that is made from what the first half has `lifted`.
-pub fn replace_shuffles(
-    module: &str,
-    vector_bytes: Option<usize>,
-    options: &Options,
-    lifted: &Rewritten,
-) -> Result<Rewritten> {
-    Ok(shuffles::replace(module, vector_bytes, options)?.after(lifted))
+    let mut module = Module::parse(module)?;
+    let lifted = loops::lift(&module, &Module::parse("")?, vector_bytes, options)?;
+    if !lifted.reports.is_empty() {
+        module = Module::parse(&lifted.module)?;
+    }
+    Ok(shuffles::replace(&module, vector_bytes, options)?.after(&lifted))
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::scan::Function;
+use crate::readers::ir::Function;
 use crate::shuffle::conversion::Conversion;
 
 /// Why a shuffle stays as it is.
@@ -98,7 +98,8 @@ pub struct Rewritten {
 
 impl Rewritten {
     /// With the loops that were lifted in an `earlier` form of the module.
-    pub(super) fn after(mut self, earlier: &Rewritten) -> Rewritten {
+    #[doc(hidden)]
+    pub fn after(mut self, earlier: &Rewritten) -> Rewritten {
         let mut lifted: IndexMap<&str, _> =
             earlier.reports.iter().map(|report| (report.name(), report)).collect();
         for report in &mut self.reports {

@@ -1,9 +1,9 @@
 //! What a function is compiled for, as LLVM reads its attributes.
 
 use super::report::Reason;
-use super::scan::{Attributes, Function, Outline};
 use crate::machine::Arch;
 use crate::options::Options;
+use crate::readers::ir::{Attributes, Function, Module};
 
 /// The HVX features that are on. Each version implies those before it, and everything implies `hvx`.
 #[derive(Default)]
@@ -46,18 +46,18 @@ impl Features {
 /// The architecture and vector length of a function, after the caller's choices.
 pub fn of(
     function: &Function,
-    outline: &Outline,
+    module: &Module,
     vector_bytes: Option<usize>,
     options: &Options,
 ) -> Result<(Arch, usize), Reason> {
-    if outline.is_for_another_target {
+    if module.is_for_another_target {
         return Err(Reason::AnotherTarget);
     }
     if options.skips(function.name[1..].trim_matches('"')) {
         return Err(Reason::Skipped);
     }
     let own = function.attributes;
-    let stated = if own.features.is_some() { own } else { own.or(outline.flags) };
+    let stated = if own.features.is_some() { own } else { own.or(module.flags) };
     of_attributes(stated, options.arch, vector_bytes).ok_or(Reason::NoHvx)
 }
 

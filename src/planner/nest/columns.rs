@@ -15,6 +15,9 @@ use crate::planner::tile::{NARROW_TILES, Strands};
 const FEW_ROWS: usize = 3;
 /// A longer tile gets no loops for columns, which would triple its code and gain less than a third.
 const LONGEST_COLUMN_CYCLES: u32 = 48;
+/// Down a cut column each vector takes two masked stores. With more vectors in a row, a loop along it is
+/// quicker, by the benchmark's conversions.
+const MOST_CUT_STORES: usize = 16;
 
 impl Nest<'_> {
     pub(super) fn is_narrow_and_tall(
@@ -23,6 +26,10 @@ impl Nest<'_> {
         version: &Version,
         patch: &Patch,
     ) -> Expr {
+        let tiles = match version.scope.aligned.outputs {
+            true => NARROW_TILES,
+            false => (MOST_CUT_STORES / self.tile.vectors(false)).clamp(1, NARROW_TILES),
+        };
         match patch
             .rows()
             .filter(|_| self.prefetch.is_none() && version.body.cycles <= LONGEST_COLUMN_CYCLES)
@@ -30,7 +37,7 @@ impl Nest<'_> {
             Some(rows) => patch
                 .innermost()
                 .count
-                .above(NARROW_TILES * strands.records)
+                .above(tiles * strands.records)
                 .select(0, rows.count)
                 .above(FEW_ROWS),
             None => false.into(),
@@ -122,7 +129,7 @@ impl Nest<'_> {
         let nest =
             Nest { prefetch: None, name: Some("down a cut column"), packings: Vec::new(), ..*self };
         builder.repeat(
-            Repeat::new("columns", columns),
+            Repeat { least: self.has_records.into(), ..Repeat::new("columns", columns) },
             &patch.variables(),
             |builder, variables| {
                 let rest = patch.with_variables(variables);

@@ -1,4 +1,4 @@
-//! A function's body as blocks of statements, one to a line, and their parts.
+//! A function's body as blocks of statements, and their parts.
 
 use std::ops::Range;
 
@@ -10,18 +10,24 @@ const FLAGS: [&str; 16] = [
     "ninf", "nsz", "arcp", "contract", "afn", "reassoc",
 ];
 
+const TERMINATORS: [&str; 6] = ["br", "ret", "switch", "unreachable", "indirectbr", "resume"];
+
 #[derive(Clone, Copy)]
 pub struct Statement<'a, 'b> {
     pub result: Option<Token<'a>>,
     pub opcode: &'a str,
     /// What follows the opcode.
     pub rest: &'b [Token<'a>],
+    /// All of it, and the number of its first token in the function.
+    pub tokens: &'b [Token<'a>],
+    pub start: usize,
 }
 
+#[derive(Default)]
 pub struct Block<'a, 'b> {
-    /// The first block may have none.
     pub label: Option<Token<'a>>,
     pub statements: Vec<Statement<'a, 'b>>,
+    pub debug_records: Vec<Statement<'a, 'b>>,
 }
 
 /// A type and a value, such as `i32 %x`.
@@ -31,30 +37,47 @@ pub struct Typed<'a, 'b> {
     pub value: &'b [Token<'a>],
 }
 
-/// A statement runs on over the ends of lines only within brackets.
-pub fn blocks<'a, 'b>(module: &str, mut tokens: &'b [Token<'a>]) -> Vec<Block<'a, 'b>> {
-    let mut blocks = vec![Block { label: None, statements: Vec::new() }];
-    loop {
-        let mut depth = 0;
-        let ends = |pair: &[Token]| {
-            depth += pair[0].nesting();
-            depth <= 0 && module[pair[0].end()..pair[1].at].contains(['\n', '\r'])
-        };
-        let length = match tokens {
-            [] => return blocks,
-            [label, colon, ..] if colon.text == ":" => {
-                blocks.push(Block { label: Some(*label), statements: Vec::new() });
-                2
-            }
-            _ => {
-                let length = tokens.windows(2).position(ends).map_or(tokens.len(), |last| last + 1);
-                let last = blocks.len() - 1;
-                blocks[last].statements.extend(Statement::of(&tokens[..length]));
-                length
-            }
-        };
-        tokens = &tokens[length..];
+pub(super) fn blocks<'a, 'b>(module: &str, tokens: &'b [Token<'a>]) -> Vec<Block<'a, 'b>> {
+    let (mut blocks, mut start, mut has_ended) = (vec![Block::default()], 0, false);
+    while start < tokens.len() {
+        if tokens.get(start + 1).is_some_and(|next| next.text == ":") {
+            blocks.push(Block { label: Some(tokens[start]), ..Block::default() });
+            (start, has_ended) = (start + 2, false);
+            continue;
+        }
+        // Use-list orders come last, and do nothing.
+        if tokens[start].text.starts_with("uselistorder") {
+            break;
+        }
+        blocks.extend(has_ended.then(Block::default));
+        let end = start + statement_length(module, &tokens[start..]);
+        let block = blocks.last_mut().expect("a block");
+        match Statement::of(&tokens[start..end], start) {
+            Some(one) if one.opcode.starts_with("#dbg_") => block.debug_records.push(one),
+            other => block.statements.extend(other),
+        }
+        has_ended = block.statements.last().is_some_and(|last| {
+            TERMINATORS.contains(&last.opcode) || last.targets().next().is_some()
+        });
+        start = end;
     }
+    blocks
+}
+
+/// It ends where another is seen to start, or with its line, unless that is seen to go on.
+fn statement_length(module: &str, tokens: &[Token]) -> usize {
+    let mut depth = 0;
+    let starts_another = |&at: &usize| {
+        let (before, token) = (tokens[at - 1], tokens[at]);
+        depth += before.nesting();
+        let next = tokens.get(at + 1).map_or("", |next| next.text);
+        let is_an_opcode = token.text == "store" || TERMINATORS.contains(&token.text);
+        let goes_on = matches!(before.text, "," | "=") || matches!(token.text, "," | "to" | "=");
+        let starts_a_line = module[before.end()..token.at].contains(['\n', '\r']) && !goes_on;
+        next == "=" && token.local().is_some()
+            || depth <= 0 && (next == ":" || is_an_opcode || starts_a_line)
+    };
+    (1..tokens.len()).find(starts_another).unwrap_or(tokens.len())
 }
 
 /// `tokens`, cut at the commas outside brackets.
@@ -67,19 +90,14 @@ pub fn parts<'a, 'b>(tokens: &'b [Token<'a>]) -> impl Iterator<Item = &'b [Token
 }
 
 impl<'a, 'b> Statement<'a, 'b> {
-    /// `None` for a debug record, which does nothing.
-    fn of(tokens: &'b [Token<'a>]) -> Option<Self> {
-        let (result, tokens) = match tokens {
+    fn of(tokens: &'b [Token<'a>], start: usize) -> Option<Self> {
+        let (result, rest) = match tokens {
             [name, equals, rest @ ..] if equals.text == "=" => (Some(*name), rest),
             _ => (None, tokens),
         };
-        let is_tail = matches!(tokens.first()?.text, "tail" | "notail");
-        let (opcode, rest) = tokens[usize::from(is_tail)..].split_first()?;
-        (!opcode.text.starts_with("#dbg_")).then_some(Statement {
-            result,
-            opcode: opcode.text,
-            rest,
-        })
+        let is_tail = matches!(rest.first()?.text, "tail" | "notail");
+        let (opcode, rest) = rest[usize::from(is_tail)..].split_first()?;
+        Some(Statement { result, opcode: opcode.text, rest, tokens, start })
     }
 
     pub fn has(&self, word: &str) -> bool {

@@ -13,11 +13,10 @@ use std::fmt::Display;
 use itertools::Itertools;
 
 use super::find::{Condition, Counter, Loop};
-use super::graph::Graph;
 use super::memory::{Array, PAGE_BYTES};
 use super::sum::{Sum, Term};
 use super::worth::{Counts, VectorLoop};
-use crate::readers::ir::scalar_bits;
+use crate::readers::ir::{Graph, scalar_bits};
 use crate::rewrite::edits::Edit;
 use crate::text::put;
 

@@ -2,12 +2,11 @@
 
 use itertools::Itertools;
 
-use super::graph::{Edge, Graph};
 use super::memory::Record;
 use super::sum::{Sum, Term};
 use super::trip::Trip;
 use super::value::Value;
-use crate::readers::ir::{Statement, Token, Typed, Types, scalar_bits};
+use crate::readers::ir::{Edge, Graph, Statement, Token, Typed, Types, scalar_bits};
 
 pub struct Loop<'a, 'b, 'c> {
     pub header: usize,

@@ -7,7 +7,6 @@
 
 mod call;
 mod find;
-mod graph;
 mod memory;
 mod notation;
 mod streams;
@@ -23,39 +22,36 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edits::{self, first_free_number};
 use super::report::{FunctionReport, Rewritten};
-use super::scan::{self, Function, Outline};
 use super::target;
 use crate::error::Result;
 use crate::machine::Arch;
 use crate::options::Options;
-use crate::readers::ir::Types;
+use crate::readers::ir::{Function, Graph, Module, Types};
 use find::Loop;
-use graph::Graph;
 use streams::{Streams, Target};
 use worth::Vectors;
 
 /// The first half of [`rewrite`](super::rewrite). If LLVM is yet to vectorise the module, `preview` is
 /// what it would make of it; otherwise it is empty.
 pub fn lift(
-    module: &str,
-    preview: &str,
+    module: &Module,
+    preview: &Module,
     vector_bytes: Option<usize>,
     options: &Options,
 ) -> Result<Rewritten> {
-    let (outline, previews) = (scan::outline(module)?, scan::outline(preview)?.functions);
-    let previews: FxHashMap<_, _> = previews.iter().map(|one| (one.name, one)).collect();
-    let types = Types::new(module, &outline.definitions);
+    let previews: FxHashMap<_, _> = preview.functions.iter().map(|one| (one.name, one)).collect();
+    let types = Types::new(module.text, &module.definitions);
     let (mut streams, mut edits, mut reports) =
-        (Streams::new(&outline, options), Vec::new(), Vec::new());
-    for (function, (arch, len)) in functions(&outline, vector_bytes, options) {
+        (Streams::new(module, options), Vec::new(), Vec::new());
+    for (function, (arch, len)) in functions(module, vector_bytes, options) {
         let target = Target { arch, len, section: function.attributes.section };
-        let Some(tokens) = function.tokens(module) else { continue };
-        let Some(graph) = Graph::of(module, &tokens) else { continue };
+        let Some(tokens) = function.tokens(module.text) else { continue };
+        let graph = Graph::of(module.text, &tokens);
         let vectors = previews
             .get(function.name)
-            .map_or(Vectors::None, |later| Vectors::of(later, preview, len));
+            .map_or(Vectors::None, |later| Vectors::of(later, preview.text, len));
         let is_left_to_llvm = |one: &Loop| {
-            worth::is_spoken_for(one, &graph, &outline)
+            worth::is_spoken_for(one, &graph, module)
                 || vectors == Vectors::Aligned && one.trip.memory.is_plain(&one.record)
         };
         let mut number = first_free_number(&function.parameters, &tokens);
@@ -78,27 +74,27 @@ pub fn lift(
         }
         reports.extend((!report.lifted.is_empty()).then_some(report));
     }
-    edits.extend(streams.definitions().map(|text| (module.len()..module.len(), text)));
-    Ok(Rewritten { module: edits::applied(module, edits, &outline.use_list_orders), reports })
+    edits.extend(streams.definitions().map(|text| (module.text.len()..module.text.len(), text)));
+    Ok(Rewritten { module: edits::applied(module, edits), reports })
 }
 
 /// Whether a loop could perhaps have been lifted, before LLVM vectorised and unrolled the module.
 #[cfg(feature = "internals")]
-pub fn is_hopeful(module: &str, options: &Options) -> Result<bool> {
-    let outline = scan::outline(module)?;
-    let (types, is_vectorised) =
-        (Types::new(module, &outline.definitions), module.contains("llvm.loop.isvectorized"));
+pub fn is_hopeful(module: &Module, options: &Options) -> bool {
+    let (types, is_vectorised) = (
+        Types::new(module.text, &module.definitions),
+        module.text.contains("llvm.loop.isvectorized"),
+    );
     let has_a_candidate = |function: &Function| {
-        let tokens = function.tokens(module).unwrap_or_default();
-        Graph::of(module, &tokens).is_some_and(|graph| candidates(&graph, &types).next().is_some())
+        let tokens = function.tokens(module.text).unwrap_or_default();
+        candidates(&Graph::of(module.text, &tokens), &types).next().is_some()
     };
-    Ok(functions(&outline, None, options)
-        .any(|(function, _)| is_vectorised || has_a_candidate(function)))
+    functions(module, None, options).any(|(function, _)| is_vectorised || has_a_candidate(function))
 }
 
 /// Those whose loops may be lifted, each with its architecture and vector length.
 fn functions<'a, 'b>(
-    outline: &'b Outline<'a>,
+    module: &'b Module<'a>,
     vector_bytes: Option<usize>,
     options: &Options,
 ) -> impl Iterator<Item = (&'b Function<'a>, (Arch, usize))> {
@@ -111,14 +107,15 @@ fn functions<'a, 'b>(
             && !function.attributes.shuns_speed
             && !reserves_one
     };
-    let open = outline.functions.iter().filter(is_open);
-    open.filter_map(move |one| Some((one, target::of(one, outline, vector_bytes, options).ok()?)))
+    let open = module.functions.iter().filter(is_open);
+    open.filter_map(move |one| Some((one, target::of(one, module, vector_bytes, options).ok()?)))
 }
 
 fn candidates<'a, 'b, 'c>(
     graph: &'c Graph<'a, 'b>,
     types: &'c Types<'a, 'c>,
 ) -> impl Iterator<Item = Loop<'a, 'b, 'c>> {
-    let loops = (0..graph.blocks.len()).filter_map(|header| find::at(header, graph, types));
+    let headers = (0..graph.blocks.len()).filter(|_| graph.has_all_edges);
+    let loops = headers.filter_map(|header| find::at(header, graph, types));
     loops.filter(|one| worth::most_records(one, graph) > 0)
 }

@@ -12,7 +12,7 @@ use crate::emit::Linkage;
 use crate::error::{Error, Result};
 use crate::machine::Arch;
 use crate::options::Options;
-use crate::rewrite::scan::Outline;
+use crate::readers::ir::Module;
 use crate::shuffle::conversion::Conversion;
 use crate::shuffle::mask::Layout;
 
@@ -38,8 +38,8 @@ pub struct Streams<'a> {
 }
 
 impl<'a> Streams<'a> {
-    pub fn new(outline: &Outline, options: &'a Options) -> Self {
-        let numbers = outline.functions.iter().filter_map(|one| one.name.strip_prefix(NAMES));
+    pub fn new(module: &Module, options: &'a Options) -> Self {
+        let numbers = module.functions.iter().filter_map(|one| one.name.strip_prefix(NAMES));
         let last = numbers.filter_map(|digits| digits.parse::<u32>().ok()).max();
         let first_number = last.map_or(0, |last| last as usize + 1);
         Streams { options, first_number, made: IndexMap::new(), called: BTreeMap::new() }

@@ -7,11 +7,10 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::graph::Graph;
 use super::memory::Memory;
 use super::sum::{Sum, Term};
 use super::value::{self, Arithmetic, Value};
-use crate::readers::ir::{self, Members, Name, Statement, Token, Typed, Types, scalar_bits};
+use crate::readers::ir::{self, Graph, Members, Name, Statement, Token, Typed, Types, scalar_bits};
 
 /// Instructions in one trip.
 const MOST_STEPS: usize = 1 << 14;

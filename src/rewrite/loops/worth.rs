@@ -6,12 +6,10 @@ use itertools::{Itertools, iproduct};
 
 use super::call::REST;
 use super::find::Loop;
-use super::graph::Graph;
 use super::memory::Array;
 use super::sum::Term;
 use crate::api::Stream;
-use crate::readers::ir::{self, tokens};
-use crate::rewrite::scan::{Function, Outline};
+use crate::readers::ir::{Function, Graph, Module, tokens};
 
 /// No call pays for fewer bytes.
 const FEWEST_BYTES: u64 = 32;
@@ -25,9 +23,9 @@ const HINTS: [(&str, &str); 3] =
     [("isvectorized", "1"), ("vectorize.width", "1"), ("vectorize.enable", "false")];
 
 /// Whether the loop is the remainder of a vector loop or of a stream, or is to stay scalar.
-pub fn is_spoken_for(one: &Loop, graph: &Graph, outline: &Outline) -> bool {
+pub fn is_spoken_for(one: &Loop, graph: &Graph, module: &Module) -> bool {
     let node = |name: &str| {
-        let start = outline.definitions.get(name).into_iter();
+        let start = module.definitions.get(name).into_iter();
         start
             .flat_map(|&at| {
                 tokens(graph.module, at)
@@ -59,7 +57,8 @@ pub enum Vectors {
 impl Vectors {
     pub fn of(function: &Function, module: &str, len: usize) -> Vectors {
         let tokens = function.tokens(module).unwrap_or_default();
-        let statements = ir::blocks(module, &tokens).into_iter().flat_map(|block| block.statements);
+        let graph = Graph::of(module, &tokens);
+        let statements = graph.statements().map(|own| own.1);
         let accesses =
             statements.filter(|one| matches!(one.opcode, "load" | "store") && one.has("<"));
         let accesses = accesses.collect_vec();

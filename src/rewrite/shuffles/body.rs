@@ -1,4 +1,4 @@
-//! Reads a function's body: its blocks and loops, its definitions, and every use.
+//! What a function's body means for its shuffles: its loops, its definitions, and every use.
 
 use std::ops::Range;
 
@@ -7,10 +7,7 @@ use petgraph::graph::DiGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::instruction::{self, Instruction};
-use crate::readers::ir::{Name, Operand, Token, bracketed};
-
-const TERMINATORS: [&str; 8] =
-    ["br", "ret", "switch", "invoke", "unreachable", "indirectbr", "resume", "callbr"];
+use crate::readers::ir::{Graph, Name, Operand, Statement, Token};
 
 pub struct Definition<'a> {
     /// The result's name, as it is spelled.
@@ -62,89 +59,55 @@ impl Body<'_> {
 /// The bytes of one function's instructions, which bound the memory.
 const MAX_BYTES: usize = 1 << 23;
 
-enum Use {
-    Final,
-    Other,
-    Debug(Range<usize>),
-}
-
 /// `None` past the limit.
-pub fn read<'a>(
-    module: &'a str,
-    parameters: Vec<Name<'a>>,
-    tokens: &[Token<'a>],
-) -> Option<Body<'a>> {
+pub fn read<'a>(graph: &Graph<'a, '_>, parameters: Vec<Name<'a>>) -> Option<Body<'a>> {
     let mut room = MAX_BYTES;
     let (mut definitions, mut by_name) = (Vec::new(), FxHashMap::default());
-    let (mut block, mut uses, mut debug_end, mut is_final) = (0, Vec::new(), 0, false);
-    let (mut labels, mut jumps, mut ended) = (FxHashMap::default(), Vec::new(), 0);
-    // Use-list orders come last, and are no uses.
-    for (at, token) in tokens.iter().take_while(|token| token.text != "uselistorder").enumerate() {
-        let text = |ahead: usize| tokens.get(at + ahead).map_or("", |token| token.text);
-        if TERMINATORS.contains(&token.text) && text(1) != ":" {
-            (ended, block) = (block, block + 1);
-        } else if text(1) == ":" && at >= debug_end {
-            block += 1;
-            labels.insert(Name::spelled(token.text), block);
-        }
-        if (token.text.starts_with("#dbg_") || token.text.starts_with("@llvm.dbg."))
-            && at >= debug_end
-        {
-            debug_end = at + 1 + bracketed(&tokens[at + 1..]).unwrap_or(tokens.len());
-        }
-        is_final = matches!(token.text, "store" | "ret") || is_final && token.text != ",";
-        match token.local() {
-            Some(name) if text(1) == "=" => {
-                // Even a debug record that is never closed ends here.
-                (debug_end, is_final) = (at, false);
-                let is_numbered = matches!(name, Name::Numbered(_));
-                by_name.insert(name, definitions.len());
-                let instruction = instruction::read(module, &tokens[at..]);
-                room =
-                    room.checked_sub(instruction.as_ref().map_or(0, |found| found.result.bytes()))?;
-                definitions.push(Definition {
-                    spelling: token.text,
-                    is_numbered,
-                    opcode: text(2),
-                    opening: opening(module, &tokens[at..]),
-                    block,
-                    instruction,
-                    has_vectors: text(2) != "getelementptr"
-                        && (3..7)
-                            .take_while(|&ahead| text(ahead) != ",")
-                            .any(|ahead| text(ahead) == "<"),
-                    uses: 0,
-                    final_uses: 0,
-                    debug_uses: Vec::new(),
-                });
-            }
-            Some(name) if at > 0 && tokens[at - 1].text == "label" => jumps.push((ended, name)),
-            Some(name) if at < debug_end => uses.push((name, Use::Debug(token.at..token.end()))),
-            Some(name) => uses.push((name, if is_final { Use::Final } else { Use::Other })),
-            None => {}
+    for (block, statement) in graph.statements() {
+        let Some(name) = statement.result.and_then(|result| result.local()) else { continue };
+        let tokens = &graph.tokens[statement.start..];
+        let instruction = instruction::read(graph.module, tokens);
+        room = room.checked_sub(instruction.as_ref().map_or(0, |found| found.result.bytes()))?;
+        let mut first_words = tokens.iter().skip(3).take(4).take_while(|token| token.text != ",");
+        by_name.insert(name.clone(), definitions.len());
+        definitions.push(Definition {
+            spelling: tokens[0].text,
+            is_numbered: matches!(name, Name::Numbered(_)),
+            opcode: tokens[2].text,
+            opening: opening(graph.module, tokens),
+            block,
+            instruction,
+            has_vectors: statement.opcode != "getelementptr"
+                && first_words.any(|token| token.text == "<"),
+            uses: 0,
+            final_uses: 0,
+            debug_uses: Vec::new(),
+        });
+    }
+    for one in graph.blocks.iter().flat_map(|own| own.statements.iter().chain(&own.debug_records)) {
+        count_uses(one, &by_name, &mut definitions);
+    }
+    let entries = graph.entries.iter().enumerate();
+    let edges = entries.flat_map(|(to, edges)| edges.iter().map(move |edge| (edge.from, to)));
+    let repeats = edges.clone().filter(|(from, to)| from == to).map(|edge| edge.0).collect();
+    let loops = loops(&DiGraph::from_edges(edges));
+    Some(Body { parameters, definitions, by_name, loops, repeats })
+}
+
+fn count_uses(one: &Statement, by_name: &FxHashMap<Name, usize>, definitions: &mut [Definition]) {
+    let is_for_debugging = one.opcode.starts_with("#dbg_")
+        || one.rest.iter().take(4).any(|token| token.text.starts_with("@llvm.dbg."));
+    let mut is_final = matches!(one.opcode, "store" | "ret");
+    for token in &one.tokens[usize::from(one.result.is_some())..] {
+        is_final &= token.text != ",";
+        let Some(&at) = token.local().and_then(|name| by_name.get(&name)) else { continue };
+        if is_for_debugging {
+            definitions[at].debug_uses.push(token.at..token.end());
+        } else {
+            definitions[at].uses += 1;
+            definitions[at].final_uses += usize::from(is_final);
         }
     }
-    for (name, kind) in uses {
-        let Some(definition) = by_name.get(&name).map(|&index| &mut definitions[index]) else {
-            continue;
-        };
-        definition.final_uses += usize::from(matches!(kind, Use::Final));
-        match kind {
-            Use::Debug(span) => definition.debug_uses.push(span),
-            _ => definition.uses += 1,
-        }
-    }
-    let edges =
-        jumps.iter().filter_map(|(from, label)| Some((*from as u32, *labels.get(label)? as u32)));
-    let repeats =
-        edges.clone().filter(|(from, to)| from == to).map(|(block, _)| block as usize).collect();
-    Some(Body {
-        parameters,
-        definitions,
-        by_name,
-        loops: loops(&DiGraph::from_edges(edges)),
-        repeats,
-    })
 }
 
 fn opening<'a>(module: &'a str, tokens: &[Token]) -> &'a str {
@@ -153,7 +116,7 @@ fn opening<'a>(module: &'a str, tokens: &[Token]) -> &'a str {
     text.lines().next().unwrap_or(text)
 }
 
-fn loops(jumps: &DiGraph<(), ()>) -> FxHashMap<usize, usize> {
+fn loops(jumps: &DiGraph<(), (), usize>) -> FxHashMap<usize, usize> {
     let cycles = kosaraju_scc(jumps)
         .into_iter()
         .filter(|blocks| blocks.len() > 1 || jumps.contains_edge(blocks[0], blocks[0]));

@@ -14,32 +14,36 @@ use itertools::Itertools;
 
 use super::edits::{self, Edit, first_free_number, whole_line};
 use super::report::{FunctionReport, Reason, Rewritten};
-use super::scan::{self, Function};
 use super::target;
 use crate::emit::llvm::{Declarations, UNDEFINED};
 use crate::error::Result;
 use crate::machine::{Arch, Convention};
 use crate::options::Options;
-use crate::readers::ir;
+use crate::readers::ir::{self, Function, Graph, Module};
 use chains::Fate;
 
-pub fn replace(module: &str, vector_bytes: Option<usize>, options: &Options) -> Result<Rewritten> {
-    let outline = scan::outline(module)?;
-    let mut rewriter = Rewriter { module, edits: Vec::new(), declarations: Declarations::new() };
+/// The second half of [`rewrite`](super::rewrite).
+pub fn replace(
+    module: &Module,
+    vector_bytes: Option<usize>,
+    options: &Options,
+) -> Result<Rewritten> {
+    let mut rewriter =
+        Rewriter { module: module.text, edits: Vec::new(), declarations: Declarations::new() };
     let mut reports = Vec::new();
-    for function in outline.functions.iter().filter(|function| function.has_vectors) {
-        let outcome = match target::of(function, &outline, vector_bytes, options) {
+    for function in module.functions.iter().filter(|function| function.has_vectors) {
+        let outcome = match target::of(function, module, vector_bytes, options) {
             Err(reason) => Err(reason),
             Ok((arch, len)) => {
                 let own_options = options.clone().arch(arch).convention(Convention::Kernel);
                 let report = rewriter.function(function, len, &own_options)?;
                 // The intrinsics compile only for HVX, so a function that named no target is given one.
-                let is_known = options.arch.is_some() || outline.flags.features.is_some();
+                let is_known = options.arch.is_some() || module.flags.features.is_some();
                 if function.attributes.features.is_none()
                     && is_known
                     && report.as_ref().is_some_and(|report| report.replaced > 0)
                 {
-                    rewriter.name_target(function, arch, len, outline.flags.features);
+                    rewriter.name_target(function, arch, len, module.flags.features);
                 }
                 report.ok_or(Reason::TooLarge)
             }
@@ -53,7 +57,7 @@ pub fn replace(module: &str, vector_bytes: Option<usize>, options: &Options) -> 
                 .filter(|report| report.replaced + report.left.len() > 0),
         );
     }
-    let module = edits::applied(module, rewriter.finish(), &outline.use_list_orders);
+    let module = edits::applied(module, rewriter.finish());
     Ok(Rewritten { module, reports })
 }
 
@@ -72,7 +76,8 @@ impl Rewriter<'_> {
         options: &Options,
     ) -> Result<Option<FunctionReport>> {
         let Some(tokens) = function.tokens(self.module) else { return Ok(None) };
-        let Some(body) = body::read(self.module, function.parameters.clone(), &tokens) else {
+        let Some(body) = body::read(&Graph::of(self.module, &tokens), function.parameters.clone())
+        else {
             return Ok(None);
         };
         let found = chains::find(&body, len);

@@ -11,6 +11,7 @@ use std::fs::File;
 use std::io::{Seek, Write};
 use std::process::{Command, ExitCode, ExitStatus, Output};
 
+use hvx_shuffle::internals::IrModule;
 use hvx_shuffle::{Options, Rewritten, internals};
 
 use crate::args::Flags;
@@ -108,19 +109,20 @@ fn compile(job: &Job, flags: &Flags, is_cached: bool, said: &mut Said) -> Result
 /// Loops are lifted as they were written. So if the optimised `module` gives hope, the source is compiled
 /// again with its loops kept, and is vectorised only after that.
 fn rewritten(job: &Job, module: &str, options: &Options) -> Outcome<Rewritten> {
-    let only_shuffles = options.clone().lift_loops(false);
-    if job.vectorises() && internals::may_have_loops_to_lift(module, options)? {
+    let parsed = IrModule::parse(module)?;
+    if job.vectorises() && internals::may_have_loops_to_lift(&parsed, options) {
         if !job.may_be_optimised_twice() {
             return Ok(hvx_shuffle::rewrite(module, None, options)?);
         }
         let scalar = module_of(&succeeded(job.to_scalar_ir())?)?;
-        let lifted = internals::lift_loops(&scalar, module, None, options)?;
+        let lifted = internals::lift_loops(&IrModule::parse(&scalar)?, &parsed, None, options)?;
         if lifted.lifted() > 0 {
             let optimised = module_of(&succeeded(job.optimise(in_a_file(lifted.module())?))?)?;
-            return Ok(internals::replace_shuffles(&optimised, None, options, &lifted)?);
+            return Ok(internals::replace_shuffles(&IrModule::parse(&optimised)?, None, options)?
+                .after(&lifted));
         }
     }
-    Ok(hvx_shuffle::rewrite(module, None, &only_shuffles)?)
+    Ok(internals::replace_shuffles(&parsed, None, options)?)
 }
 
 /// A file without a name is gone however this process ends.

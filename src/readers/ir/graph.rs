@@ -2,14 +2,18 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::readers::ir::{self, Block, Name, Statement, Token};
+use super::statement::blocks;
+use super::{Block, Name, Statement, Token};
 
 pub struct Graph<'a, 'b> {
     pub module: &'a str,
+    pub tokens: &'b [Token<'a>],
     pub blocks: Vec<Block<'a, 'b>>,
     /// For each block, the edges that lead to it.
     pub entries: Vec<Vec<Edge<'a>>>,
     pub definitions: FxHashMap<Name<'a>, Statement<'a, 'b>>,
+    /// False if an edge is missing, since it leads to a block that has no label.
+    pub has_all_edges: bool,
     labels: FxHashMap<Name<'a>, usize>,
 }
 
@@ -22,26 +26,34 @@ pub struct Edge<'a> {
 }
 
 impl<'a, 'b> Graph<'a, 'b> {
-    /// `None` if an edge leads to a block that has no label.
-    pub fn of(module: &'a str, tokens: &'b [Token<'a>]) -> Option<Self> {
-        let blocks = ir::blocks(module, tokens);
+    pub fn of(module: &'a str, tokens: &'b [Token<'a>]) -> Self {
+        let blocks = blocks(module, tokens);
         let label =
             |(at, block): (usize, &Block<'a, 'b>)| Some((Name::spelled(block.label?.text), at));
         let labels: FxHashMap<_, _> = blocks.iter().enumerate().filter_map(label).collect();
         let (mut entries, mut definitions) = (vec![Vec::new(); blocks.len()], FxHashMap::default());
+        let mut has_all_edges = true;
         for (from, block) in blocks.iter().enumerate() {
-            for statement in
-                block.statements.iter().filter(|one| !one.opcode.starts_with("uselistorder"))
-            {
+            for statement in &block.statements {
                 for target in statement.targets() {
-                    let edge = Edge { from, opcode: statement.opcode, target };
-                    entries[*labels.get(&target.local()?)?].push(edge);
+                    match target.local().and_then(|name| labels.get(&name)) {
+                        Some(&to) => {
+                            entries[to].push(Edge { from, opcode: statement.opcode, target })
+                        }
+                        None => has_all_edges = false,
+                    }
                 }
-                definitions
-                    .extend(statement.result.and_then(|name| Some((name.local()?, *statement))));
+                let name = statement.result.and_then(|name| name.local());
+                definitions.extend(name.map(|name| (name, *statement)));
             }
         }
-        Some(Graph { module, blocks, entries, definitions, labels })
+        Graph { module, tokens, blocks, entries, definitions, has_all_edges, labels }
+    }
+
+    /// Each, with the number of its block.
+    pub fn statements(&self) -> impl Iterator<Item = (usize, &Statement<'a, 'b>)> {
+        let blocks = self.blocks.iter().enumerate();
+        blocks.flat_map(|(at, block)| block.statements.iter().map(move |one| (at, one)))
     }
 
     pub fn block(&self, target: Token<'a>) -> Option<usize> {

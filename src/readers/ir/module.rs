@@ -5,8 +5,8 @@ use std::ops::Range;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::{Name, Token, tokens};
 use crate::error::{Error, Result};
-use crate::readers::ir::{Name, Token, tokens};
 
 const MAX_ATTRIBUTE_TOKENS: usize = 1 << 16;
 const MAX_BODY_TOKENS: usize = 1 << 22;
@@ -33,15 +33,17 @@ impl Function<'_> {
     }
 }
 
-pub struct Outline<'a> {
-    pub is_for_another_target: bool,
-    pub functions: Vec<Function<'a>>,
+/// A module, without the statements of its functions.
+pub struct Module<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) is_for_another_target: bool,
+    pub(crate) functions: Vec<Function<'a>>,
     /// What Halide's module flags say, for functions that name no target.
-    pub flags: Attributes<'a>,
+    pub(crate) flags: Attributes<'a>,
     /// The `uselistorder` directives, which any change to the uses of a value makes invalid.
-    pub use_list_orders: Vec<Range<usize>>,
+    pub(crate) use_list_orders: Vec<Range<usize>>,
     /// Where the definition of each named type starts, and of each list of metadata, by its spelling.
-    pub definitions: FxHashMap<&'a str, usize>,
+    pub(crate) definitions: FxHashMap<&'a str, usize>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -81,77 +83,89 @@ impl<'a> Attributes<'a> {
     }
 }
 
-pub fn outline(module: &str) -> Result<Outline<'_>> {
-    let mut outline = Outline {
-        is_for_another_target: false,
-        functions: Vec::new(),
-        flags: Attributes::default(),
-        use_list_orders: use_list_orders(module),
-        definitions: FxHashMap::default(),
-    };
-    let mut groups = FxHashMap::default();
-    let mut tokens = tokens(module, 0).peekable();
-    let starts =
-        ["define", "declare", "target", "source_filename", "attributes", "module", "uselistorder"];
-    let is_ir = |first: &Token| {
-        starts.contains(&first.text)
-            || first.text.starts_with(['%', '@', '!', '$', '^', '\u{feff}'])
-    };
-    if let Some(first) = tokens.peek().filter(|first| !is_ir(first)) {
-        return Err(Error::at(
-            module,
-            first.at,
-            "this is not textual LLVM IR; clang -S -emit-llvm and llvm-dis write it".into(),
-        ));
-    }
-    let flag = |value: Token| module[value.at..value.end()].trim_matches(['!', '"']);
-    while let Some(token) = tokens.next() {
-        match token.text {
-            "define" => match function(&mut tokens) {
-                Some(function) => outline.functions.push(function),
-                None => {
-                    return Err(Error::at(
-                        module,
-                        token.at,
-                        "this function never ends; is the module cut short?".into(),
-                    ));
+impl<'a> Module<'a> {
+    /// It refuses what is no whole module.
+    pub fn parse(text: &'a str) -> Result<Module<'a>> {
+        let mut module = Module {
+            text,
+            is_for_another_target: false,
+            functions: Vec::new(),
+            flags: Attributes::default(),
+            use_list_orders: use_list_orders(text),
+            definitions: FxHashMap::default(),
+        };
+        let mut groups = FxHashMap::default();
+        let mut tokens = tokens(text, 0).peekable();
+        let starts = [
+            "define",
+            "declare",
+            "target",
+            "source_filename",
+            "attributes",
+            "module",
+            "uselistorder",
+        ];
+        let is_ir = |first: &Token| {
+            starts.contains(&first.text)
+                || first.text.starts_with(['%', '@', '!', '$', '^', '\u{feff}'])
+        };
+        if let Some(first) = tokens.peek().filter(|first| !is_ir(first)) {
+            return Err(Error::at(
+                text,
+                first.at,
+                "this is not textual LLVM IR; clang -S -emit-llvm and llvm-dis write it".into(),
+            ));
+        }
+        let flag = |value: Token| text[value.at..value.end()].trim_matches(['!', '"']);
+        while let Some(token) = tokens.next() {
+            match token.text {
+                "define" => match function(&mut tokens) {
+                    Some(function) => module.functions.push(function),
+                    None => {
+                        return Err(Error::at(
+                            text,
+                            token.at,
+                            "this function never ends; is the module cut short?".into(),
+                        ));
+                    }
+                },
+                "attributes" => {
+                    let group: Vec<Token> = tokens
+                        .by_ref()
+                        .take_while(|token| token.text != "}")
+                        .take(MAX_ATTRIBUTE_TOKENS)
+                        .collect();
+                    groups
+                        .extend(group.first().map(|number| (number.text, Attributes::of(&group))));
                 }
-            },
-            "attributes" => {
-                let group: Vec<Token> = tokens
-                    .by_ref()
-                    .take_while(|token| token.text != "}")
-                    .take(MAX_ATTRIBUTE_TOKENS)
-                    .collect();
-                groups.extend(group.first().map(|number| (number.text, Attributes::of(&group))));
+                "!\"halide_mcpu\"" | "!\"halide_mcpu_target\"" => {
+                    module.flags.cpu = tokens.nth(1).map(flag)
+                }
+                "!\"halide_mattrs\"" => module.flags.features = tokens.nth(1).map(flag),
+                "triple" => {
+                    let triple = tokens.nth(1).map_or("", |triple| triple.text.trim_matches('"'));
+                    module.is_for_another_target = !triple.is_empty()
+                        && !triple.starts_with("hexagon")
+                        && !triple.starts_with("unknown");
+                }
+                name if name.starts_with(['%', '!'])
+                    && tokens.next_if(|next| next.text == "=").is_some() =>
+                {
+                    tokens.next_if(|next| matches!(next.text, "type" | "distinct"));
+                    let start =
+                        tokens.peek().filter(|start| name.starts_with('%') || start.text == "!");
+                    module.definitions.extend(start.map(|start| (name, start.at)));
+                }
+                _ => {}
             }
-            "!\"halide_mcpu\"" | "!\"halide_mcpu_target\"" => {
-                outline.flags.cpu = tokens.nth(1).map(flag)
-            }
-            "!\"halide_mattrs\"" => outline.flags.features = tokens.nth(1).map(flag),
-            "triple" => {
-                let triple = tokens.nth(1).map_or("", |triple| triple.text.trim_matches('"'));
-                outline.is_for_another_target = !triple.is_empty()
-                    && !triple.starts_with("hexagon")
-                    && !triple.starts_with("unknown");
-            }
-            name if name.starts_with(['%', '!'])
-                && tokens.next_if(|next| next.text == "=").is_some() =>
-            {
-                tokens.next_if(|next| matches!(next.text, "type" | "distinct"));
-                let start =
-                    tokens.peek().filter(|start| name.starts_with('%') || start.text == "!");
-                outline.definitions.extend(start.map(|start| (name, start.at)));
-            }
-            _ => {}
         }
-    }
-    for function in &mut outline.functions {
-        for group in function.groups.iter().filter_map(|number| groups.get(number)) {
-            function.attributes = function.attributes.or(*group);
+        for function in &mut module.functions {
+            for group in function.groups.iter().filter_map(|number| groups.get(number)) {
+                function.attributes = function.attributes.or(*group);
+            }
         }
+        Ok(module)
     }
-    Ok(outline)
 }
 
 /// Reads from after `define` to the closing brace.

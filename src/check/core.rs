@@ -101,10 +101,11 @@ impl<'a> Core<'a> {
             }
             (Action::Argument(place), []) => self.frame.word(STACK_TOP + 4 * place as u32),
             (Action::LoadWord(offset), &[base]) => {
-                self.frame.word(base.number()?.wrapping_add_signed(offset))
+                let address = base.number()?.wrapping_add_signed(offset);
+                return Ok([address, address + 4].map(|at| self.frame.word(at)));
             }
-            (Action::StoreWord(offset), &[base, held]) => {
-                self.frame.store_word(base.number()?.wrapping_add_signed(offset), held)?;
+            (Action::StoreWord(offset), &[base, ref words @ ..]) => {
+                self.frame.store_words(base.number()?.wrapping_add_signed(offset), words)?;
                 Held::Garbage
             }
             (Action::Prefetch { is_cold }, &[start, size, stride]) => {

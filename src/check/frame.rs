@@ -56,11 +56,13 @@ impl Frame {
         self.words.get(&address).copied().unwrap_or(Held::Garbage)
     }
 
-    pub fn store_word(&mut self, address: u32, held: Held) -> Result<(), Fault> {
-        if !self.holds(address, 4) || self.vectors.contains_key(&(address / self.len * self.len)) {
+    pub fn store_words(&mut self, address: u32, words: &[Held]) -> Result<(), Fault> {
+        let bytes = 4 * words.len() as u32;
+        let is_taken = self.vectors.contains_key(&(address / self.len * self.len));
+        if !self.holds(address, bytes) || !address.is_multiple_of(bytes) || is_taken {
             return Err("a word is stored out of bounds".into());
         }
-        self.words.insert(address, held);
+        self.words.extend((address..).step_by(4).zip(words.iter().copied()));
         Ok(())
     }
 }

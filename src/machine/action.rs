@@ -131,7 +131,7 @@ pub enum Action {
     AllocateFrame(u32),
     /// Rounds an address down to the longest vector.
     AlignDown,
-    /// These two count bytes from the stack pointer, which is their first operand.
+    /// These two count bytes from the stack pointer, which is their first operand. Either may move a pair.
     LoadWord(i32),
     StoreWord(i32),
     Jump(Label),

@@ -71,16 +71,17 @@ impl Frame {
     /// Makes the frame on entry, frees it on each return, and finds the arguments above it. It
     /// returns its bytes.
     pub fn surround(self, blocks: &mut Blocks, len: usize) -> usize {
-        let mut saved = (4 * self.words as i32..).step_by(4).zip(to_be_saved(blocks)).collect_vec();
-        let bytes = Frame { words: self.words + saved.len(), ..self }.bytes(len);
+        let below = self.words.next_multiple_of(2);
+        let mut saved = (4 * below as i32..).step_by(8).zip(to_be_saved(blocks)).collect_vec();
+        let bytes = Frame { words: below + 2 * saved.len(), ..self }.bytes(len);
         let mut entry = self.entry(bytes);
-        for &(at, reg) in &saved {
-            entry.push(Inst::new(Action::StoreWord(at), &[], &[Reg::STACK, reg]));
+        for (at, pair) in &saved {
+            entry.push(Inst::new(Action::StoreWord(*at), &[], &[Reg::STACK, pair[0], pair[1]]));
         }
         // The return address is still in its register, so this saves the packet of a `deallocframe`.
-        saved.extend((self.vectors > 0).then_some((bytes - RECORD_BYTES, Reg::FRAME)));
+        saved.extend((self.vectors > 0).then(|| (bytes - RECORD_BYTES, vec![Reg::FRAME])));
         let restore =
-            |&(at, reg): &(i32, Reg)| Inst::new(Action::LoadWord(at), &[reg], &[Reg::STACK]);
+            |(at, regs): &(i32, Vec<Reg>)| Inst::new(Action::LoadWord(*at), regs, &[Reg::STACK]);
         for block in &mut blocks.closed {
             for inst in block.section.packets.iter_mut().flatten().chain(&mut block.insts) {
                 if let Action::Argument(place) = inst.action {
@@ -119,13 +120,14 @@ fn move_stack(bytes: i32) -> Inst {
     Inst::new(Action::Add(bytes), &[Reg::STACK], &[Reg::STACK])
 }
 
-/// The caller's registers that are written.
-fn to_be_saved(blocks: &Blocks) -> impl Iterator<Item = Reg> + use<> {
+/// The pairs of the caller's registers of which one is written.
+fn to_be_saved(blocks: &Blocks) -> impl Iterator<Item = Vec<Reg>> + use<> {
     let insts = blocks
         .closed
         .iter()
         .flat_map(|block| block.section.packets.iter().flatten().chain(&block.insts));
     let written =
         insts.flat_map(|inst| &inst.writes).fold(0u128, |bits, reg| bits | 1 << reg.index());
-    Reg::SAVED.map(Reg::R).filter(move |reg| written >> reg.index() & 1 == 1)
+    let pairs = Reg::SAVED.step_by(2).map(|low| vec![Reg::R(low), Reg::R(low + 1)]);
+    pairs.filter(move |pair| written >> pair[0].index() & 3 != 0)
 }

@@ -180,10 +180,12 @@ fn instruction(out: &mut String, inst: &Inst, symbols: &Symbols) {
             }
         }
         Action::LoadWord(offset) => {
-            put!(out, "{} = memw({}+#{extender}{offset})", writes[0], reads[0])
+            registers(out, writes);
+            put!(out, " = mem{}({}+#{extender}{offset})", ["w", "d"][writes.len() - 1], reads[0])
         }
         Action::StoreWord(offset) => {
-            put!(out, "memw({}+#{extender}{offset}) = {}", reads[0], reads[1])
+            put!(out, "mem{}({}+#{extender}{offset}) = ", ["w", "d"][reads.len() - 2], reads[0]);
+            registers(out, &reads[1..])
         }
         Action::Prefetch { .. } => {
             put!(out, "l2fetch({},", reads[0]);

@@ -41,7 +41,7 @@ impl Nest<'_> {
     /// The ends of a loop are little beside a large tile, and a prefetch needs the inputs' order.
     pub(super) fn sorts_its_loops(&self) -> bool {
         let levels = self.tile.loops().len() - usize::from(self.variant.strands.is_some());
-        self.prefetch.is_none() && self.tile.most_vectors() <= SMALL_TILE && levels > 1
+        self.prefetch.is_none() && self.tile.most_vectors() <= 2 * SMALL_TILE && levels > 1
     }
 
     /// With its levels in the order in which they are best run, and rows that have no gaps joined.

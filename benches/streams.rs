@@ -28,6 +28,17 @@ const IMAGES: [(&str, [usize; 3]); 3] = [
 /// A longer record counts as several pixels.
 const PIXEL_BYTES: usize = 4;
 
+/// As libyuv has it: a function for the image, which calls one for each row.
+fn plain_loops(name: &str, conversion: &Conversion) -> String {
+    let arrays = 0..conversion.input_sizes().len() + conversion.output_sizes().len();
+    format!(
+        "{}void f({}, int width, int height) {{\n  for (int y = 0; y < height; y++) {name}({}, width);\n}}\n",
+        calls::baseline(include_str!("baselines/streams.c"), name),
+        arrays.clone().map(|at| format!("char *restrict plane{at}, int stride{at}")).join(", "),
+        arrays.map(|at| format!("(void *)(plane{at} + y * stride{at})")).join(", "),
+    )
+}
+
 /// Also the packets of each call of the plain loops through `cc`.
 fn measure(entry: Entry) -> (Measured, Vec<f64>) {
     let conversion = Conversion::parse(entry.formula, Layout::new()).unwrap();
@@ -35,8 +46,7 @@ fn measure(entry: Entry) -> (Measured, Vec<f64>) {
         stream(&conversion, &Options::new().strided(true).parallel(false)).unwrap()
     });
     let workshop = Workshop::new(66, 128);
-    let (scalar, clang) =
-        calls::compiled(&workshop, &calls::scalar_part(&found.c_source("f", "").unwrap()));
+    let (scalar, clang) = calls::compiled(&workshop, &plain_loops(entry.name, &conversion));
     workshop.succeed(&format!("{PROGRAM} cc {}", calls::compilation("launched.o")));
     let objects =
         [workshop.build("ours.s", &found.assembly("f").unwrap()), scalar, "launched.o".into()];
@@ -52,13 +62,12 @@ fn measure(entry: Entry) -> (Measured, Vec<f64>) {
         let plane = |(number, size): (usize, &usize)| {
             let offset = if number < inputs { before * size } else { 0 };
             let stride = ((before + width) * size).next_multiple_of(128) + 128;
-            [Argument::Array(number, offset), Argument::Number(stride)]
+            [Argument::Array { offset, bytes: stride * height }, Argument::Number(stride)]
         };
         let arguments =
             sizes.iter().enumerate().flat_map(plane).chain([width, height].map(Argument::Number));
         let arguments = arguments.collect_vec();
-        let [ours, clang, launched] =
-            objects.each_ref().map(|object| calls::packets(&workshop, object, &arguments));
+        let [ours, clang, launched] = calls::packets(&workshop, &objects, &arguments);
         let blocks = (width * height) as f64 / conversion.block_records() as f64;
         ([ours, clang, blocks * f64::from(found.floor())], launched)
     };

@@ -29,23 +29,17 @@ fn measure(entry: catalogue::Entry) -> Measured {
     let (found, ours) =
         calls::timed(|| rearrange(&pattern, &Options::new().parallel(false)).unwrap());
     let workshop = Workshop::new(66, 128);
-    let ours_object = workshop.build("ours.s", &found.assembly("f").unwrap());
-
-    // The plain loops for bytes, with the element's type put in.
-    let (_, of_bytes) = catalogue::pattern(entry.name, Layout::new().element_bytes(1)).unwrap();
-    let source = calls::scalar_part(
-        &rearrange(&of_bytes, &Options::new()).unwrap().c_source("f", "").unwrap(),
-    );
-    let source = source.replace("unsigned char", &format!("__UINT{}_TYPE__", 8 * entry.elem));
-    let (scalar, clang) = calls::compiled(&workshop, &source);
+    let source = calls::baseline(include_str!("baselines/tensors.c"), &name);
+    let (scalar, clang) = calls::compiled(&workshop, &format!("#define {name} f\n{source}"));
+    let objects = [workshop.build("ours.s", &found.assembly("f").unwrap()), scalar];
 
     let call = |sizes: [[usize; 3]; 2]| {
         let sizes = sizes_for(&pattern, sizes);
-        let arrays = [0, 1].map(|number| Argument::Array(number, 0));
+        let arrays =
+            dense_bytes(&pattern, &sizes).map(|bytes| Argument::Array { offset: 0, bytes });
         let arguments =
             arrays.into_iter().chain(sizes.iter().copied().map(Argument::Number)).collect_vec();
-        let [ours, clang] =
-            [&ours_object, &scalar].map(|object| calls::packets(&workshop, object, &arguments));
+        let [ours, clang] = calls::packets(&workshop, &objects, &arguments);
         [ours, clang, dense_bytes(&pattern, &sizes).into_iter().fold(0, usize::max) as f64 / 128.0]
     };
     Measured { name, packets: SIZES.map(call).into(), milliseconds: [ours, clang] }

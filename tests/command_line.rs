@@ -110,7 +110,7 @@ fn every_bad_line_is_reported_and_the_output_file_is_kept() {
         (r#"{"mask": [0"#, "line 3: EOF"),
         (r#"{"name": "f", "mask": [1]}"#, "line 4: the name `f` is used twice"),
         (r#"{"mask": [0, 1.5]}"#, "line 5: lane 1 is 1.5"),
-        (r#"{"mask": [0], "elem": 3}"#, "line 6: \"elem\" is 3; allowed are 1, 2, 4 and 8"),
+        (r#"{"mask": [0], "elem": 3}"#, "line 6: elements of 3 bytes; allowed are 1, 2, 4 and 8"),
         (r#"{"lanes": [0]}"#, "line 7: \"mask\" is missing"),
         (r#"{"mask": "i for i in"}"#, "line 8: in \"mask\": line 1, column 11"),
         (r#"{"name": "f_apply", "mask": [0]}"#, "line 9: the name `f_apply` differs"),
@@ -338,7 +338,7 @@ fn rewrite_can_be_quiet_and_shows_only_its_own_options() {
         %r = shufflevector <32 x i32> %a, <32 x i32> poison, <32 x i32> splat (i32 7)\n\
         ret <32 x i32> %r\n}\n";
     assert!(run(&["rewrite", "-"], module).err.contains("--hvx 128"));
-    let quiet = run(&["rewrite", "-", "-q", "--hvx", "128", "--elem", "2"], module);
+    let quiet = run(&["rewrite", "-", "-q", "--hvx", "128"], module);
     assert!(quiet.err.is_empty() && !quiet.out.contains("shufflevector"), "{}", quiet.err);
     assert_eq!(output(&["rewrite", "-", "--hvx", "128", "--skip", "f"], module), module);
     let help = output(&["rewrite", "--help"], "");
@@ -465,7 +465,7 @@ fn the_comment_and_the_json_give_the_stack_that_the_code_takes() {
     let result = &lines(&output(&[&transpose[..], &["--emit", "json"]].concat(), ""))[0];
     let (bytes, assembly) = (&result["cost"]["stack_bytes"], output(&transpose, ""));
     assert!(assembly.contains(&format!("stack bytes {bytes}\n")));
-    assert!(assembly.contains(&format!("r29 = add(r29,#-{bytes})")));
+    assert!(assembly.contains(&format!("allocframe(#{})", bytes.as_u64().unwrap() - 8)));
 }
 
 #[test]
@@ -495,4 +495,30 @@ fn rearrange_prints_in_every_language_and_explains() {
     for reshape in ["(h a) w -> a h w, a=2", "h w -> w -h", "h (w c) -> c h w", "@to_d32"] {
         assert!(refusal(&["stream", reshape], "").contains("`rearrange`"), "{reshape}");
     }
+}
+
+#[test]
+fn the_value_of_an_option_never_joins_the_text() {
+    let swap = ["rearrange", "a b c -> b a c, c=128"];
+    let with = |more: &[&str]| output(&[&swap, more].concat(), "");
+    assert_eq!(with(&["--prefetch", "2048"]), with(&["--prefetch=2048"]));
+    assert_eq!(with(&["--aligned", "in"]), with(&["--aligned=in"]));
+    let refused = |more: &[&str]| refusal(&[&swap, more].concat(), "");
+    assert!(refused(&["--aligned", "128"]).contains("allowed are in, out, both"));
+    assert!(refused(&["--strided", "64"]).contains("`64` stands apart"));
+    assert!(refused(&["--prefetch=1"]).contains("1024"));
+}
+
+#[test]
+fn an_option_that_does_not_apply_is_warned_of() {
+    let ran = run(&["stream", "u v -> v u", "--objective", "size"], "");
+    assert!(ran.status == Some(0) && ran.err.contains("--objective does not apply to `stream`"));
+    assert!(refusal(&["0,1", "--elem", "u v -> v u"], "").contains("only `rearrange` takes"));
+}
+
+#[test]
+fn explain_shows_the_form_of_a_function_and_its_schedules() {
+    let shown = |flag| output(&["explain", "p c -> c p, c=2", "--aligned", flag], "");
+    assert!(shown("--func").contains("func(%0 = in, %1 = out, %2 = p)"));
+    assert!(shown("--schedule").contains("Loop `aligned`: 2 cycles a trip (limit: loads)"));
 }

@@ -200,6 +200,17 @@ fn a_cache_never_gives_a_stale_object() {
 }
 
 #[test]
+#[ignore = "needs clang-22 and ccache"]
+fn a_file_that_is_not_changed_is_cached() {
+    let workshop = project();
+    workshop.write("f.c", "int f(void) { return 1; }");
+    let compile = format!("{PROGRAM} cc ccache clang-22 {TARGET} -c f.c");
+    let counts = workshop
+        .succeed(&format!("export CCACHE_DIR=cache; {compile}; {compile}; ccache --print-stats"));
+    assert!(counts.contains("direct_cache_hit\t1"), "{counts}");
+}
+
+#[test]
 #[ignore = "needs clang-22"]
 fn a_signal_leaves_nothing_behind() {
     for (signal, half) in ["INT", "TERM"].into_iter().cartesian_product(["-emit-llvm", "-x ir"]) {

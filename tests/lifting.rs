@@ -260,3 +260,30 @@ fn many_arrays_reach_their_stream_only_if_they_are_apart() {
 fn an_array_that_is_only_loaded_is_tested_for_overlap_too() {
     lift_and_run(include_str!("fixtures/reloads.c"), 2);
 }
+
+#[test]
+#[ignore = "needs clang-22, llvm-22, lld-22 and qemu-user"]
+fn a_few_whole_vectors_are_left_to_llvm_s_vector_loop() {
+    let workshop = Workshop::new(66, 128);
+    workshop.write(
+        "swap.c",
+        "void swap(unsigned char *restrict d, const unsigned char *restrict s, int n) {
+           for (int i = 0; i < n; i++) for (int k = 0; k < 4; k++) d[4 * i + k] = s[4 * i + 3 - k];
+         }",
+    );
+    workshop.succeed(&format!("{PROGRAM} cc clang-22 {TARGET} {VECTORISE} -c swap.c"));
+    let calls_the_stream = |records: usize| {
+        workshop.write(
+            "main.c",
+            format!(
+                "void swap(void *, void *, int); char a[8192], b[8192];
+                 void _start(void) {{ swap(a, b, {records}); __asm__ volatile(\"r0 = #0; r6 = #93; trap0(#1)\"); }}"
+            ),
+        );
+        let run = "ld.lld-22 main.o swap.o -o main && qemu-hexagon -cpu v67 -d exec -D log main && cat log";
+        workshop
+            .succeed(&format!("clang-22 {TARGET} -c main.c && {run}"))
+            .contains("hvx_shuffle.stream")
+    };
+    assert_eq!([32, 64, 128, 2048].map(calls_the_stream), [false, false, false, true]);
+}

@@ -4,13 +4,17 @@ mod cheapest;
 #[cfg(feature = "cli")]
 mod command_line;
 mod common;
+#[cfg(feature = "cli")]
+mod embedding;
 mod encoding;
 mod exhaustive;
 mod fields;
+mod fused;
 mod fuzz;
 mod image_dsl;
 #[cfg(feature = "cli")]
 mod launcher;
+mod layers;
 #[cfg(feature = "cli")]
 mod lifting;
 #[cfg(feature = "cli")]

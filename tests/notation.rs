@@ -252,7 +252,7 @@ fn what_is_wrong_or_ambiguous_is_refused_by_name() {
         ("[1, 2] + i for i in 0..3", "a list"),
         ("np.array([i for i in 0..2]) * 2", "`np.array`"),
         ("c for c in [[0, 1], [2]]", "list of numbers"),
-        ("(2 2 p) -> (p 2 2), p=2", "several axes"),
+        ("(2 2 p) -> (p 2 2), p=2", "`2` stands twice"),
         ("32768", "0 to 32767"),
         ("99999999999999999999", "limit"),
         ("<3 x i32> <i32 0, i32 1>", "type says 3"),

@@ -45,6 +45,9 @@ fn other_spellings_mean_the_same() {
             "r g b -> b g r 255",
             "R G B → b g r 0xFF",
             "r g b => b g r fill(255)",
+            "r g b –> b g r 255",
+            "r g b \u{f0e0} b g r 255",
+            "r:uint8_t g b —> b g r 255",
             "# swap\r\nr:8 g b\r\n\r\n->b g r -1 // opaque\r\n",
         ],
         &["a b -> a, b", "a b -> a; b", "a b->a | b,"],
@@ -102,6 +105,8 @@ fn a_message_names_the_field() {
         ("x -> x:16-8", "`-` is arithmetic"),
         ("a, b -> (a+b+1)/2", "`+` is arithmetic"),
         ("a b -> a*b", "`*` is arithmetic"),
+        ("r g b -> r*77 g*150 b*29", "to repeat a field, bracket it"),
+        ("x:f4 -> x", "write `f32`"),
         ("x:f32 -> x:f16", "`x:f16` of `x:f32` is arithmetic"),
         ("b:10, g:10, r:10, x:2 -> r:16 g:16 b:16", "a comma starts another array"),
     ];
@@ -130,12 +135,15 @@ fn what_is_probably_a_slip_is_warned_of() {
         ("(x:10)*4 -> x:16", "no output uses 3 of the 4 repetitions of `x`"),
         ("x:32 -> x 1,000:32", "this comma starts another array"),
         ("x:32 -> x 0x00000000", "is read as 8 bits; for more, write `:32`"),
+        ("x:f32 y:f32 z:f32 -> x y z 0", "`0` is one byte"),
+        ("R5 G6 B5 -> B5 G6 R5", "for 5 bits, write `R:5`"),
+        ("x -> x -128", "to subtract, write `x-128`"),
         ("r g b -> r g b #FF", "this is read as a comment"),
     ] {
         assert!(warnings(text).contains(warning), "{text}: {}", warnings(text));
     }
     for text in
-        ["r g b _ -> b g r # no alpha", "x -> x -128", "x -> x 0x0001:16,0", "x:16,y -> x 1, y"]
+        ["r g b _ -> b g r # no alpha", "x -> x -128:8", "x -> x 0x0001:16,0", "x:8,y -> x 1, y"]
     {
         assert_eq!(warnings(text), "", "{text}");
     }
@@ -375,20 +383,33 @@ fn random_streams_run_between_pages_that_fault() {
     );
 }
 
-/// Its unaligned loop is one that LLVM's pipeliner gets wrong, if it is let.
+/// The first has an unaligned loop that LLVM's pipeliner gets wrong, if it is let.
 #[test]
 #[ignore = "needs llvm-22, clang-22, lld-22 and qemu-user"]
-fn clang_and_llc_both_compile_the_ir_of_a_loop_that_carries_vectors() {
+fn the_loops_run_as_intrinsics_too() {
     let sample = Sample::new(&[vec![8]], &[vec![common::conversions::Field::Copy(0, 16, false)]]);
-    let found = streamed(&conversion(&sample.text), &Options::new().strided(true));
-    let (workshop, signature) =
-        (Workshop::new(66, 128), Signature { block: 128, has_rows: true, aligned: [false; 2] });
-    let by_llc = workshop.build("f.ll", &found.llvm_ir("f").unwrap());
-    workshop.llvm("clang-22", &["-w", "-c", "f.ll", "-o", "by_clang.o"]);
-    let calls = sample.calls(signature, &mut random());
-    [&by_llc, "by_clang.o"]
-        .iter()
-        .for_each(|object| sample.assert_converts(&workshop, object, &calls));
+    let signature = Signature { block: 128, has_rows: true, aligned: [false; 2] };
+    let widening = Case {
+        conversion: conversion(&sample.text),
+        sample,
+        options: Options::new().strided(true),
+        signature,
+    };
+    let cases =
+        random_cases(10).into_iter().filter(|case| case.sample.sizes().iter().sum::<usize>() <= 16);
+    cases.chain([widening]).collect_vec().into_par_iter().for_each(|case| {
+        let found = streamed(&case.conversion, &case.options);
+        let len = found.block().mask().vector_bytes();
+        let workshop = Workshop::new(found.block().arch().version(), len);
+        let object = workshop.build("f.c", &hvx_shuffle::internals::c_intrinsics(&found, "f"));
+        if len == 128 {
+            case.sample.assert_converts(
+                &workshop,
+                &object,
+                &case.sample.calls(case.signature, &mut random()),
+            );
+        }
+    });
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Patterns, and the functions for whole tensors.
 
 use fastrand::Rng;
-use hvx_shuffle::internals::{catalogue, tiling};
+use hvx_shuffle::internals::{Whole, catalogue};
 use hvx_shuffle::{Arch, Instruction, Layout, Options, Pattern, Rearrangement, rearrange};
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -28,10 +28,14 @@ struct Case {
 
 /// Each for a random machine and caller.
 fn random_cases(count: u64) -> Vec<Case> {
+    cases_of(Sample::random, count)
+}
+
+fn cases_of(sample: fn(&mut Rng) -> Sample, count: u64) -> Vec<Case> {
     let mut random = Rng::with_seed(common::setting("SEED").unwrap_or(1));
     let case = |_| {
         let (sample, arch) =
-            (Sample::random(&mut random), random.choice(Arch::all().collect_vec()).unwrap());
+            (sample(&mut random), random.choice(Arch::all().collect_vec()).unwrap());
         let options = Options::new()
             .arch(arch)
             .strided(sample.is_strided)
@@ -83,7 +87,10 @@ fn what_is_wrong_with_a_pattern_is_refused_by_name() {
         ("... c -> c ...", "name it as one axis"),
         ("r g b -> r, g, b", "use `stream`"),
         ("h w", "one arrow"),
-        ("a b c d e f g h i -> a b c d e f g h i", "`i` is past the limit of 8"),
+        (
+            "a b c d e f g h i j k l m n o p q -> a b c d e f g h i j k l m n o p q",
+            "`q` is past the limit of 16",
+        ),
         ("a b c -> c b a, a=1|2, b=1|2, c=1|2", "`c`, the likely sizes give 27 cases"),
         ("h w -> w h, h=65536, w=65536", "`w`, the tensor is past the limit"),
     ];
@@ -124,6 +131,42 @@ fn every_pattern_gets_a_checked_function_on_every_machine() {
 }
 
 #[test]
+#[ignore = "takes a minute"]
+fn so_does_every_pattern_with_real_sizes() {
+    cases_of(Sample::large, 60).into_par_iter().for_each(
+        |Case { sample, len, options, .. }| {
+            assert!(
+                rearranged(&sample.pattern(len), &options).stack_bytes() <= 13 * 1024,
+                "{}",
+                sample.text()
+            );
+        },
+    );
+}
+
+#[test]
+fn the_commonest_tensors_get_a_function() {
+    for (text, bytes, prefetch) in [
+        ("n h w c -> n c h w, c=3, h=224, w=224", 1, 0),
+        ("(m n) k -> m k n, n=32, k=128", 4, 0),
+        ("s n d -> n s d, n=32, d=80", 2, 8192),
+    ] {
+        let pattern = Pattern::parse(text, Layout::new().element_bytes(bytes)).unwrap();
+        let found = rearranged(&pattern, &Options::new().prefetch(prefetch));
+        assert!(found.cycles() <= 4 * found.floor(), "{text}");
+    }
+}
+
+#[test]
+fn a_parameter_has_the_name_of_its_axis() {
+    let found = rearranged(
+        &pattern("seq_len int c -> int seq_len c, c=128"),
+        &Options::new().aligned(true),
+    );
+    assert!(found.c_header("f").unwrap().contains("size_t seq_len, size_t "));
+}
+
+#[test]
 fn threads_change_nothing() {
     let likely = pattern("p c -> c p, c=2|3|any, p=16");
     assert_eq!(
@@ -160,7 +203,8 @@ fn fixed_sizes_of_any_amount_need_no_tests() {
 #[test]
 fn a_short_axis_gets_a_tile_of_its_own() {
     let words = Pattern::parse("p c -> c p", Layout::new().element_bytes(8)).unwrap();
-    let lines = tiling(&rearranged(&words, &Options::new()))
+    let lines = Whole::from(&rearranged(&words, &Options::new()))
+        .tiling()
         .into_iter()
         .flat_map(|section| section.1)
         .join("\n");
@@ -196,11 +240,8 @@ fn random_patterns_run_between_pages_that_fault() {
         } else {
             ("f.ll", found.llvm_ir("f"))
         };
-        // A compiler takes a minute over a large tile.
-        let files = [("f.s", found.assembly("f")), other]
-            .into_iter()
-            .take(1 + usize::from(found.floor() <= 16));
-        let objects = files.map(|(file, text)| workshop.build(file, &text.unwrap())).collect_vec();
+        let files = [("f.s", found.assembly("f")), other];
+        let objects = files.map(|(file, text)| workshop.build(file, &text.unwrap()));
         // QEMU has no 64-byte vectors.
         if case.len == 128 {
             case.sample.assert_rearranges(&workshop, &objects, &mut case.random);

@@ -8,14 +8,15 @@ use itertools::Itertools;
 use crate::common::tools::{TARGET, Workshop, run};
 use crate::{chart, common};
 
-/// For each array.
-const ROOM: usize = 1 << 25;
 /// `r0 = c20`, QEMU's own count of packets, for which the assembler has no name.
 const READ_THE_COUNT: &str = ".word 0x6a14c000";
 
 pub enum Argument {
-    /// Its number, and so many bytes past an aligned address.
-    Array(usize, usize),
+    /// It starts so many bytes past an aligned address, and ends within `bytes` of that.
+    Array {
+        offset: usize,
+        bytes: usize,
+    },
     Number(usize),
 }
 
@@ -27,13 +28,12 @@ pub struct Measured {
     pub milliseconds: [f64; 2],
 }
 
-/// The plain loops of one of our C files, told that their arrays are apart.
-pub fn scalar_part(source: &str) -> String {
-    let (_, scalar) = source.rsplit_once("#else").unwrap();
-    format!(
-        "#include <stddef.h>\n{}",
-        scalar.replace("#endif", "").replace("void *", "void *restrict ")
-    )
+/// The opening of a file of `baselines`, and its function `name`.
+pub fn baseline(baselines: &str, name: &str) -> String {
+    let mut parts = baselines.split("\n\n");
+    let opening = parts.next().unwrap();
+    let own = parts.find(|part| part.contains(&format!("void {name}(")));
+    format!("{opening}\n{}\n", own.unwrap_or_else(|| panic!("{name} has no baseline")))
 }
 
 /// The command that compiles the plain loops.
@@ -59,11 +59,31 @@ pub fn timed<T>(mut work: impl FnMut() -> T) -> (T, f64) {
     (0..3).map(once).min_by(|a, b| a.1.total_cmp(&b.1)).unwrap()
 }
 
-/// The packets that one call of `f` executes. Stalls are not counted.
-pub fn packets(workshop: &Workshop, object: &str, arguments: &[Argument]) -> f64 {
+/// The packets that one call of `f` executes in each object. They must all leave the same bytes.
+pub fn packets<const N: usize>(
+    workshop: &Workshop,
+    objects: &[String; N],
+    arguments: &[Argument],
+) -> [f64; N] {
+    let driver = workshop.build("driver.s", &driver(arguments));
+    let printed = objects.each_ref().map(|object| {
+        run("ld.lld-22", &[&driver, object, "-o", "driver"], workshop.folder());
+        run("qemu-hexagon", &["-cpu", "v67", "driver"], workshop.folder())
+    });
+    assert!(printed.iter().map(|bytes| &bytes[4..]).all_equal(), "the outputs differ");
+    printed.map(|bytes| u32::from_le_bytes(*bytes.first_chunk().unwrap()).into())
+}
+
+/// It fills the arrays with noise, makes the call, and prints its packets and then the arrays. Stalls are not counted.
+fn driver(arguments: &[Argument]) -> String {
+    let mut room = 128;
     let pass = |(at, argument): (usize, &Argument)| {
         let value = match argument {
-            Argument::Array(number, offset) => format!(".Larrays+{}", ROOM * number + offset),
+            Argument::Array { offset, bytes } => {
+                let start = room;
+                room += bytes.next_multiple_of(128);
+                format!(".Larrays+{}", start + offset)
+            }
             Argument::Number(number) => number.to_string(),
         };
         match at.checked_sub(6) {
@@ -71,22 +91,18 @@ pub fn packets(workshop: &Workshop, object: &str, arguments: &[Argument]) -> f64
             Some(place) => format!("r8 = ##{value}\nmemw(r29+#{}) = r8\n", 4 * place),
         }
     };
+    let passing = arguments.iter().enumerate().map(pass).join("");
     // The count is brought up to date at each jump.
-    let driver = format!(
-        ".globl _start\n_start:\nr29 = add(r29,#-128)\njump .Lcount\n.Lcount: {READ_THE_COUNT}\nr16 = r0\n\
-         {}call f\n{READ_THE_COUNT}\nr0 = sub(r0,r16)\nmemw(r29+#0) = r0\n\
-         r0 = #1\nr1 = r29\nr2 = #4\nr6 = #64\ntrap0(#1)\nr0 = #0\nr6 = #93\ntrap0(#1)\n\
-         .bss\n.p2align 7\n.Larrays: .zero {}\n",
-        arguments.iter().enumerate().map(pass).join(""),
-        ROOM * arguments.iter().filter(|one| matches!(one, Argument::Array(..))).count()
-    );
-    run(
-        "ld.lld-22",
-        &[&workshop.build("driver.s", &driver), object, "-o", "driver"],
-        workshop.folder(),
-    );
-    let printed = run("qemu-hexagon", &["-cpu", "v67", "driver"], workshop.folder());
-    u32::from_le_bytes(printed.try_into().unwrap()).into()
+    format!(
+        ".globl _start\n_start:\nr29 = add(r29,#-128)\n\
+         r0 = ##.Larrays\nr1 = ##{}\nr2 = #1\nloop0(.Lnoise,r1)\n\
+         .Lnoise: r2 ^= asl(r2,#13)\nr2 ^= lsr(r2,#17)\nr2 ^= asl(r2,#5)\n{{ memw(r0++#4) = r2 }}:endloop0\n\
+         jump .Lcount\n.Lcount: {READ_THE_COUNT}\nr16 = r0\n\
+         {passing}call f\n{READ_THE_COUNT}\nr0 = sub(r0,r16)\nr1 = ##.Larrays\nmemw(r1+#0) = r0\n\
+         r0 = #1\nr2 = ##{room}\nr6 = #64\ntrap0(#1)\nr0 = #0\nr6 = #93\ntrap0(#1)\n\
+         .bss\n.p2align 7\n.Larrays: .zero {room}\n",
+        room / 4
+    )
 }
 
 pub fn mean(ratios: impl Iterator<Item = f64>) -> f64 {

@@ -48,7 +48,7 @@ pub struct Call {
 impl Call {
     pub fn aligned(sizes: Vec<usize>) -> Call {
         let (aligned, starts, strides) = (Aligned::BOTH, Starts::AllOff(0), Strides::Loose);
-        Call { sizes, aligned, starts, strides, in_place: false, leaps: false, least_lead: 1 }
+        Call { sizes, aligned, starts, strides, in_place: false, leaps: false, least_lead: 0 }
     }
 
     /// One for each parameter of `job`; `None` if no memory could hold its arrays.

@@ -108,20 +108,21 @@ impl<'a, 'b> Interpreter<'a, 'b> {
             Trips::While { count: Some(count), .. } => self.values[count].number()?,
             Trips::While { count: None, .. } => 1,
         };
-        // A loop that hands vectors on has a first trip unlike the others, and needs a trip to make them again.
+        // A loop that hands vectors on has a first trip unlike the others. After the leap, it takes one trip
+        // to make those of its inputs again, and one for those of its outputs. What they store is void.
         let hands_on =
             one.carried.iter().any(|own| self.func.value(own.current).bank == Bank::Vector);
-        let ends = 1 + u32::from(hands_on);
-        let leap = if self.leaps { count.saturating_sub(2 * ends) } else { 0 };
+        let (first_trips, void_trips) = if hands_on { (2, 2) } else { (1, 0) };
+        let leap = if self.leaps { count.saturating_sub(first_trips + void_trips + 1) } else { 0 };
         let mut trips = 0;
         let mut goes_on = count > 0;
         while goes_on {
             let before = (leap > 0)
                 .then(|| one.carried.iter().map(|own| self.values[own.current]).collect_vec());
-            self.core.is_muted = leap > 0 && hands_on && trips == count - 2;
+            self.core.is_muted = leap > 0 && (first_trips..count - 1).contains(&trips);
             self.region(&one.body, &one.carried)?;
             trips += 1;
-            if let Some(before) = before.filter(|_| trips == ends) {
+            if let Some(before) = before.filter(|_| trips == first_trips) {
                 self.leap(&one.carried, &before, leap);
                 trips += leap;
             }

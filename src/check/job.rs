@@ -52,17 +52,6 @@ impl Coverage {
         });
         all.into_iter().collect()
     }
-
-    /// The names of the loops that no call has taken twice round.
-    #[cfg(test)]
-    pub fn unrepeated(&self, func: &Func) -> Vec<&'static str> {
-        let mut names = Vec::new();
-        func.body.each_site(&mut Vec::new(), &mut |node, _| match node {
-            Node::Loop(one) if !self.seen(node).has_repeated => names.push(one.name),
-            _ => {}
-        });
-        names
-    }
 }
 
 /// Runs a function, on whichever symbols.

@@ -317,9 +317,13 @@ impl<'a, S: Symbol> Reference<'a, S> {
     /// The addresses of each output's lowest byte, of the far end of each loop from there, and of the far end of all.
     pub fn corners(&self) -> impl Iterator<Item = u32> {
         let outputs = self.arrays.iter().filter(|own| !self.job.arrays[own.number].is_input);
-        outputs.flat_map(|own| {
-            let reaches =
-                own.dimensions.iter().map(|one| (self.loops[one.axis], one.step * (one.count - 1)));
+        let is_whole = |one: &&Dimension| self.paddings.iter().all(|own| own.1[one.axis] == 0);
+        outputs.flat_map(move |own| {
+            let reaches = own
+                .dimensions
+                .iter()
+                .filter(is_whole)
+                .map(|one| (self.loops[one.axis], one.step * (one.count - 1)));
             let ends = reaches
                 .into_grouping_map()
                 .sum()

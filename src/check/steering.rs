@@ -10,7 +10,7 @@
 
 use std::hash::{BuildHasher, Hash};
 
-use arrayvec::ArrayVec;
+use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use typed_index_collections::{TiVec, ti_vec};
 
@@ -68,12 +68,15 @@ impl World for Terms {
         if self.learns_undefined && operands.contains(&Held::Garbage) {
             self.undefined.insert(term((action, &operands)));
         }
-        for at in (0..operands.len()).filter(|_| !self.undefined.is_empty()) {
-            let mut without: ArrayVec<Held, 5> = operands.clone();
-            without[at] = Held::Garbage;
-            if self.undefined.contains(&term((action, &without))) {
-                operands = without;
-            }
+        if !self.undefined.is_empty() {
+            let without = |places: Vec<usize>| {
+                let mut fewer = operands.clone();
+                places.into_iter().for_each(|at| fewer[at] = Held::Garbage);
+                fewer
+            };
+            let candidates = (0..operands.len()).powerset().map(without);
+            let known = candidates.filter(|fewer| self.undefined.contains(&term((action, fewer))));
+            operands = known.last().unwrap_or(operands);
         }
         Ok([0, 1].map(|half| term((action, &operands, half))))
     }

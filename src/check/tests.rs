@@ -3,8 +3,8 @@
 use super::*;
 use crate::machine::packet::{Forward, Inst, Packet, Reg};
 use crate::machine::{Action, Op};
-use crate::selector::materialize::Arg;
-use crate::selector::search::Selection;
+use crate::planner::block::{Selection, verify};
+use crate::sequence::Arg;
 use crate::shuffle::bytes::Vector;
 use crate::{Layout, Mask, Options, select};
 
@@ -20,14 +20,7 @@ impl Case {
         let selection = select(&mask, &Options::new()).unwrap().selection;
         let case =
             Case { selection, wants: mask.wants(), machine: Options::new().machine(128).unwrap() };
-        assert_eq!(
-            crate::selector::search::verify(
-                &case.selection,
-                &case.wants.clone().into(),
-                &case.machine
-            ),
-            Ok(())
-        );
+        assert_eq!(verify(&case.selection, &case.wants.clone().into(), &case.machine), Ok(()));
         case
     }
 

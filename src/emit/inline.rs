@@ -41,6 +41,7 @@ fn body(code: &Code, len: usize, unique: &str, tables: &str) -> String {
     text.replace('\t', "  ")
 }
 
+/// Its string is longer than ISO C promises, which `__extension__` excuses.
 pub fn c_function(name: &str, Function { func, code, .. }: &Function) -> String {
     let array = format!("hvx_shuffle_tables_of_{name}");
     let mut text = c::tables(&array, func.len, func.tables.iter().map(Vec::as_slice));
@@ -48,7 +49,7 @@ pub fn c_function(name: &str, Function { func, code, .. }: &Function) -> String 
     let out = &mut text;
     put!(
         out,
-        "\n__attribute__((naked, noinline, no_instrument_function))\n{prototype} {{\n  __asm__ volatile(\n"
+        "\n__extension__ __attribute__((naked, noinline, no_instrument_function))\n{prototype} {{\n  __asm__ volatile(\n"
     );
     body(code, func.len, "%=", "%0").lines().for_each(|line| put!(out, "    \"{line}\\n\"\n"));
     let operand = if func.tables.is_empty() { String::new() } else { format!(" \"i\"({array})") };

@@ -98,6 +98,6 @@ pub fn dense_bytes(pattern: &Pattern, arguments: &[usize]) -> [usize; 2] {
 }
 
 /// The loops of a stream as intrinsics in C, which the compiler schedules.
-pub fn c_intrinsics(stream: &crate::Stream, name: &str) -> String {
+pub fn c_intrinsics(stream: &crate::api::Stream, name: &str) -> String {
     stream.file(name).c_intrinsics()
 }

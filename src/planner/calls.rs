@@ -4,7 +4,7 @@
 use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashSet;
 
-use super::nest::Prefetch;
+use super::nest::{Prefetch, width_with_a_short_pass};
 use super::plan::{Case, Plan, Scope, Variant};
 use super::tile::{NARROW_TILES, Strands};
 use crate::check::{Call, Starts, Strides};
@@ -253,6 +253,8 @@ impl<'a> Drafter<'a> {
         let (step, strip, steps) = (step * unit, strip * unit, sources + TALL);
         let plain = Draft { shows_prefetches: true, ..self.plain.clone() };
         let mut drafts = vec![plain.with(axis, steps * strip + indices)];
+        let short = width_with_a_short_pass(&self.job.axes[axis].size, strip, indices);
+        drafts.extend(short.map(|width| self.plain.with(axis, width)));
         if let Some(rows) = rows {
             let sized = |width: usize, tiles: usize| {
                 plain.with(axis, width).with(rows, tiles * self.variant.tile.extents[rows])

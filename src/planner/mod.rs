@@ -10,7 +10,7 @@
 pub mod block;
 mod calls;
 #[cfg(test)]
-mod damage_tests;
+pub mod damage_tests;
 mod judge;
 mod nest;
 pub mod plan;
@@ -100,12 +100,12 @@ fn check_needs(job: &Job, machine: &Machine) -> Result<()> {
     let mut needs =
         along_rows.into_iter().chain(nest::NEEDED_ACROSS_ROWS.map(|op| (op, !job.is_a_stream)));
     let what = if job.is_a_stream { "this stream" } else { "a tensor" };
-    if let Some((op, _)) = needs.find(|&(op, is_needed)| is_needed && !machine.has(op)) {
-        invalid!("{what} needs the instruction `{}`, for the ends of its rows", op.spec().name);
-    }
     let predicates = if job.is_a_stream && !outputs { 2 } else { 1 };
     if machine.predicate_registers < predicates {
         invalid!("{what} needs {predicates} predicate registers, for the ends of its outputs");
+    }
+    if let Some((op, _)) = needs.find(|&(op, is_needed)| is_needed && !machine.has(op)) {
+        invalid!("{what} needs the instruction `{}`, for the ends of its rows", op.spec().name);
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use hvx_shuffle::{Layout, Pattern};
 use itertools::{Itertools, izip};
 
 use super::arrays::{ArrayCall, Plane, assert_writes, given};
-use super::conversions::Wanted;
+use super::conversions::{self, Wanted};
 use super::tools::Workshop;
 
 const NAMES: [&str; 7] = ["a", "in", "h1", "w", "t", "int", "n"];
@@ -53,7 +53,7 @@ impl Sample {
             }
             side
         });
-        let mut sample = Sample {
+        let sample = Sample {
             axes,
             sides,
             element: 1 << random.u8(..4),
@@ -61,10 +61,33 @@ impl Sample {
             is_strided: random.u8(..3) == 0,
             aligned: [(); 2].map(|()| random.u8(..6) == 0),
         };
-        let ragged =
-            sample.sides.iter().flatten().filter_map(|axes| sample.ragged(axes)).collect_vec();
-        sample.is_padded = !ragged.is_empty() && ragged.iter().all_unique() && random.u8(..4) > 0;
-        sample
+        sample.padded_if_it_can_be(random)
+    }
+
+    /// With sizes that images and networks have, most of them fixed. It is too large to call.
+    pub fn large(random: &mut Rng) -> Sample {
+        const REAL: [usize; 16] =
+            [2, 3, 3, 4, 7, 12, 32, 56, 64, 80, 128, 197, 224, 768, 1080, 1920];
+        let (mut sample, mut bytes) = (Sample::random(random), 8);
+        for axis in &mut sample.axes {
+            let size =
+                random.choice(REAL).filter(|size| random.u8(..4) > 0 && bytes * size < 1 << 29);
+            (axis.size, axis.likely) = (size.or(axis.size.map(|_| 2)), None);
+            bytes *= axis.size.unwrap_or(1);
+        }
+        sample.padded_if_it_can_be(random)
+    }
+
+    fn padded_if_it_can_be(mut self, random: &mut Rng) -> Sample {
+        self.is_padded = true;
+        let ragged = self.sides.iter().flatten().filter_map(|axes| self.ragged(axes)).collect_vec();
+        self.is_padded = !ragged.is_empty() && ragged.iter().all_unique() && random.u8(..4) > 0;
+        self
+    }
+
+    /// The same for a conversion, with lengths and strides that count records.
+    pub fn of_records(self) -> Sample {
+        Sample { element: 1, aligned: [false; 2], ..self }
     }
 
     pub fn text(&self) -> String {
@@ -202,10 +225,16 @@ impl Sample {
         strides
     }
 
+    /// A call, and the strides of each side. Each array has a scale by which those are multiplied.
     /// `None` if the gaps leave it no room.
-    fn call(&self, random: &mut Rng) -> Option<ArrayCall> {
+    fn call(
+        &self,
+        scales: [&[usize]; 2],
+        random: &mut Rng,
+    ) -> Option<(ArrayCall, [Vec<isize>; 2])> {
         let sizes = self.arguments(random);
-        let (mut arguments, mut planes) = (Vec::new(), Vec::new());
+        let (mut arguments, mut planes, mut all_strides) =
+            (Vec::new(), Vec::new(), [vec![], vec![]]);
         for (side, lengths) in self.measures(&sizes).1.iter().enumerate() {
             let is_aligned = self.aligned[side] || random.u8(..3) == 0;
             let strides = self.strides(side, &sizes, |least| {
@@ -220,49 +249,78 @@ impl Sample {
             let reaches = izip!(lengths, &strides)
                 .map(|(&length, stride)| (length.max(1) - 1) as isize * stride);
             let below = -reaches.clone().filter(|&reach| reach < 0).sum::<isize>();
-            let row_bytes = reaches.map(isize::unsigned_abs).sum::<usize>() + self.element;
-            let offset =
-                if is_aligned { 0 } else { self.element * random.usize(..128 / self.element) };
-            let plane = Plane { start: 0, stride: 0, row_bytes, rows: 1 };
-            planes.push(
-                (row_bytes <= 4 * MOST_BYTES).then(|| plane.placed(side, offset, random.bool()))?,
-            );
-            arguments.push(planes[side].start as isize + below);
-            arguments.extend(strides[..strides.len() - 1].iter().filter(|_| self.is_strided));
+            let span = reaches.map(isize::unsigned_abs).sum::<usize>() + self.element;
+            for &scale in scales[side] {
+                let offset =
+                    if is_aligned { 0 } else { scale * self.element * random.usize(..128) % 128 };
+                let plane = Plane { start: 0, stride: 0, row_bytes: scale * span, rows: 1 };
+                (plane.row_bytes <= 4 * MOST_BYTES).then_some(())?;
+                planes.push(plane.placed(planes.len(), offset, random.bool()));
+                arguments.push(planes[planes.len() - 1].start as isize + scale as isize * below);
+                let given = strides[..strides.len() - 1].iter().filter(|_| self.is_strided);
+                arguments.extend(given.map(|stride| scale as isize * stride));
+            }
+            all_strides[side] = strides;
         }
         arguments.extend(sizes.iter().map(|&size| size as isize));
-        Some(ArrayCall { arguments, outputs: planes.split_off(1), inputs: planes })
+        let outputs = planes.split_off(scales[0].len());
+        Some((ArrayCall { arguments, outputs, inputs: planes }, all_strides))
     }
 
     /// Calls `f` of each object under QEMU, between pages that fault.
     pub fn assert_rearranges(&self, workshop: &Workshop, objects: &[String], random: &mut Rng) {
-        let calls =
-            std::iter::repeat_with(|| self.call(random)).take(200).flatten().take(16).collect_vec();
+        let copy =
+            conversions::Sample::new(&[vec![8]], &[vec![conversions::Field::Copy(0, 8, false)]]);
+        objects.iter().for_each(|object| self.assert_converts(&copy, workshop, object, random));
+    }
+
+    /// The same, where each `element` is converted.
+    pub fn assert_converts(
+        &self,
+        element: &conversions::Sample,
+        workshop: &Workshop,
+        object: &str,
+        random: &mut Rng,
+    ) {
+        let record_sizes = element.sizes();
+        let scales = <[_; 2]>::from(record_sizes.split_at(element.inputs.len()));
+        let calls = std::iter::repeat_with(|| self.call(scales, random)).take(200).flatten();
+        let (calls, strides): (Vec<_>, Vec<_>) = calls.take(16).unzip();
         let wanted = |call: &ArrayCall| {
+            let [from, to] =
+                &strides[calls.iter().position(|one| std::ptr::eq(one, call)).unwrap()];
             let mut rest = &call.arguments[..];
-            let given_strides =
-                |side: usize| if self.is_strided { self.sides[side].len() - 1 } else { 0 };
-            let [input, output] =
-                [0, 1].map(|side| rest.split_off(..1 + given_strides(side)).unwrap());
-            let sizes = rest.iter().map(|&size| size as usize).collect_vec();
-            let strides = [(0, input), (1, output)].map(|(side, own)| {
-                let mut strides = own[1..].iter().rev().copied();
-                self.strides(side, &sizes, |least| strides.next().unwrap_or(least as isize))
+            let [inputs, outputs] = [0, 1].map(|side| {
+                let each = if self.is_strided { self.sides[side].len() } else { 1 };
+                let pointers =
+                    rest.split_off(..each * scales[side].len()).unwrap().iter().step_by(each);
+                pointers.copied().zip(scales[side].iter().map(|&size| size as isize)).collect_vec()
             });
-            let byte = |from: Option<isize>| {
-                Wanted::exactly(from.map_or(0, |from| given((input[0] + from) as usize)))
+            let moves =
+                self.moves(&rest.iter().map(|&size| size as usize).collect_vec(), [from, to]);
+            let gathered = |&(pointer, size): &(isize, isize)| {
+                let bytes = moves.iter().cartesian_product(0..size);
+                bytes
+                    .map(|(one, byte)| {
+                        one.1.map_or(0, |from| given((pointer + from * size + byte) as usize))
+                    })
+                    .collect_vec()
             };
-            let moves = self.moves(&sizes, [&strides[0], &strides[1]]).into_iter();
-            moves.map(|(to, from)| ((output[0] + to) as usize, byte(from))).collect()
+            let inputs = inputs.iter().map(gathered).collect_vec();
+            let converted =
+                element.converted(&inputs.iter().map(Vec::as_slice).collect_vec(), moves.len());
+            let placed = |((pointer, size), bytes): ((isize, isize), Vec<Wanted>)| {
+                let places = moves.iter().cartesian_product(0..size);
+                places.map(move |(one, byte)| (pointer + one.0 * size + byte) as usize).zip(bytes)
+            };
+            outputs.into_iter().zip(converted).flat_map(placed).collect()
         };
-        for object in objects {
-            assert_writes(
-                workshop,
-                object,
-                &calls,
-                &format!("{object} of {}", self.text()),
-                wanted,
-            );
-        }
+        assert_writes(
+            workshop,
+            object,
+            &calls,
+            &format!("{}, {}", self.text(), element.text),
+            wanted,
+        );
     }
 }

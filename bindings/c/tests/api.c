@@ -19,7 +19,7 @@ static void programs(void) {
   HvxShuffleOptions *options = hvx_shuffle_options_new();
   assert(hvx_shuffle_options_set(options, "elem", "u16", &error) && !error);
   assert(hvx_shuffle_options_set(options, "zero", "-2", NULL));
-  assert(!hvx_shuffle_options_set(options, "elem", "3", &error) && has(error, "allowed are 1, 2, 4"));
+  assert(!hvx_shuffle_options_set(options, "elem", "0", &error) && has(error, "allowed are"));
   assert(!hvx_shuffle_options_set(options, "colour", "red", &error) && has(error, "no such option"));
 
   const int32_t mask[] = {65, -1, -2, 0};
@@ -79,6 +79,11 @@ static void tensors(void) {
   assert(!hvx_shuffle_rearrangement_print(function, "rust", "to_d32", &error) && has(error, "allowed are"));
   hvx_shuffle_rearrangement_free(function);
   hvx_shuffle_options_free(options);
+  assert(hvx_shuffle_options_set(options, "elem", "u v -> u, v", &error) && hvx_shuffle_options_set(options, "pad", "0", &error));
+  function = hvx_shuffle_rearrange("w -> -w", options, &error);
+  assert(has(hvx_shuffle_rearrangement_print(function, "header", "mirror", &error), "void *out0, void *out1, size_t w);"));
+  hvx_shuffle_rearrangement_free(function);
+
   assert(!hvx_shuffle_rearrange("h w -> w", NULL, &error) && has(error, "`h` is only on the left"));
   assert(!hvx_shuffle_rearrange(NULL, NULL, NULL) && !hvx_shuffle_rearrangement_cycles(NULL));
 }

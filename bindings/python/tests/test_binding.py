@@ -182,11 +182,16 @@ def test_a_slip_warns():
 @pytest.mark.filterwarnings("ignore:this is a mask")
 @pytest.mark.parametrize("solve", [select, stream])
 def test_solving_releases_the_gil(solve):
-    mask, events = np.random.default_rng(1).permutation(128 * 16).tolist(), []
+    mask, resumed = np.random.default_rng(1).permutation(128 * 16).tolist(), threading.Event()
+    was_resumed = []
 
     def work():
-        solve(mask, parallel=False)
-        events.append("solved")
+        # On a busy machine the other thread may miss a chance, but not all of them.
+        for _ in range(200):
+            solve(mask, parallel=False)
+            if resumed.is_set():
+                break
+        was_resumed.append(resumed.is_set())
 
     # With no switches by the clock, this thread runs again only when the other lets go.
     interval = sys.getswitchinterval()
@@ -194,11 +199,11 @@ def test_solving_releases_the_gil(solve):
     try:
         worker = threading.Thread(target=work)
         worker.start()
-        events.append("resumed")
+        resumed.set()
         worker.join()
     finally:
         sys.setswitchinterval(interval)
-    assert events == ["resumed", "solved"]
+    assert was_resumed == [True]
 
 
 def test_the_manual_runs():

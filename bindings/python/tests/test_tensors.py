@@ -72,6 +72,14 @@ def test_padding_and_reversal_are_numpy_s(tmp_path):
     assert under_qemu(function, weights.tobytes(), weights.shape, len(wanted), tmp_path) == wanted
 
 
+def test_an_element_may_be_a_conversion(tmp_path):
+    image = np.random.default_rng(1).integers(256, size=(5, 200, 3), dtype=np.uint8)
+    wanted = np.pad(image[:, ::-1, ::-1], ((0, 0), (0, 0), (0, 1)), constant_values=255).tobytes()
+    function = rearrange("h w -> h -w", elem="r g b -> b g r 255")
+    assert function.apply(image.tobytes(), 5, 200) == wanted
+    assert under_qemu(function, image.tobytes(), (5, 200), len(wanted), tmp_path) == wanted
+
+
 def test_a_bad_pattern_names_its_axis():
     with pytest.raises(ValueError, match="`h` is only on the left"):
         rearrange("h w -> w")

@@ -24,7 +24,7 @@ impl Builder {
         self.pure(Bank::Condition, Action::Truth(holds), &[])
     }
 
-    fn plus(&mut self, value: ValueId, more: u32) -> ValueId {
+    pub fn plus(&mut self, value: ValueId, more: u32) -> ValueId {
         match more {
             0 => value,
             _ => self.pure(Bank::Scalar, Action::Add(more as i32), &[value]),

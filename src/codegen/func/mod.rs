@@ -15,6 +15,8 @@ mod control;
 mod expr;
 mod fold;
 mod prune;
+#[cfg(test)]
+pub mod tests;
 mod verify;
 
 use std::sync::Arc;

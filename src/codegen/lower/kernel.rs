@@ -65,7 +65,7 @@ impl Rows {
             }
             None => {
                 let (base, offset) = base_and_offset(row);
-                (builder.value(self.pointer + base * builder.func.len), offset)
+                (builder.plus(self.pointer, (base * builder.func.len) as u32), offset)
             }
         };
         (base, Access::aligned(area, offset))

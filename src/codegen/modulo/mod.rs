@@ -22,6 +22,8 @@ mod invariants;
 mod layout;
 mod placement;
 mod registers;
+#[cfg(test)]
+mod tests;
 mod variables;
 
 use fastrand::Rng;

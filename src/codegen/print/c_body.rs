@@ -110,9 +110,7 @@ impl Writer<'_> {
                 self.name(current),
                 self.name(initial)
             ));
-            if !self.is_read[current] {
-                self.line(&format!("(void){};", self.name(current)));
-            }
+            self.line(&format!("(void){};", self.name(current)));
             self.names[result] = self.name(current).into();
         }
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::loops::Level;
 use super::patches::Patch;
+use super::prefetch::width_with_a_short_pass;
 use super::row::Row;
 use super::{NEEDED_ACROSS_ROWS, Nest};
 use crate::codegen::func::{Builder, Expr, Repeat, Scheduling, Test, ValueId};
@@ -102,8 +103,11 @@ impl Nest<'_> {
         let gains = Expr::from(can)
             & self.is_narrow_and_tall(strands, last, patch)
             & self.misalignment(builder, patch, &outputs).above(0);
-        let may_be_short = self.job.axes[strands.axis].size.factor as usize <= strands.records
-            || self.prefetch.is_some();
+        let size = &self.job.axes[strands.axis].size;
+        let may_be_short = match self.prefetch {
+            Some(one) => width_with_a_short_pass(size, one.strip, strands.records).is_some(),
+            None => size.factor as usize <= strands.records,
+        };
         let test: Test = match strands.are_free || !may_be_short {
             true => self.shortcut("narrow", 0, gains),
             false => (!(!gains & width.above(strands.records))).into(),

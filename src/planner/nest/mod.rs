@@ -27,7 +27,7 @@ use crate::machine::Machine;
 use crate::shuffle::job::{Job, ParameterKind, Term, Unknown};
 use loops::Level;
 pub use ports::NEEDED_ACROSS_ROWS;
-pub use prefetch::Prefetch;
+pub use prefetch::{Prefetch, width_with_a_short_pass};
 
 /// Builds the code of one variant.
 struct Nest<'a> {

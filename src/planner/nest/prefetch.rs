@@ -19,6 +19,7 @@ use super::{Nest, term};
 use crate::codegen::func::{Builder, Expr, Repeat, Role, ValueId};
 use crate::machine::{Action, Bank, Machine, Scalar};
 use crate::planner::plan::{Variant, Version};
+use crate::shuffle::job::Term;
 
 /// The stride has a field of 16 bits.
 const LONGEST_STRIDE: usize = 0xffff;
@@ -78,6 +79,14 @@ impl Prefetch {
         });
         Some(Prefetch { step, strip: step.max(to_get_going), sources: sizes.len() })
     }
+}
+
+/// The least width that `size` may have, and that leaves the loop along a row at most one
+/// tile of so many `records`, if rows are cut into such a `strip`.
+pub fn width_with_a_short_pass(size: &Term, strip: usize, records: usize) -> Option<usize> {
+    let factor = size.factor as usize;
+    let times = if size.known().is_some() { 1..2 } else { 1..strip + 1 };
+    times.map(|times| times * factor).find(|width| (1..=records).contains(&(width % strip)))
 }
 
 impl Nest<'_> {

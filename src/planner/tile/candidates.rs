@@ -11,6 +11,9 @@ use crate::shuffle::job::Job;
 pub const MOST_VECTORS: usize = 128;
 /// Of any other, whose masked stores make its code three times as long.
 const MOST_PARTIAL_VECTORS: usize = 48;
+/// Between the inputs and the outputs of such a tile. A transpose of 42 by 42 pixels takes four times as long
+/// to solve as one of 32 by 32, and gains a seventh.
+const MOST_LINKS: usize = 1024;
 /// Fixed axes are taken into a tile until it has so many vectors: what fits the registers, and what takes two passes.
 const GROWN_VECTORS: [usize; 2] = [16, 64];
 /// So many tiles with ever shorter rows are tried.
@@ -26,7 +29,10 @@ impl Tile {
             return vec![least];
         }
         if least.most_vectors() > if least.has_whole_vectors() { limit } else { most_partial } {
-            let fits = |tile: &Tile| tile.most_vectors() <= most_partial;
+            let fits = |tile: &Tile| {
+                tile.most_vectors() <= most_partial
+                    && tile.vectors(true) * tile.vectors(false) <= MOST_LINKS
+            };
             let halves = (0..len.ilog2()).rev().map(|bits| Tile::least(job, 1 << bits));
             let halves = halves.filter(fits).dedup().take(PARTIAL_TILES);
             let one_record = Tile::new(job, vec![1; job.axes.len()], None);

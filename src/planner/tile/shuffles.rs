@@ -10,6 +10,9 @@ use crate::selector::search::{LOOP_OBJECTIVES, Planner, Strategies};
 use crate::shuffle::bits::Gates;
 use crate::shuffle::bytes::{ANY_VECTOR, Byte, Vector};
 
+/// With so many between its inputs and its outputs, any tile is solved as one shuffle within a second.
+const FEW_LINKS: usize = 256;
+
 /// The wanted vectors of a shuffle, whose bytes are counted from the first of the first.
 struct Wants {
     vectors: Vec<Vector>,
@@ -38,25 +41,29 @@ impl Tile {
         machine: Machine,
     ) -> Box<dyn Planner> {
         let conversion = &self.job.conversion;
-        match strands.and_then(|strands| strands.conversion.clone()) {
-            Some(along) => Box::new(Stages::new(along, options, machine)),
-            None if conversion.block().is_some() => Box::new(Strategies::new(
+        if let Some(along) = strands.and_then(|strands| strands.conversion.clone()) {
+            return Box::new(Stages::new(along, options, machine));
+        }
+        // Records whose sizes are powers of two are far quicker to move, and to plan for.
+        let [has_regular_inputs, has_regular_outputs] =
+            [conversion.input_sizes(), conversion.output_sizes()]
+                .map(|sizes| sizes.iter().all(|size| size.is_power_of_two()));
+        let are_alike = has_regular_inputs == has_regular_outputs;
+        let is_irregular = !has_regular_inputs && !has_regular_outputs;
+        let is_small = self.vectors(true) * self.vectors(false) <= FEW_LINKS;
+        if conversion.block().is_some() && (conversion.is_a_copy() || is_small || is_irregular) {
+            return Box::new(Strategies::new(
                 &self.wants(),
                 &LOOP_OBJECTIVES,
                 machine,
                 options.parallel,
-            )),
-            None => {
-                let orders = [true, false].map(|is_input| self.round_blocks(is_input));
-                Box::new(Between::new(
-                    conversion,
-                    self.vectors(true),
-                    orders.into(),
-                    options,
-                    machine,
-                ))
-            }
+            ));
         }
+        let sides = [true, false]
+            .into_iter()
+            .filter(|&is_input| are_alike || is_input == has_regular_outputs);
+        let orders = sides.map(|is_input| self.round_blocks(is_input)).collect();
+        Box::new(Between::new(conversion, self.vectors(true), orders, options, machine))
     }
 
     /// The number of each byte of the records at `point` on a side, if its rows lie end to end with this `pitch`.

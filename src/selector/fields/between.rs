@@ -1,4 +1,4 @@
-//! Plans for a tile of records with bit fields: the conversion's own blocks, between two byte shuffles.
+//! Plans for a tile whose records are converted: the conversion's own blocks, between two byte shuffles.
 //!
 //! ```text
 //! h w -> w h, of RGB565 to RGBA       transpose halfwords ─ convert each block ─ (nothing)

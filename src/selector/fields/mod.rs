@@ -15,6 +15,8 @@ mod functions;
 mod lowered;
 mod lowering;
 mod stages;
+#[cfg(test)]
+mod tests;
 mod widening;
 
 use crate::effort::Effort;

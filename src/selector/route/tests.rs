@@ -7,6 +7,7 @@ use super::crossbar::Choices;
 use super::delta::Direction;
 use super::layers::Bit;
 use super::*;
+use crate::effort::Fuel;
 use crate::shuffle::bytes::Table;
 
 fn shuffled(count: usize, random: &mut Rng) -> Vec<usize> {

@@ -4,7 +4,8 @@ use super::*;
 use crate::Options;
 use crate::check::symbolic_inputs;
 use crate::selector::goal::Numbering;
-use crate::selector::materialize::{Forms, Order, Sequence, materialize};
+use crate::selector::materialize::{Forms, Order, materialize};
+use crate::sequence::Sequence;
 use crate::shuffle::bytes::{self, Byte, LaneSet};
 
 pub const A: OpRef = OpRef::Input(0);

@@ -319,17 +319,11 @@ impl<'a, S: Symbol> Reference<'a, S> {
         let outputs = self.arrays.iter().filter(|own| !self.job.arrays[own.number].is_input);
         let is_whole = |one: &&Dimension| self.paddings.iter().all(|own| own.1[one.axis] == 0);
         outputs.flat_map(move |own| {
-            let reaches = own
-                .dimensions
-                .iter()
-                .filter(is_whole)
-                .map(|one| (self.loops[one.axis], one.step * (one.count - 1)));
-            let ends = reaches
-                .into_grouping_map()
-                .sum()
-                .into_values()
-                .map(|reach| own.bytes.start + reach);
-            ends.chain([own.bytes.start, own.bytes.end - 1])
+            let reach = |one: &Dimension| (self.loops[one.axis], one.step * (one.count - 1));
+            let reaches =
+                own.dimensions.iter().filter(is_whole).map(reach).into_grouping_map().sum();
+            let of_all = reaches.values().sum();
+            reaches.into_values().chain([0, of_all]).map(|reach| own.bytes.start + reach)
         })
     }
 }

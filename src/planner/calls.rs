@@ -5,12 +5,13 @@ use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashSet;
 
 use super::nest::{Prefetch, width_with_a_short_pass};
-use super::plan::{Case, Plan, Scope, Variant};
+use super::plan::{Case, Plan, Scope, Variant, Version};
 use super::tile::{NARROW_TILES, Strands};
 use crate::check::{Call, Starts, Strides};
-use crate::codegen::func::Func;
+use crate::codegen::func::{Func, Statement};
 use crate::machine::{Action, Scalar};
-use crate::shuffle::job::{Aligned, Job};
+use crate::shuffle::job::{Aligned, Array, Job};
+use crate::shuffle::pattern::product;
 
 /// A number of at most so many tiles may be a guard on the width.
 const MOST_GUARDED_TILES: usize = 64;
@@ -52,10 +53,8 @@ pub fn all(job: &Job, plan: &Plan, func: &Func) -> Vec<Call> {
     let guards = guards(func);
     let mut calls = Vec::new();
     let mut seen = FxHashSet::default();
-    for (case, variant) in plan
-        .cases
-        .iter()
-        .flat_map(|case| case.short.iter().chain([&case.general]).map(move |one| (case, one)))
+    for (case, variant) in
+        plan.cases.iter().flat_map(|case| case.variants().map(move |one| (case, one)))
     {
         let drafter = Drafter::new(plan, case, variant);
         let drafts = match &variant.strands {
@@ -69,10 +68,8 @@ pub fn all(job: &Job, plan: &Plan, func: &Func) -> Vec<Call> {
                 variant.strands.as_ref().filter(|strands| strands.are_free).map(|_| call.starts);
             let strides =
                 job.arrays.iter().any(|array| !array.strides.is_empty()).then_some(call.strides);
-            calls.extend(
-                seen.insert((call.sizes.clone(), call.aligned, starts, strides, call.in_place))
-                    .then_some(call),
-            );
+            let kind = (call.sizes.clone(), call.aligned, starts, strides, call.in_place);
+            calls.extend(seen.insert(kind).then_some(call));
         }
     }
     let sizes = job.sizes().count();
@@ -88,7 +85,7 @@ fn guards(func: &Func) -> Vec<usize> {
     let scalars = func.statements.iter().filter(|one| matches!(one.action, Action::Scalar(_)));
     let mut choosing: FxHashSet<_> = scalars.flat_map(|one| one.reads.iter().copied()).collect();
     func.body.each_site(&mut Vec::new(), &mut |node, _| choosing.extend(node.reads_on_entry()));
-    let guard = |one: &crate::codegen::func::Statement| match one.action {
+    let guard = |one: &Statement| match one.action {
         Action::Scalar(Scalar::IsAbove(number)) if choosing.contains(&one.writes[0]) => {
             Some(number as usize)
         }
@@ -150,125 +147,99 @@ impl<'a> Drafter<'a> {
         }
     }
 
+    /// The axes round a row whose sizes are not fixed.
+    fn outer(&self, strands: &Strands) -> impl Iterator<Item = usize> {
+        self.open.iter().copied().filter(move |&axis| axis != strands.axis)
+    }
+
+    /// The axes further out have two indices.
+    fn image(&self, strands: &Strands, width: usize, height: usize) -> Draft {
+        let mut draft = self.plain.with(strands.axis, width);
+        self.outer(strands).for_each(|axis| draft.sizes[axis] = 2);
+        self.outer(strands).last().inspect(|&rows| draft.sizes[rows] = height);
+        draft
+    }
+
     fn along_rows(&self, strands: &Strands, guards: &[usize]) -> Vec<Draft> {
-        let (axis, tile) = (strands.axis, strands.records);
-        let outer = self.open.iter().copied().filter(|&other| other != axis).collect_vec();
-        let two_rows = outer.iter().fold(self.plain.clone(), |draft, &other| draft.with(other, 2));
-        let sized = |width: usize, height: usize| {
-            outer
-                .last()
-                .map_or(two_rows.clone(), |&rows| two_rows.with(rows, height))
-                .with(axis, width)
-        };
-        let near_guards = guards
-            .iter()
-            .filter(|&&guard| guard <= MOST_GUARDED_TILES * tile)
-            .flat_map(|&guard| [guard, guard + 1])
-            .collect_vec();
+        let tile = strands.records;
+        let image = |width, height| self.image(strands, width, height);
+        let guards = guards.iter().filter(|&&guard| guard <= MOST_GUARDED_TILES * tile);
+        let near_guards = guards.flat_map(|&guard| [guard, guard + 1]).collect_vec();
         // Each vector of a tile is the last one, in turn.
-        let lengths = strands
-            .all
-            .iter()
-            .map(|strand| strand.vectors.len())
-            .fold(1, usize::max)
-            .min(tile)
-            .min(MOST_LENGTHS);
+        let vectors = strands.all.iter().map(|strand| strand.vectors.len()).fold(1, usize::max);
+        let lengths = vectors.min(tile).min(MOST_LENGTHS);
         let parts =
             (1..=lengths).map(|part| (part * tile / lengths - part % 2).max(1)).collect_vec();
-        let offsets = if self.variant.tile.most_vectors() > MANY_VECTORS { 4 } else { usize::MAX };
 
         let mut drafts = Vec::new();
         for version in &self.variant.versions {
             let aligned = self.alignment_for(&version.scope);
-            let whole = iproduct!([1, 2, NARROW_TILES + 1], [0, 1, tile - 1])
-                .map(|(tiles, left)| tiles * tile + left);
-            let ends = parts.iter().flat_map(|&part| {
-                [tile + part, if aligned == self.job.promised { part } else { 1 }]
-            });
-            let widths = whole
-                .chain(near_guards.iter().copied())
-                .chain(ends)
-                .sorted_unstable()
-                .dedup()
-                .collect_vec();
-            let narrow = widths
-                .iter()
-                .filter(|&&width| width <= NARROW_TILES * tile + 1 && !outer.is_empty());
-            let shapes = widths
-                .iter()
-                .map(|&width| sized(width, 2))
-                .chain(narrow.map(|&width| sized(width, TALL)));
-            let shapes = shapes.chain([1, TALL - 1].map(|height| sized(tile + 1, height)));
-            drafts.extend(
-                shapes
-                    .enumerate()
-                    .map(|(turn, draft)| draft.aligned(aligned).varied(turn, offsets)),
-            );
-            for (width, starts) in iproduct!(
-                [1, tile, 2 * tile],
-                [Starts::AllOff(0), Starts::FirstOff, Starts::LastOff]
-            ) {
-                drafts
-                    .extend((aligned != Aligned::BOTH).then(|| {
-                        sized(width, 2).aligned(aligned).laid_out(starts, Strides::Loose)
-                    }));
+            let whole = iproduct!([1, 2, NARROW_TILES + 1], [0, 1, tile - 1]);
+            let whole = whole.map(|(tiles, left)| tiles * tile + left);
+            let alone = |part: usize| if aligned == self.job.promised { part } else { 1 };
+            let ends = parts.iter().flat_map(|&part| [tile + part, alone(part)]);
+            let widths = whole.chain(near_guards.clone()).chain(ends).sorted_unstable().dedup();
+            let own = self.with_widths(strands, &widths.collect_vec(), aligned != Aligned::BOTH);
+            drafts.extend(own.into_iter().map(|draft| draft.aligned(aligned)));
+        }
+        let cropped =
+            |&width: &usize| image(width, 2).laid_out(Starts::Cropped(37), Strides::Loose);
+        drafts.extend(near_guards.iter().map(cropped));
+        if self.job.works_in_place() {
+            let is_free = self.job.promised == Aligned::NEITHER;
+            let alignments = [Aligned::BOTH].into_iter().chain(is_free.then_some(Aligned::NEITHER));
+            let widths =
+                [parts[0], tile + parts[lengths / 2], self.variant.tiles_to_fill() * tile + 1];
+            for (width, height, aligned) in iproduct!(widths, [2, TALL], alignments) {
+                let mut draft = image(width, height).aligned(aligned);
+                draft.call.in_place = true;
+                drafts.push(draft);
             }
-            drafts.extend(
-                self.with_prefetches(axis, outer.last().copied(), tile)
-                    .into_iter()
-                    .map(|draft| draft.aligned(aligned)),
-            );
         }
-        drafts.extend(
-            near_guards
-                .iter()
-                .map(|&width| sized(width, 2).laid_out(Starts::Cropped(37), Strides::Loose)),
-        );
-        let alike =
-            if self.job.promised == Aligned::NEITHER { Aligned::NEITHER } else { Aligned::BOTH };
-        for (width, height, aligned) in iproduct!(
-            [parts[0], tile + parts[lengths / 2], self.variant.tiles_to_fill() * tile + 1],
-            [2, TALL],
-            [Aligned::BOTH, alike]
-        ) {
-            let mut draft = sized(width, height).aligned(aligned);
-            draft.call.in_place = true;
-            drafts.extend(self.job.works_in_place().then_some(draft));
-        }
-        for (width, height, aligned) in
-            iproduct!([1, tile, tile + 1], [1, 3], [Aligned::BOTH, self.job.promised])
-        {
-            drafts.push(
-                sized(width, height).aligned(aligned).laid_out(Starts::AllOff(0), Strides::Packed),
-            );
+        let alignments = [Aligned::BOTH, self.job.promised];
+        for (width, height, aligned) in iproduct!([1, tile, tile + 1], [1, 3], alignments) {
+            let draft = image(width, height).aligned(aligned);
+            drafts.push(draft.laid_out(Starts::AllOff(0), Strides::Packed));
         }
         drafts
     }
 
+    /// The calls for one version.
+    fn with_widths(&self, strands: &Strands, widths: &[usize], is_unaligned: bool) -> Vec<Draft> {
+        let (tile, rows) = (strands.records, self.outer(strands).last());
+        let narrow =
+            widths.iter().filter(|&&width| width <= NARROW_TILES * tile + 1 && rows.is_some());
+        let shapes = iproduct!(widths.iter().copied(), [2])
+            .chain(iproduct!(narrow.copied(), [TALL]))
+            .chain(iproduct!([tile + 1], [1, TALL - 1]))
+            .map(|(width, height)| self.image(strands, width, height));
+        let offsets = if self.variant.tile.most_vectors() > MANY_VECTORS { 4 } else { usize::MAX };
+        let varied = shapes.enumerate().map(|(turn, draft)| draft.varied(turn, offsets));
+        let starts = [Starts::AllOff(0), Starts::FirstOff, Starts::LastOff];
+        let whole = iproduct!([1, tile, 2 * tile], starts).filter(|_| is_unaligned);
+        let whole = whole
+            .map(|(width, starts)| self.image(strands, width, 2).laid_out(starts, Strides::Loose));
+        varied.chain(whole).chain(self.with_prefetches(strands, rows)).collect()
+    }
+
     /// Enough steps for every source to have its turn again: in one long row, in wide rows and in narrow ones.
-    /// A tile has so many `indices` of the innermost `axis`.
-    fn with_prefetches(&self, axis: usize, rows: Option<usize>, indices: usize) -> Vec<Draft> {
+    fn with_prefetches(&self, strands: &Strands, rows: Option<usize>) -> Vec<Draft> {
         let Some(Prefetch { step, strip, sources }) = self.prefetch else { return Vec::new() };
-        let unit = if self.variant.strands.is_some() { 1 } else { indices };
-        let (step, strip, steps) = (step * unit, strip * unit, sources + TALL);
+        let (axis, tile, steps) = (strands.axis, strands.records, sources + TALL);
         let plain = Draft { shows_prefetches: true, ..self.plain.clone() };
-        let mut drafts = vec![plain.with(axis, steps * strip + indices)];
-        let short = width_with_a_short_pass(&self.job.axes[axis].size, strip, indices);
-        drafts.extend(short.map(|width| self.plain.with(axis, width)));
-        if let Some(rows) = rows {
-            let sized = |width: usize, tiles: usize| {
-                plain.with(axis, width).with(rows, tiles * self.variant.tile.extents[rows])
-            };
-            drafts.push(
-                sized(indices, steps * step.div_ceil(indices))
-                    .laid_out(Starts::AllOff(0), Strides::Upwards),
-            );
-            drafts.push(sized(strip + 1, steps));
-            drafts.extend([Strides::Far, Strides::Repeating].map(|strides| {
-                sized(strip.div_ceil(2), steps).laid_out(Starts::AllOff(0), strides)
-            }));
-        }
-        drafts
+        let short = width_with_a_short_pass(&self.job.axes[axis].size, strip, tile);
+        let widths = [steps * strip + tile].into_iter().chain(short);
+        let long_rows = widths.map(|width| plain.with(axis, width));
+        let images = [
+            (tile, steps * step.div_ceil(tile), Strides::Upwards),
+            (strip + 1, steps, Strides::Loose),
+            (strip.div_ceil(2), steps, Strides::Far),
+            (strip.div_ceil(2), steps, Strides::Repeating),
+        ];
+        let images = iproduct!(rows, images).map(|(rows, (width, height, strides))| {
+            plain.with(axis, width).with(rows, height).laid_out(Starts::AllOff(0), strides)
+        });
+        long_rows.chain(images).collect()
     }
 
     /// The least size that a shorter slot does not take.
@@ -278,60 +249,48 @@ impl<'a> Drafter<'a> {
 
     fn across_rows(&self) -> Vec<Draft> {
         let tile = &self.variant.tile;
-        let loops = tile.loops().into_iter().filter(|axis| self.open.contains(axis)).collect_vec();
         let mut drafts = Vec::new();
-        // Each version, with each loop twice round.
-        for version in &self.variant.versions {
-            let cut = version.scope.cut.iter().copied().filter(|&axis| tile.short != Some(axis));
+        for Version { scope, .. } in &self.variant.versions {
+            let cut = scope.cut.iter().copied().filter(|&axis| tile.short != Some(axis));
             let cut =
                 cut.map(|axis| self.plain.with(axis, self.least(axis).max(tile.extents[axis] - 1)));
-            let padded = version.scope.pads.then(|| Draft { lacking: 1, ..self.plain.clone() });
+            let padded = scope.pads.then(|| Draft { lacking: 1, ..self.plain.clone() });
             let firsts = cut.chain(padded).pad_using(1, |_| self.plain.clone());
-            for first in firsts.map(|draft| draft.aligned(self.alignment_for(&version.scope))) {
-                let whole = loops
-                    .iter()
-                    .copied()
-                    .filter(|&axis| first.sizes[axis] == tile.extents[axis])
-                    .collect_vec();
-                drafts.extend(whole.iter().map(|&axis| first.with(axis, 2 * tile.extents[axis])));
-                drafts.extend(whole.iter().tuple_windows().map(|(&outer, &inner)| {
-                    first.with(outer, 2 * tile.extents[outer]).with(inner, 2 * tile.extents[inner])
-                }));
-                if let Some(prefetch) = self.prefetch.filter(|_| !version.scope.pads) {
-                    let long = whole.iter().map(|&axis| {
-                        first.with(
-                            axis,
-                            (prefetch.sources + TALL) * prefetch.strip * tile.extents[axis],
-                        )
-                    });
-                    drafts.extend(long.map(|draft| Draft { shows_prefetches: true, ..draft }));
-                }
-                drafts.push(first);
-            }
+            drafts.extend(firsts.flat_map(|first| self.repeated(first, scope)));
         }
         let lacks = [0, usize::MAX].into_iter().take(1 + self.job.paddings.len());
-        for (turn, (edge, lacking)) in iproduct!(self.edges(), lacks).enumerate() {
-            drafts.push(Draft { lacking, ..edge }.aligned(if turn % 3 == 2 {
-                Aligned::BOTH
-            } else {
-                self.job.promised
-            }));
+        let alignments = [self.job.promised, self.job.promised, Aligned::BOTH].into_iter().cycle();
+        for ((edge, lacking), aligned) in iproduct!(self.edges(), lacks).zip(alignments) {
+            drafts.push(Draft { lacking, ..edge }.aligned(aligned));
         }
         let varied = |(turn, draft): (usize, Draft)| {
-            draft.laid_out(
-                Starts::AllOff(turn),
-                [Strides::Loose, Strides::Upwards, Strides::Loose, Strides::Packed][turn % 4],
-            )
+            let strides = match turn % 4 {
+                1 => Strides::Upwards,
+                // Packed rows may not be aligned.
+                3 if draft.call.aligned == self.job.promised => Strides::Packed,
+                _ => Strides::Loose,
+            };
+            draft.laid_out(Starts::AllOff(turn), strides)
         };
-        let mut drafts = drafts.into_iter().enumerate().map(varied).collect_vec();
-        // Packed rows may not be aligned.
-        drafts
-            .iter_mut()
-            .filter(|draft| {
-                draft.call.aligned != self.job.promised && draft.call.strides == Strides::Packed
-            })
-            .for_each(|draft| draft.call.strides = Strides::Loose);
-        drafts
+        drafts.into_iter().enumerate().map(varied).collect()
+    }
+
+    /// `first` for a version: with each loop twice round, each two neighbours so, each long enough to fetch; and as it is.
+    fn repeated(&self, first: Draft, scope: &Scope) -> Vec<Draft> {
+        let (tile, first) = (&self.variant.tile, first.aligned(self.alignment_for(scope)));
+        let is_whole =
+            |axis: &usize| self.open.contains(axis) && first.sizes[*axis] == tile.extents[*axis];
+        let loops = tile.loops().into_iter().filter(is_whole).collect_vec();
+        let times =
+            |draft: &Draft, axis: usize, tiles: usize| draft.with(axis, tiles * tile.extents[axis]);
+        let twice = loops.iter().map(|&axis| times(&first, axis, 2));
+        let both = loops.windows(2).map(|two| times(&times(&first, two[0], 2), two[1], 2));
+        let long =
+            iproduct!(self.prefetch.filter(|_| !scope.pads), &loops).map(|(own, &axis)| Draft {
+                shows_prefetches: true,
+                ..times(&first, axis, (own.sources + TALL) * own.strip)
+            });
+        twice.chain(both).chain(long).chain([first.clone()]).collect()
     }
 
     /// Each edge with the least and the most left over, each cut, and all of them at once.
@@ -367,11 +326,8 @@ impl<'a> Drafter<'a> {
             arguments[parameter] += 1;
         }
         let tile = &self.variant.tile;
-        let counts =
-            self.job.axes.iter().zip(&tile.extents).map(|(axis, &extent)| {
-                (axis.size.magnitude_in(&arguments) as usize).div_ceil(extent)
-            });
-        let tiles = counts.fold(1, usize::saturating_mul);
+        let sizes = self.job.axes.iter().map(|axis| axis.size.magnitude_in(&arguments) as usize);
+        let tiles = product(sizes.zip(&tile.extents).map(|(size, &extent)| size.div_ceil(extent)));
         let most = if draft.shows_prefetches { MOST_VECTORS_FETCHED } else { MOST_VECTORS_IN_FULL };
         let leaps = tiles > MOST_TILES_IN_FULL && tiles.saturating_mul(tile.most_vectors()) > most;
         let mut call = Call {
@@ -418,24 +374,17 @@ impl<'a> Drafter<'a> {
             };
             self.open.iter().copied().find(has_it).is_some_and(|axis| tile.extents[axis] == 1)
         };
-        let aligned = self
-            .job
-            .accessed()
-            .filter(|own| draft.call.aligned.covers(own.1) && !self.job.promised.covers(own.1));
-        for bytes in aligned
-            .flat_map(|(array, _)| tile.distances(array))
-            .filter(|bytes| !self.job.is_callers_stride(bytes))
-        {
-            let Some(unknown) = bytes.unknowns.iter().find(|one| is_free(one.parameter)) else {
-                continue;
-            };
-            let lacking_bits = self
-                .job
-                .vector_bytes()
-                .ilog2()
-                .saturating_sub(bytes.magnitude_in(arguments).trailing_zeros());
-            let is_all_free = bytes.unknowns.iter().all(|one| is_free(one.parameter));
-            arguments[unknown.parameter] <<= if is_all_free { lacking_bits } else { 0 };
+        let is_wanted =
+            |own: &Array| draft.call.aligned.covers(own) && !self.job.promised.covers(own);
+        let arrays = self.job.accessed().filter(|own| is_wanted(own.1));
+        for bytes in arrays.flat_map(|(array, _)| tile.distances(array)) {
+            if let [first, ..] = &bytes.unknowns[..]
+                && bytes.unknowns.iter().all(|one| is_free(one.parameter))
+            {
+                let zeros = bytes.magnitude_in(arguments).trailing_zeros();
+                arguments[first.parameter] <<=
+                    self.job.vector_bytes().ilog2().saturating_sub(zeros);
+            }
         }
     }
 }

@@ -72,7 +72,7 @@ pub struct Body {
 
 impl Plan {
     pub fn variants(&self) -> impl Iterator<Item = &Variant> {
-        self.cases.iter().flat_map(|case| case.short.iter().chain([&case.general]))
+        self.cases.iter().flat_map(Case::variants)
     }
 
     /// The one for sizes that are neither likely nor short.
@@ -82,14 +82,15 @@ impl Plan {
 }
 
 impl Case {
+    pub fn variants(&self) -> impl Iterator<Item = &Variant> {
+        self.short.iter().chain([&self.general])
+    }
+
     /// The least size of `axis` that no variant before `variant` takes.
     pub fn least_size(&self, variant: &Variant, axis: usize) -> usize {
         let earlier = self.short.iter().take_while(|one| !std::ptr::eq(*one, variant));
-        earlier
-            .filter(|one| one.tile.short == Some(axis))
-            .map(|one| one.tile.extents[axis])
-            .fold(0, usize::max)
-            + 1
+        let slots = earlier.filter(|one| one.tile.short == Some(axis));
+        slots.map(|one| one.tile.extents[axis] + 1).fold(1, usize::max)
     }
 }
 

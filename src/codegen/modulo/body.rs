@@ -2,6 +2,7 @@
 
 use arrayvec::ArrayVec;
 use rustc_hash::FxHashMap;
+use typed_index_collections::{TiVec, ti_vec};
 
 use super::RegisterMap;
 use super::invariants::{Invariants, remake};
@@ -20,6 +21,10 @@ id! {
     /// A place in [`Body::temporaries`].
     TemporaryId
 }
+
+pub type PerTask<T> = TiVec<TaskId, T>;
+/// The packet of each task, counted from the first of its trip.
+pub type Times = PerTask<i32>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
@@ -67,8 +72,8 @@ pub struct Temporary {
 #[derive(Clone, Default)]
 pub struct Body {
     /// In the order of the program, but that one which serves another comes after it.
-    pub tasks: Vec<Task>,
-    pub temporaries: Vec<Temporary>,
+    pub tasks: PerTask<Task>,
+    pub temporaries: TiVec<TemporaryId, Temporary>,
     pub variable_banks: Vec<Bank>,
 }
 
@@ -121,7 +126,7 @@ impl Body {
         let tasks = insts.iter().map(task).collect();
         let body = Body {
             tasks,
-            temporaries: Vec::new(),
+            temporaries: TiVec::new(),
             variable_banks: variables.iter().map(|reg| reg.bank()).collect(),
         };
         (body, RegisterMap { variables, ..RegisterMap::default() })
@@ -134,29 +139,17 @@ impl Body {
 
     /// The most vector temporaries that are live at once, if the tasks run in order.
     pub fn most_live_vectors(&self) -> usize {
-        let mut changes = vec![0; self.tasks.len()];
-        let made = self.temporaries.iter().filter(|one| self.task(one.maker).serves.is_none());
+        let mut changes: PerTask<i32> = ti_vec![0; self.tasks.len()];
+        let made = self.temporaries.iter().filter(|one| self.tasks[one.maker].serves.is_none());
         for one in made.filter(|one| one.bank == Bank::Vector) {
-            changes[one.maker.index()] += 1;
-            changes[one.readers.last().map_or(one.maker, |read| read.0).index()] -= 1;
+            changes[one.maker] += 1;
+            changes[one.readers.last().map_or(one.maker, |read| read.0)] -= 1;
         }
         let totals = changes.into_iter().scan(0, |live, change| {
             *live += change;
             Some(*live)
         });
         totals.fold(0, i32::max) as usize
-    }
-
-    pub fn task(&self, task: TaskId) -> &Task {
-        &self.tasks[task.index()]
-    }
-
-    pub fn task_ids(&self) -> impl DoubleEndedIterator<Item = TaskId> + Clone + use<> {
-        (0..self.tasks.len()).map(TaskId::new)
-    }
-
-    pub fn temporary(&self, temporary: TemporaryId) -> &Temporary {
-        &self.temporaries[temporary.index()]
     }
 }
 
@@ -176,9 +169,9 @@ impl Builder<'_> {
 
     /// For the next task to make.
     fn temporary(&mut self, bank: Bank, is_half: bool) -> Place {
-        let maker = TaskId::new(self.body.tasks.len());
-        self.body.temporaries.push(Temporary { bank, maker, readers: Vec::new(), is_half });
-        Place::Temporary(TemporaryId::new(self.body.temporaries.len() - 1))
+        let one =
+            Temporary { bank, maker: self.body.tasks.next_key(), readers: Vec::new(), is_half };
+        Place::Temporary(self.body.temporaries.push_and_get_key(one))
     }
 
     fn statement(&mut self, statement: &Statement) -> Option<()> {
@@ -214,7 +207,7 @@ impl Builder<'_> {
     }
 
     fn is_half(&self, source: Source) -> bool {
-        matches!(source, Source::At(Place::Temporary(temporary)) if self.body.temporary(temporary).is_half)
+        matches!(source, Source::At(Place::Temporary(temporary)) if self.body.temporaries[temporary].is_half)
     }
 
     /// Whether its accumulator is a temporary that nothing else reads, in a register or a pair that suits.
@@ -228,18 +221,17 @@ impl Builder<'_> {
         match (action.tied_and_read(), action.tied(), own(0)) {
             (_, _, None) => false,
             (1, 1, _) => true,
-            (1, _, Some(low)) => !self.body.temporary(low).is_half,
+            (1, _, Some(low)) => !self.body.temporaries[low].is_half,
             (_, _, Some(low)) => own(1).is_some_and(|high| {
                 high.index() == low.index() + 1
-                    && self.body.temporary(high).maker == self.body.temporary(low).maker
+                    && self.body.temporaries[high].maker == self.body.temporaries[low].maker
             }),
         }
     }
 
     /// Adds a task, and after it those that make its invariants again.
     fn push(&mut self, action: Action, writes: &[Place], sources: &[Source]) -> Option<TaskId> {
-        let task = TaskId::new(self.body.tasks.len());
-        self.body.tasks.push(Task {
+        let task = self.body.tasks.push_and_get_key(Task {
             action,
             writes: writes.iter().copied().collect(),
             reads: ArrayVec::new(),
@@ -250,9 +242,9 @@ impl Builder<'_> {
             let needs_low = action.has_a_low_control() && at + 1 == sources.len();
             let place = self.operand(source, (task, at), needs_low, &mut tables)?;
             if let Some(temporary) = place.temporary() {
-                self.body.temporaries[temporary.index()].readers.push((task, at));
+                self.body.temporaries[temporary].readers.push((task, at));
             }
-            self.body.tasks[task.index()].reads.push(place);
+            self.body.tasks[task].reads.push(place);
         }
         Some(task)
     }
@@ -291,7 +283,7 @@ impl Builder<'_> {
                 Bank::LowScalar,
             ),
         };
-        let reader = self.body.task(user).action;
+        let reader = self.body.tasks[user].action;
         let mut lead = reader.latency(at, bank, action) as i32;
         if action.loads_a_vector() {
             // A packet has one load, and only its first table can be `.tmp`.
@@ -300,7 +292,7 @@ impl Builder<'_> {
         }
         let made = self.temporary(bank, false);
         let task = self.push(action, &[made], &sources)?;
-        self.body.tasks[task.index()].serves = Some((user, lead));
+        self.body.tasks[task].serves = Some((user, lead));
         Some(made)
     }
 }

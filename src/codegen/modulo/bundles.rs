@@ -9,8 +9,9 @@
 
 use fastrand::Rng;
 use itertools::Itertools;
+use typed_index_collections::ti_vec;
 
-use super::body::{Body, Place, TaskId};
+use super::body::{Body, PerTask, Place, TaskId, Times};
 use super::dependences::{self, Dependence};
 use crate::machine::packet::Forward;
 
@@ -30,12 +31,12 @@ pub struct Constraint {
 pub struct Bundles {
     pub interval: i32,
     /// For each task: its bundle, and how many packets after the leader it comes.
-    pub of: Vec<(TaskId, i32)>,
-    pub forwards: Vec<Forward>,
+    pub of: PerTask<(TaskId, i32)>,
+    pub forwards: PerTask<Forward>,
     /// Between bundles.
     pub constraints: Vec<Constraint>,
     /// The earliest times that those allow.
-    pub earliest: Vec<i32>,
+    pub earliest: Times,
 }
 
 /// A load or a store, the task in whose packet it could be, and its form there.
@@ -58,22 +59,20 @@ impl Bundles {
         let mut bundles = Bundles {
             interval,
             of,
-            forwards: vec![Forward::No; body.tasks.len()],
+            forwards: ti_vec![Forward::No; body.tasks.len()],
             constraints,
             earliest,
         };
-        for id in body.task_ids() {
-            let serves = body.task(id).serves;
-            let tied = serves.map(|(user, lead)| {
-                (bundles.of[user.index()].0, bundles.of[user.index()].1 - lead)
-            });
+        for id in body.tasks.keys() {
+            let serves = body.tasks[id].serves;
+            let tied = serves.map(|(user, lead)| (bundles.of[user].0, bundles.of[user].1 - lead));
             bundles.of.push(tied.unwrap_or((id, 0)));
             if serves.is_some_and(|(_, lead)| lead == 0) {
-                bundles.forwards[id.index()] = Forward::Tmp;
+                bundles.forwards[id] = Forward::Tmp;
             }
         }
         let mut dependences = dependences::of(body);
-        dependences.retain(|one| body.task(one.earlier).serves.is_none());
+        dependences.retain(|one| body.tasks[one.earlier].serves.is_none());
         let constraints = constraints_between_tasks(body, &dependences, interval, longest_life);
         bundles.settle(&constraints)?;
 
@@ -93,21 +92,20 @@ impl Bundles {
         body: &Body,
         constraints: &[Constraint],
     ) {
-        let loads = |task: TaskId| body.task(task).action.loads_a_vector();
+        let loads = |task: TaskId| body.tasks[task].action.loads_a_vector();
         let takes_its_slot = |task: TaskId| {
-            self.of[task.index()] == (leader, 0) && task != leader && loads(task) == loads(access)
+            self.of[task] == (leader, 0) && task != leader && loads(task) == loads(access)
         };
-        if self.of[access.index()].0 != access || body.task_ids().any(takes_its_slot) {
+        if self.of[access].0 != access || body.tasks.keys().any(takes_its_slot) {
             return;
         }
         // What is made again for the access moves with it.
-        let members =
-            body.task_ids().filter(|task| self.of[task.index()].0 == access).collect_vec();
-        members.iter().for_each(|task| self.of[task.index()].0 = leader);
-        self.forwards[access.index()] = forward;
+        let members = body.tasks.keys().filter(|&task| self.of[task].0 == access).collect_vec();
+        members.iter().for_each(|&task| self.of[task].0 = leader);
+        self.forwards[access] = forward;
         if self.settle(constraints).is_none() {
-            members.iter().for_each(|task| self.of[task.index()].0 = access);
-            self.forwards[access.index()] = Forward::No;
+            members.iter().for_each(|&task| self.of[task].0 = access);
+            self.forwards[access] = Forward::No;
         }
     }
 
@@ -115,10 +113,9 @@ impl Bundles {
     fn settle(&mut self, between_tasks: &[Constraint]) -> Option<()> {
         let mut constraints = Vec::with_capacity(between_tasks.len());
         for &one in between_tasks {
-            let ((earlier, from), (later, to)) =
-                (self.of[one.earlier.index()], self.of[one.later.index()]);
+            let ((earlier, from), (later, to)) = (self.of[one.earlier], self.of[one.later]);
             // A `.cur` load hides the old value from its own packet.
-            let hides = one.overwrites && self.forwards[one.later.index()] == Forward::Cur;
+            let hides = one.overwrites && self.forwards[one.later] == Forward::Cur;
             let least = one.least + i32::from(hides) + from - to;
             if earlier != later {
                 constraints.push(Constraint { earlier, later, least, ..one });
@@ -128,7 +125,7 @@ impl Bundles {
         }
         // Longest paths. In the order of the tasks a few sweeps suffice, unless there is a cycle.
         const SWEEPS: usize = 24;
-        let mut earliest = vec![0; self.of.len()];
+        let mut earliest = ti_vec![0; self.of.len()];
         (0..SWEEPS).find(|_| !relax(&constraints, &mut earliest))?;
         (self.constraints, self.earliest) = (constraints, earliest);
         Some(())
@@ -136,12 +133,12 @@ impl Bundles {
 }
 
 /// Whether any time had to move.
-fn relax(constraints: &[Constraint], earliest: &mut [i32]) -> bool {
+fn relax(constraints: &[Constraint], earliest: &mut Times) -> bool {
     let mut moved = false;
     for &Constraint { earlier, later, least, .. } in constraints {
-        let bound = earliest[earlier.index()] + least;
-        moved |= earliest[later.index()] < bound;
-        earliest[later.index()] = earliest[later.index()].max(bound);
+        let bound = earliest[earlier] + least;
+        moved |= earliest[later] < bound;
+        earliest[later] = earliest[later].max(bound);
     }
     moved
 }
@@ -164,7 +161,7 @@ fn constraints_between_tasks(
         });
     }
     for temporary in
-        body.temporaries.iter().filter(|temporary| body.task(temporary.maker).serves.is_none())
+        body.temporaries.iter().filter(|temporary| body.tasks[temporary.maker].serves.is_none())
     {
         let (later, least) = (temporary.maker, -longest_life * interval);
         constraints.extend(temporary.readers.iter().map(|&(earlier, _)| Constraint {
@@ -184,7 +181,7 @@ fn possible_ties(body: &Body, dependences: &[Dependence]) -> Vec<Tie> {
     let mut ties = Vec::new();
     // A task that reads two loads takes the later.
     for (maker, uses) in flows.into_iter().sorted_unstable_by_key(|flow| flow.0).rev() {
-        let made = body.task(maker);
+        let made = &body.tasks[maker];
         let is_overwritten = uses.iter().any(|one| one.overwrites_a_result(body));
         for reader in uses.iter().filter(|one| one.may_forward(body)).map(|one| one.later) {
             let is_only = matches!(made.writes.last(), Some(Place::Temporary(_)))

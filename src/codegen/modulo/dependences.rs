@@ -22,13 +22,13 @@ pub struct Dependence {
 impl Dependence {
     /// Whether `later` can take the vector within the packet of `earlier`.
     pub fn may_forward(&self, body: &Body) -> bool {
-        let forwards = body.task(self.earlier).action.forwards_to(body.task(self.later).action);
+        let forwards = body.tasks[self.earlier].action.forwards_to(body.tasks[self.later].action);
         self.vector.is_some() && self.distance == 0 && forwards
     }
 
     /// Whether `later` accumulates on the vector that `earlier` makes.
     pub fn overwrites_a_result(&self, body: &Body) -> bool {
-        self.vector.is_some_and(|at| at < body.task(self.later).action.tied())
+        self.vector.is_some_and(|at| at < body.tasks[self.later].action.tied())
     }
 }
 
@@ -46,9 +46,9 @@ pub fn of(body: &Body) -> Vec<Dependence> {
     let mut variables = vec![History::default(); body.variable_banks.len()];
     let (mut last_shared_load, mut last_in_slot) = (None, FxHashMap::default());
     for now @ (later, trip) in
-        [0, 1].into_iter().flat_map(|trip| body.task_ids().map(move |task| (task, trip)))
+        [0, 1].into_iter().flat_map(|trip| body.tasks.keys().map(move |task| (task, trip)))
     {
-        let task = body.task(later);
+        let task = &body.tasks[later];
         let mut depend = |earlier: Option<Instance>, latency: u32, vector: Option<usize>| {
             let earlier = earlier.filter(|&earlier| trip == 1 && earlier != now);
             all.extend(earlier.map(|(earlier, its_trip)| Dependence {
@@ -62,7 +62,7 @@ pub fn of(body: &Body) -> Vec<Dependence> {
         for (at, &place) in task.reads.iter().enumerate() {
             let (maker, bank) = match place {
                 Place::Temporary(id) => {
-                    (Some((body.temporary(id).maker, trip)), body.temporary(id).bank)
+                    (Some((body.temporaries[id].maker, trip)), body.temporaries[id].bank)
                 }
                 Place::Variable(variable) => {
                     variables[variable].readers.push(now);
@@ -71,7 +71,7 @@ pub fn of(body: &Body) -> Vec<Dependence> {
                 Place::Invariant(_) | Place::LowBits(_) => continue,
             };
             if let Some((maker_task, _)) = maker {
-                let latency = task.action.latency(at, bank, body.task(maker_task).action);
+                let latency = task.action.latency(at, bank, body.tasks[maker_task].action);
                 depend(maker, latency, (bank == Bank::Vector).then_some(at));
             }
         }

@@ -165,8 +165,8 @@ impl Pipeline {
     fn packets(&self, map: &RegisterMap, intervals: Range<usize>, trips: usize) -> Vec<Packet> {
         let (interval, start) = (self.interval(), intervals.start as i32 * self.interval());
         let mut packets = vec![Packet::new(); intervals.len() * interval as usize];
-        for (task, trip) in self.body.task_ids().cartesian_product(0..trips as i32) {
-            let time = usize::try_from(self.schedule.times[task.index()] + trip * interval - start);
+        for (task, trip) in self.body.tasks.keys().cartesian_product(0..trips as i32) {
+            let time = usize::try_from(self.schedule.times[task] + trip * interval - start);
             if let Some(packet) = time.ok().and_then(|time| packets.get_mut(time)) {
                 packet.push(self.inst(map, task, trip));
             }
@@ -184,16 +184,16 @@ impl Pipeline {
             Place::Invariant(value) => map.invariants[&value],
             Place::Variable(variable) | Place::LowBits(variable) => map.variables[variable],
             Place::Temporary(id) => {
-                map.temporaries[self.body.temporary(id).bank as usize]
+                map.temporaries[self.body.temporaries[id].bank as usize]
                     [self.assignment.number(id, trip)]
             }
         };
-        let task = self.body.task(id);
+        let task = &self.body.tasks[id];
         let mut inst = Inst {
             action: task.action,
             writes: task.writes.iter().map(register).collect(),
             reads: task.reads.iter().map(register).collect(),
-            forward: self.schedule.forwards[id.index()],
+            forward: self.schedule.forwards[id],
             on_data: true,
             site: None,
         };

@@ -34,7 +34,7 @@ use crate::effort::Effort;
 use crate::effort::Fuel;
 use crate::machine::packet::{Forward, Inst};
 use crate::machine::{Bank, Machine};
-use body::Body;
+use body::{Body, PerTask, Times};
 use bundles::Bundles;
 use invariants::{Invariants, Spares};
 pub use layout::{Control, RegisterMap};
@@ -98,9 +98,8 @@ struct Attempt {
 pub struct Schedule {
     interval: u32,
     spares: Spares,
-    /// The packet of each task, counted from the first of its trip.
-    times: Vec<i32>,
-    forwards: Vec<Forward>,
+    times: Times,
+    forwards: PerTask<Forward>,
 }
 
 pub enum Failure {

@@ -9,8 +9,9 @@ use std::ops::Add;
 
 use fastrand::Rng;
 use itertools::Itertools;
+use typed_index_collections::ti_vec;
 
-use super::body::{Body, TaskId};
+use super::body::{Body, PerTask, TaskId, Times};
 use super::bundles::Bundles;
 use super::invariants::Room;
 use crate::machine::{Bank, Usage};
@@ -61,7 +62,7 @@ struct Table<'a> {
     room: &'a Room,
     rows: Vec<Row>,
     /// By their leaders.
-    bundles: Vec<Bundle>,
+    bundles: PerTask<Bundle>,
     /// By time alone, all the first steps of a long block come first, and their results wait.
     follows_the_plan: bool,
     /// The most urgent first.
@@ -69,10 +70,10 @@ struct Table<'a> {
 }
 
 /// The time of each task, from 0.
-pub fn place(body: &Body, bundles: &Bundles, room: &Room, random: &mut Rng) -> Option<Vec<i32>> {
+pub fn place(body: &Body, bundles: &Bundles, room: &Room, random: &mut Rng) -> Option<Times> {
     let mut table = Table::new(body, bundles, room, random.bool());
-    let leaders = body.task_ids().filter(|&task| bundles.of[task.index()].0 == task).collect_vec();
-    leaders.iter().for_each(|&bundle| table.wait(bundle, bundles.earliest[bundle.index()]));
+    let leaders = body.tasks.keys().filter(|&task| bundles.of[task].0 == task).collect_vec();
+    leaders.iter().for_each(|&bundle| table.wait(bundle, bundles.earliest[bundle]));
     for _ in 0..=PLACINGS * leaders.len() {
         let Some((_, bundle)) = table.waiting.pop_first() else {
             table.tighten(body, bundles, &leaders);
@@ -96,7 +97,7 @@ pub fn place(body: &Body, bundles: &Bundles, room: &Room, random: &mut Rng) -> O
 
 impl<'a> Table<'a> {
     fn new(body: &Body, tied: &Bundles, room: &'a Room, follows_the_plan: bool) -> Self {
-        let mut bundles = vec![Bundle::default(); body.tasks.len()];
+        let mut bundles: PerTask<Bundle> = ti_vec![Bundle::default(); body.tasks.len()];
         for ((task, &(bundle, offset)), &forward) in
             body.tasks.iter().zip(&tied.of).zip(&tied.forwards)
         {
@@ -104,13 +105,12 @@ impl<'a> Table<'a> {
                 .writes
                 .first()
                 .and_then(|place| place.temporary())
-                .map(|made| body.temporary(made).bank);
+                .map(|made| body.temporaries[made].bank);
             let demand = Demand {
                 usage: Usage::of(task.action, forward),
                 registers: SCARCE.map(|own| usize::from(bank == Some(own))),
             };
-            let (row, demands) =
-                (offset.rem_euclid(tied.interval), &mut bundles[bundle.index()].demands);
+            let (row, demands) = (offset.rem_euclid(tied.interval), &mut bundles[bundle].demands);
             match demands.iter_mut().find(|(other, _)| *other == row) {
                 Some((_, total)) => *total = *total + demand,
                 None => demands.push((row, demand)),
@@ -118,7 +118,7 @@ impl<'a> Table<'a> {
         }
         tied.constraints
             .iter()
-            .for_each(|one| bundles[one.earlier.index()].followers.push((one.later, one.least)));
+            .for_each(|one| bundles[one.earlier].followers.push((one.later, one.least)));
         let rows = vec![Row::default(); tied.interval as usize];
         Table {
             interval: tied.interval,
@@ -131,7 +131,7 @@ impl<'a> Table<'a> {
     }
 
     fn time(&self, bundle: TaskId) -> i32 {
-        self.bundles[bundle.index()].time
+        self.bundles[bundle].time
     }
 
     fn row(&self, time: i32) -> usize {
@@ -144,17 +144,17 @@ impl<'a> Table<'a> {
 
     /// Has `bundle` wait to be placed, at `earliest` or later.
     fn wait(&mut self, bundle: TaskId, earliest: i32) {
-        match self.bundles[bundle.index()].is_placed {
+        match self.bundles[bundle].is_placed {
             true => self.remove(bundle),
             false => _ = self.waiting.remove(&self.urgency(bundle)),
         }
-        self.bundles[bundle.index()].time = earliest;
+        self.bundles[bundle].time = earliest;
         self.waiting.insert(self.urgency(bundle));
     }
 
     /// A row that is too full for `bundle` at `time`.
     fn full_row(&self, bundle: TaskId, time: i32) -> Option<usize> {
-        self.bundles[bundle.index()].demands.iter().find_map(|&(offset, demand)| {
+        self.bundles[bundle].demands.iter().find_map(|&(offset, demand)| {
             let row = self.row(time + offset);
             let Demand { usage, registers } = self.rows[row].total + demand;
             let has_registers = SCARCE
@@ -179,30 +179,30 @@ impl<'a> Table<'a> {
     }
 
     fn insert(&mut self, bundle: TaskId, time: i32) {
-        for &(offset, demand) in &self.bundles[bundle.index()].demands {
+        for &(offset, demand) in &self.bundles[bundle].demands {
             let row = self.row(time + offset);
             self.rows[row].total = self.rows[row].total + demand;
             self.rows[row].bundles.push((bundle, demand));
         }
-        let bundle = &mut self.bundles[bundle.index()];
+        let bundle = &mut self.bundles[bundle];
         (bundle.time, bundle.is_placed) = (time, true);
     }
 
     fn remove(&mut self, bundle: TaskId) {
-        for &(offset, _) in &self.bundles[bundle.index()].demands {
+        for &(offset, _) in &self.bundles[bundle].demands {
             let row = self.row(self.time(bundle) + offset);
             let Row { total, bundles } = &mut self.rows[row];
             bundles.retain(|(other, _)| *other != bundle);
             *total = bundles.iter().fold(Demand::default(), |total, &(_, demand)| total + demand);
         }
-        self.bundles[bundle.index()].is_placed = false;
+        self.bundles[bundle].is_placed = false;
     }
 
     fn delay_followers(&mut self, bundle: TaskId) {
         let mut delayed = vec![bundle];
         while let Some(earlier) = delayed.pop() {
-            for at in 0..self.bundles[earlier.index()].followers.len() {
-                let (later, least) = self.bundles[earlier.index()].followers[at];
+            for at in 0..self.bundles[earlier].followers.len() {
+                let (later, least) = self.bundles[earlier].followers[at];
                 if self.time(later) < self.time(earlier) + least {
                     self.wait(later, self.time(earlier) + least);
                     delayed.push(later);
@@ -214,7 +214,7 @@ impl<'a> Table<'a> {
     /// Delays, as far as the others allow, each bundle that starts at least as many lives as it ends.
     fn tighten(&mut self, body: &Body, tied: &Bundles, leaders: &[TaskId]) {
         let (mut pull, bundle_of) =
-            (vec![0; body.tasks.len()], |task: TaskId| tied.of[task.index()].0);
+            (PerTask::from(vec![0; body.tasks.len()]), |task: TaskId| tied.of[task].0);
         for temporary in &body.temporaries {
             if let Some(last) = temporary
                 .readers
@@ -222,16 +222,16 @@ impl<'a> Table<'a> {
                 .map(|read| bundle_of(read.0))
                 .max_by_key(|&bundle| self.time(bundle))
             {
-                pull[bundle_of(temporary.maker).index()] += 1;
-                pull[last.index()] -= 1;
+                pull[bundle_of(temporary.maker)] += 1;
+                pull[last] -= 1;
             }
         }
         let latest_first =
             leaders.iter().copied().sorted_by_key(|&bundle| -self.time(bundle)).collect_vec();
         // None is delayed past the end, which would only deepen the pipeline.
         let end = latest_first.first().map_or(0, |&bundle| self.time(bundle));
-        for bundle in latest_first.into_iter().filter(|&bundle| pull[bundle.index()] >= 0) {
-            let bounds = self.bundles[bundle.index()]
+        for bundle in latest_first.into_iter().filter(|&bundle| pull[bundle] >= 0) {
+            let bounds = self.bundles[bundle]
                 .followers
                 .iter()
                 .map(|&(later, least)| self.time(later) - least);

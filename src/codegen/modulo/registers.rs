@@ -13,9 +13,10 @@ use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
+use typed_index_collections::{TiVec, ti_vec};
 
 use super::UNROLLINGS;
-use super::body::{Body, TemporaryId};
+use super::body::{Body, PerTask, TaskId, TemporaryId, Times};
 use super::invariants::Room;
 use crate::id::id;
 use crate::machine::Bank;
@@ -26,21 +27,24 @@ id! {
     WebId
 }
 
+type PerWeb<T> = TiVec<WebId, T>;
+/// For each temporary: its web, and which half of that it is.
+type Members = TiVec<TemporaryId, (WebId, usize)>;
+
 pub struct Assignment {
     pub unrolling: usize,
     /// How many registers of each bank it takes.
     pub taken: [usize; 5],
-    /// For each temporary: its web, and which half of that it is.
-    members: Vec<(WebId, usize)>,
+    members: Members,
     /// For each web, the number of its first register in each copy of the kernel.
-    numbers: Vec<Vec<usize>>,
+    numbers: PerWeb<Vec<usize>>,
 }
 
 impl Assignment {
     /// Which of the registers of its bank `temporary` has in this trip.
     pub fn number(&self, temporary: TemporaryId, trip: i32) -> usize {
-        let (web, half) = self.members[temporary.index()];
-        self.numbers[web.index()][trip.rem_euclid(self.unrolling as i32) as usize] + half
+        let (web, half) = self.members[temporary];
+        self.numbers[web][trip.rem_euclid(self.unrolling as i32) as usize] + half
     }
 }
 
@@ -55,8 +59,8 @@ struct Web {
 pub fn assign(
     body: &Body,
     interval: i32,
-    times: &[i32],
-    forwards: &[Forward],
+    times: &Times,
+    forwards: &PerTask<Forward>,
     Room(room): &Room,
 ) -> Result<Assignment, [usize; 5]> {
     let (webs, members) = webs(body, interval, times, forwards);
@@ -85,20 +89,20 @@ pub fn assign(
 fn webs(
     body: &Body,
     interval: i32,
-    times: &[i32],
-    forwards: &[Forward],
-) -> (Vec<Web>, Vec<(WebId, usize)>) {
-    let (mut webs, mut members) =
-        (Vec::<Web>::new(), vec![(WebId::new(0), 0); body.temporaries.len()]);
-    let row = |task: usize| times[task] % interval;
+    times: &Times,
+    forwards: &PerTask<Forward>,
+) -> (PerWeb<Web>, Members) {
+    let (mut webs, mut members): (_, Members) =
+        (PerWeb::<Web>::new(), ti_vec![(WebId::new(0), 0); body.temporaries.len()]);
+    let row = |task: TaskId| times[task] % interval;
     let rows_with_new_stores: FxHashSet<i32> =
-        forwards.iter().positions(|&one| one == Forward::New).map(row).collect();
-    for (number, task) in body.tasks.iter().enumerate() {
-        let fresh = WebId::new(webs.len());
+        forwards.keys().filter(|&task| forwards[task] == Forward::New).map(row).collect();
+    for (number, task) in body.tasks.iter_enumerated() {
+        let fresh = webs.next_key();
         for (at, id) in
             task.writes.iter().enumerate().filter_map(|(at, place)| Some((at, place.temporary()?)))
         {
-            let temporary = body.temporary(id);
+            let temporary = &body.temporaries[id];
             let forward =
                 if temporary.bank == Bank::Vector { forwards[number] } else { Forward::No };
             // A packet reads before it writes, so a result takes its register only after it.
@@ -106,17 +110,16 @@ fn webs(
             // A result that is stored as `.new` may not take the register of a `.tmp` load beside it.
             let outlasts_its_packet = forward == Forward::Cur
                 || forward == Forward::Tmp && rows_with_new_stores.contains(&row(number));
-            let reads = temporary.readers.iter().map(|read| times[read.0.index()]);
+            let reads = temporary.readers.iter().map(|read| times[read.0]);
             let end = reads.fold(start + i32::from(outlasts_its_packet), i32::max);
             let accumulator = task
                 .reads
                 .get(at)
                 .and_then(|place| place.temporary())
                 .filter(|_| at < task.action.tied());
-            members[id.index()] = match accumulator.map(|accumulator| members[accumulator.index()])
-            {
+            members[id] = match accumulator.map(|accumulator| members[accumulator]) {
                 Some((web, half)) if at < task.action.tied_and_read() => {
-                    let life = &mut webs[web.index()].lives[half];
+                    let life = &mut webs[web].lives[half];
                     *life = *life.start()..=end;
                     (web, half)
                 }
@@ -127,8 +130,8 @@ fn webs(
                         bank: temporary.bank,
                         lives: Vec::new(),
                     });
-                    webs[web.index()].lives.push(start..=end);
-                    (web, webs[web.index()].lives.len() - 1)
+                    webs[web].lives.push(start..=end);
+                    (web, webs[web].lives.len() - 1)
                 }
             };
         }
@@ -138,21 +141,26 @@ fn webs(
 
 /// Pairs and long lives are the hardest to fit, and go first. Those that find no room go first in the
 /// next try.
-fn refitted(webs: &[Web], interval: i32, unrolling: usize, room: &[usize; 5]) -> Vec<Vec<usize>> {
+fn refitted(
+    webs: &PerWeb<Web>,
+    interval: i32,
+    unrolling: usize,
+    room: &[usize; 5],
+) -> PerWeb<Vec<usize>> {
     const TRIES: usize = 12;
-    let difficulty = |&web: &usize| {
+    let difficulty = |&web: &WebId| {
         let lives = &webs[web].lives;
         (lives.len(), lives.iter().map(|life| life.clone().count()).sum::<usize>())
     };
-    let mut order = (0..webs.len()).sorted_by_key(difficulty).rev().collect_vec();
+    let mut order = webs.keys().sorted_by_key(difficulty).rev().collect_vec();
     let mut numbers = fitted(webs, &order, interval, unrolling);
     for _ in 1..TRIES {
-        let over = |web: usize| {
+        let over = |web: WebId| {
             let end = numbers[web].iter().max().map_or(0, |last| last + webs[web].lives.len());
             end.saturating_sub(room[webs[web].bank as usize])
         };
         // Further off than a pair, no order helps.
-        if !matches!((0..webs.len()).map(over).max(), Some(1..=2)) {
+        if !matches!(webs.keys().map(over).max(), Some(1..=2)) {
             break;
         }
         order.sort_by_key(|&web| over(web) == 0);
@@ -162,11 +170,16 @@ fn refitted(webs: &[Web], interval: i32, unrolling: usize, room: &[usize; 5]) ->
 }
 
 /// For each web and each copy, the lowest register that is free; as if there were 128.
-fn fitted(webs: &[Web], order: &[usize], interval: i32, unrolling: usize) -> Vec<Vec<usize>> {
+fn fitted(
+    webs: &PerWeb<Web>,
+    order: &[WebId],
+    interval: i32,
+    unrolling: usize,
+) -> PerWeb<Vec<usize>> {
     const EVEN: u128 = u128::MAX / 3;
     let circle = interval * unrolling as i32;
     let mut taken = [(); 5].map(|()| vec![0u128; circle as usize]);
-    let mut numbers = vec![vec![0; unrolling]; webs.len()];
+    let mut numbers: PerWeb<_> = ti_vec![vec![0; unrolling]; webs.len()];
     for (&number, copy) in order.iter().cartesian_product(0..unrolling) {
         let web = &webs[number];
         let taken = &mut taken[web.bank as usize];

@@ -3,10 +3,10 @@
 
 use std::sync::Arc;
 
-use super::loops::Level;
 use super::patches::Patch;
 use super::prefetch::width_with_a_short_pass;
 use super::row::Row;
+use super::walk::Level;
 use super::{NEEDED_ACROSS_ROWS, Nest};
 use crate::codegen::func::{Builder, Expr, Repeat, Scheduling, Test, ValueId};
 use crate::planner::plan::{Body, Scope, Version};
@@ -31,57 +31,35 @@ impl Nest<'_> {
             true => NARROW_TILES,
             false => (MOST_CUT_STORES / self.tile.vectors(false)).clamp(1, NARROW_TILES),
         };
-        match patch
-            .rows()
-            .filter(|_| self.prefetch.is_none() && version.body.cycles <= LONGEST_COLUMN_CYCLES)
-        {
-            Some(rows) => patch
-                .innermost()
-                .count
-                .above(tiles * strands.records)
-                .select(0, rows.count)
-                .above(FEW_ROWS),
-            None => false.into(),
-        }
+        let is_worth_it = self.prefetch.is_none() && version.body.cycles <= LONGEST_COLUMN_CYCLES;
+        let Some(rows) = patch.rows().filter(|_| is_worth_it) else { return false.into() };
+        let is_wide = patch.innermost().count.above(tiles * strands.records);
+        is_wide.select(0, rows.count).above(FEW_ROWS)
     }
 
     /// For aligned outputs: the whole columns, and then the part that is left.
     pub(super) fn down_columns(&self, builder: &mut Builder, row: Row, patch: &Patch) {
         let [outer @ .., rows, records] = &patch.levels[..] else { unreachable!("it has rows") };
-        let (scope, rows) = (&row.version.scope, &Level { least: FEW_ROWS + 1, ..rows.clone() });
+        let walk = self.walk(&row.version.scope);
+        let down = |name| [Level { name, least: FEW_ROWS + 1, ..rows.clone() }];
         let (columns, left) = row.tiles_and_part(builder, records.count);
-        let down = |builder: &mut Builder,
-                    name,
-                    starts: &[ValueId],
-                    trip: &dyn Fn(&mut Builder, &[ValueId])| {
-            self.repeat(
-                builder,
-                scope,
-                rows.named(name),
-                rows,
-                starts,
-                &[],
-                |builder, starts, _| {
-                    trip(builder, starts);
-                    Default::default()
-                },
-            );
+        let column = |builder: &mut Builder, starts: &[ValueId]| {
+            walk.each(builder, &down("down a column"), starts, &|builder, starts| {
+                row.tile(builder, starts);
+                Vec::new()
+            });
+            let tile = builder.value(row.strands.records);
+            patch.with_width(starts, tile).after(builder, tile).starts
         };
-        self.repeat_all(builder, scope, outer, &patch.starts, &|builder, starts| {
-            let has_columns =
-                if row.is_exact() && !row.has_a_tile() { columns.above(0) } else { true.into() };
+        walk.each(builder, outer, &patch.starts, &|builder, starts| {
+            let has_columns = if row.has_a_tile() { true.into() } else { columns.above(0) };
             let starts = builder.update_when(has_columns, starts, |builder, starts| {
-                builder.repeat(Repeat::new("columns", columns), starts, |builder, starts| {
-                    down(builder, "down a column", starts, &|builder, starts| {
-                        row.tile(builder, starts)
-                    });
-                    let tile = builder.value(row.strands.records);
-                    patch.with_width(starts, tile).after(builder, tile).starts
-                })
+                builder.repeat(Repeat::new("columns", columns), starts, column)
             });
             builder.when(row.has_a_part(left), |builder| {
-                down(builder, "down the last column", &starts, &|builder, starts| {
-                    drop(row.part(builder, starts, left))
+                walk.each(builder, &down("down the last column"), &starts, &|builder, starts| {
+                    row.part(builder, starts, left);
+                    Vec::new()
                 });
             });
             Vec::new()
@@ -132,18 +110,15 @@ impl Nest<'_> {
         let columns = builder.value(Expr::from(patch.innermost().count).div_ceil(strands.records));
         let nest =
             Nest { prefetch: None, name: Some("down a cut column"), packings: Vec::new(), ..*self };
-        builder.repeat(
-            Repeat { least: self.has_records.into(), ..Repeat::new("columns", columns) },
-            &patch.variables(),
-            |builder, variables| {
-                let rest = patch.with_variables(variables);
-                let mut column = rest.clone();
-                let left = column.levels.pop().expect("a loop").count;
-                column.present[strands.axis] = builder.value(left.at_most(strands.records));
-                nest.across_rows(builder, version, &column);
-                let tile = builder.value(strands.records);
-                rest.after(builder, tile).variables()
-            },
-        );
+        let repeat = Repeat { least: self.has_records.into(), ..Repeat::new("columns", columns) };
+        builder.repeat(repeat, &patch.variables(), |builder, variables| {
+            let rest = patch.with_variables(variables);
+            let mut column = rest.clone();
+            let left = column.levels.pop().expect("a loop").count;
+            column.present[strands.axis] = builder.value(left.at_most(strands.records));
+            nest.across_rows(builder, version, &column);
+            let tile = builder.value(strands.records);
+            rest.after(builder, tile).variables()
+        });
     }
 }

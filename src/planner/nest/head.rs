@@ -37,14 +37,15 @@ impl Nest<'_> {
             return patch;
         }
         let width = patch.innermost().count;
-        let peeled = self
-            .peeling(strands)
-            .map_or(0.into(), |peeling| self.records_to_peel(builder, strands, &peeling, &patch));
+        let peeled = match self.peeling(strands) {
+            Some(peeling) => self.records_to_peel(builder, strands, &peeling, &patch),
+            None => 0.into(),
+        };
         let records = builder.value(width.above(strands.records).select(peeled, width));
         builder.when(records.above(0), |builder| {
             let version = self.variant.versions.last().expect("a version");
             let row = self.row(strands, version);
-            self.each_row(builder, version, &patch, &|builder, starts| {
+            self.each_row(builder, &version.scope, &patch, &|builder, starts| {
                 row.part(builder, starts, records)
             });
         });
@@ -61,12 +62,8 @@ impl Nest<'_> {
             side.iter().map(|&array| self.tile.faces[array].vectors()).sum::<usize>()
         };
         let side = |is_input| {
-            strands
-                .all
-                .iter()
-                .filter(|own| own.is_input == is_input)
-                .map(|own| own.array)
-                .collect_vec()
+            let own = strands.all.iter().filter(|own| own.is_input == is_input);
+            own.map(|own| own.array).collect_vec()
         };
         let mut sides = [side(true), side(false)];
         sides.sort_by_key(|side| (side.len() == 1, vectors(side)));
@@ -109,10 +106,7 @@ impl Nest<'_> {
             patch.innermost().count.above(tiles * strands.records).select(records, 0)
         };
         let other_is_misaligned = self.misalignment(builder, patch, &peeling.other_side).above(0);
-        succeeds.select(
-            other_is_misaligned
-                .select(from(peeling.tiles), peeling.tiles_to_swap.map_or(0.into(), from)),
-            0,
-        )
+        let by_swapping = peeling.tiles_to_swap.map_or(0.into(), from);
+        succeeds.select(other_is_misaligned.select(from(peeling.tiles), by_swapping), 0)
     }
 }

@@ -17,6 +17,7 @@ mod rows;
 #[cfg(test)]
 mod tests;
 mod versions;
+mod walk;
 
 use itertools::Itertools;
 
@@ -25,9 +26,9 @@ use super::tile::Tile;
 use crate::codegen::func::{Builder, Expr, Func, Shortcut, Test, ValueId};
 use crate::machine::Machine;
 use crate::shuffle::job::{Job, ParameterKind, Term, Unknown};
-use loops::Level;
 pub use ports::NEEDED_ACROSS_ROWS;
 pub use prefetch::{Prefetch, width_with_a_short_pass};
+use walk::Level;
 
 /// Builds the code of one variant.
 struct Nest<'a> {
@@ -53,10 +54,8 @@ pub fn function(job: &Job, plan: &Plan, machine: &Machine) -> Func {
     let is_one_row =
         |variant: &Variant| variant.strands.is_some() && variant.tile.loops().len() == 1;
     let is_tested = plan.prefetch.is_some() || !plan.variants().all(is_one_row);
-    let sizes = job
-        .sizes()
-        .filter(|_| is_tested)
-        .map(|size| Expr::from(builder.func.parameters[size].value));
+    let size = |parameter: usize| Expr::from(builder.func.parameters[parameter].value);
+    let sizes = job.sizes().filter(|_| is_tested).map(size);
     let has_records = sizes.tree_reduce(Expr::at_most).map_or(true.into(), |least| least.above(0));
     let mut numbers = 0..;
     let cases = plan.cases.iter().map(|case| {
@@ -68,23 +67,22 @@ pub fn function(job: &Job, plan: &Plan, machine: &Machine) -> Func {
             name: (!case.known.is_empty()).then_some("likely size"),
             ..Nest::new(variant, machine)
         };
-        (case, case.short.iter().chain([&case.general]).map(nest).collect_vec())
+        (case, case.variants().map(nest).collect_vec())
     });
     let cases = cases.collect_vec();
-    builder.when(has_records, |builder| {
-        builder.first_that_holds(
-            &cases,
-            &|builder, (case, nests)| {
-                let differences = case
-                    .known
-                    .iter()
-                    .map(|&(parameter, size)| builder.func.parameters[parameter].value - size);
-                nests[0].shortcut("likely size", 0, Expr::any_bits(differences).equals(0))
-            },
-            &|builder, (case, nests)| by_short_axes(builder, case, nests),
-        );
-    });
+    builder.when(has_records, |builder| by_likely_sizes(builder, &cases));
     builder.finish(Vec::new())
+}
+
+fn by_likely_sizes(builder: &mut Builder, cases: &[(&Case, Vec<Nest>)]) {
+    let has_its_sizes = |builder: &mut Builder, (case, nests): &(&Case, Vec<Nest>)| {
+        let parameters = &builder.func.parameters;
+        let differences = case.known.iter().map(|&(at, size)| parameters[at].value - size);
+        nests[0].shortcut("likely size", 0, Expr::any_bits(differences).equals(0))
+    };
+    builder.first_that_holds(cases, &has_its_sizes, &|builder, (case, nests)| {
+        by_short_axes(builder, case, nests)
+    });
 }
 
 /// The last of `nests` is the general one.
@@ -92,12 +90,12 @@ fn by_short_axes(builder: &mut Builder, case: &Case, nests: &[Nest]) {
     let (general, short) = nests.split_last().expect("a general variant");
     let exceeds_its_slot = |builder: &Builder, nest: &Nest| {
         let axis = nest.tile.short.expect("a short axis");
-        term(builder, &nest.job.axes[axis].size).above(nest.tile.extents[axis])
+        nest.size(builder, axis).above(nest.tile.extents[axis])
     };
+    let fits = |builder: &mut Builder, nest: &Nest| (!exceeds_its_slot(builder, nest)).into();
     let longest_slots = short.iter().rev().unique_by(|nest| nest.tile.short);
-    let are_all_long = longest_slots
-        .map(|nest| exceeds_its_slot(builder, nest))
-        .fold(Expr::from(true), |all, one| all & one);
+    let are_all_long =
+        longest_slots.fold(Expr::from(true), |all, nest| all & exceeds_its_slot(builder, nest));
     let convert = |builder: &mut Builder, nest: &Nest| {
         let least = nest.tile.short.map_or(1, |axis| case.least_size(nest.variant, axis));
         let name = nest.tile.short.map(|_| "short axis").or(nest.name);
@@ -105,13 +103,7 @@ fn by_short_axes(builder: &mut Builder, case: &Case, nests: &[Nest]) {
     };
     builder.either(
         general.shortcut("short axes", 0, !are_all_long),
-        |builder| {
-            builder.first_that_holds(
-                short,
-                &|builder, nest| (!exceeds_its_slot(builder, nest)).into(),
-                &convert,
-            )
-        },
+        |builder| builder.first_that_holds(short, &fits, &convert),
         |builder| convert(builder, general),
     );
 }
@@ -129,7 +121,7 @@ pub fn trial(variant: &Variant, version: &Version, machine: &Machine) -> Func {
         }
         (None, innermost) => {
             let steps = innermost.map_or(vec![count; patch.starts.len()], |level| level.steps);
-            patch.levels = vec![Level { count, least: 1, steps }];
+            patch.levels = vec![Level::new(count, steps)];
             nest.across_rows(&mut builder, version, &patch);
         }
     }

@@ -13,7 +13,7 @@
 
 use itertools::Itertools;
 
-use super::loops::Level;
+use super::walk::Level;
 use super::{Nest, term};
 use crate::codegen::func::{Builder, Expr, ValueId};
 
@@ -59,12 +59,8 @@ impl Patch {
     /// What is left after so many `trips` of its innermost level.
     pub fn after(&self, builder: &mut Builder, trips: ValueId) -> Patch {
         let Level { count, steps, .. } = self.innermost();
-        let starts = self
-            .starts
-            .iter()
-            .zip(steps)
-            .map(|(&start, &step)| builder.value(start + trips * step))
-            .collect_vec();
+        let moved = |(&start, &step): (&ValueId, &ValueId)| builder.value(start + trips * step);
+        let starts = self.starts.iter().zip(steps).map(moved).collect_vec();
         self.with_width(&starts, builder.value(*count - trips))
     }
 
@@ -138,12 +134,7 @@ impl Nest<'_> {
     ) -> ValueId {
         let whole = builder.value(is_chosen.select(0, split.whole_tiles));
         let is_last = builder.value(whole.equals(0));
-        let level = self
-            .tile
-            .loops()
-            .into_iter()
-            .position(|axis| axis == split.axis)
-            .expect("it has a loop");
+        let level = self.tile.loops().binary_search(&split.axis).expect("it has a loop");
         let is_one_tile = builder.known(split.whole_tiles).is_some_and(|tiles| tiles <= 1);
         patch.levels[level].count =
             builder.value(if is_one_tile { 1.into() } else { whole.at_least(1) });
@@ -157,11 +148,8 @@ impl Nest<'_> {
 
     /// For each padded dimension, what its length lacks of being whole, or another number that is zero then.
     fn paddings(&self, builder: &Builder) -> Vec<Expr> {
-        self.job
-            .paddings
-            .iter()
-            .map(|padding| term(builder, &padding.length) % padding.group)
-            .collect()
+        let paddings = self.job.paddings.iter();
+        paddings.map(|padding| term(builder, &padding.length) % padding.group).collect()
     }
 
     /// All the whole tiles.
@@ -173,7 +161,7 @@ impl Nest<'_> {
                 builder.value(term(builder, &self.job.axes[axis].strides[track].scaled(unit)))
             };
             let steps = (0..self.job.tracks()).map(step).collect();
-            Level { count: builder.value(self.size(builder, axis) / unit), least: 1, steps }
+            Level::new(builder.value(self.size(builder, axis) / unit), steps)
         };
         Patch {
             levels: self.tile.loops().into_iter().map(level).collect(),

@@ -31,7 +31,7 @@ pub struct Place<'a> {
     /// As in a patch.
     pub present: &'a [ValueId],
     /// For each array: the start of the loop's first tile, if all have its alignment.
-    pub same_low_bits: Vec<Option<ValueId>>,
+    pub same_low_bits: &'a [Option<ValueId>],
 }
 
 pub struct TilePorts<'a> {
@@ -97,17 +97,14 @@ impl<'a> TilePorts<'a> {
     /// The base and the access for aligned vector `at` of `row`, or for the nearest that holds some of it.
     fn address(&self, builder: &mut Builder, row: &TileRow, at: usize) -> (ValueId, Access) {
         let (len, area) = (builder.func.len, self.nest.tile.area(row.array));
-        let offset = builder.value(
-            Expr::from(at * len).at_least(row.from).at_most(row.to - usize::from(!row.is_followed)),
-        );
+        let last = row.to - usize::from(!row.is_followed);
+        let offset = builder.value(Expr::from(at * len).at_least(row.from).at_most(last));
         if builder.known(row.exists) == Some(1) && builder.known(offset) == Some((at * len) as u32)
         {
             let (base, offset) = base_and_offset(at);
             let is_aligned = self.version.scope.aligned.covers(&self.nest.job.arrays[row.array]);
-            return (
-                builder.value(row.start + base * len),
-                Access { is_aligned, ..Access::aligned(area, offset) },
-            );
+            let access = Access { is_aligned, ..Access::aligned(area, offset) };
+            return (builder.value(row.start + base * len), access);
         }
         let address = builder
             .value(row.exists.select(row.start + offset, self.nest.pointer(builder, row.array)));

@@ -13,12 +13,13 @@
 
 use itertools::{Itertools, izip};
 
-use super::loops::{Level, Trip};
 use super::patches::Patch;
+use super::walk::{Level, Trip};
 use super::{Nest, term};
 use crate::codegen::func::{Builder, Expr, Repeat, Role, ValueId};
 use crate::machine::{Action, Bank, Machine, Scalar};
-use crate::planner::plan::{Variant, Version};
+use crate::planner::plan::{Scope, Variant};
+use crate::planner::tile::Strands;
 use crate::shuffle::job::Term;
 
 /// The stride has a field of 16 bits.
@@ -46,32 +47,16 @@ struct Footprint {
     step: ValueId,
 }
 
-/// What the loop over rows knows of its fetches.
-struct Progress {
-    rows_done: ValueId,
-    /// The source that is next, if there are several.
-    turn: Option<ValueId>,
-}
-
 impl Prefetch {
     /// For a `distance` in bytes of all the inputs together. `None` if there is no loop.
     pub fn new(variant: &Variant, distance: usize) -> Option<Prefetch> {
         let tile = &variant.tile;
         tile.loops().first()?;
-        let sizes = match &variant.strands {
-            Some(strands) => strands
-                .all
-                .iter()
-                .filter(|own| own.is_input)
-                .map(|own| own.record_bytes)
-                .collect_vec(),
-            None => {
-                let inputs = tile.job.accessed().filter(|own| own.1.is_input);
-                inputs
-                    .map(|(array, _)| tile.faces[array].vectors() * tile.job.vector_bytes())
-                    .collect()
-            }
+        let bytes = |(array, _): (usize, usize)| match &variant.strands {
+            Some(strands) => tile.faces[array].row_bytes / strands.records,
+            None => tile.faces[array].vectors() * tile.job.vector_bytes(),
         };
+        let sizes = sources(variant).into_iter().map(bytes).collect_vec();
         let within_a_fetch = Machine::MOST_FETCHED_BYTES / (sizes.iter().max()? * sizes.len());
         let step = 1 << within_a_fetch.min(distance / sizes.iter().sum::<usize>()).max(1).ilog2();
         let to_get_going = variant.strands.as_ref().map_or(1, |strands| {
@@ -79,6 +64,13 @@ impl Prefetch {
         });
         Some(Prefetch { step, strip: step.max(to_get_going), sources: sizes.len() })
     }
+}
+
+/// The array and the row of each.
+fn sources(Variant { tile, strands, .. }: &Variant) -> Vec<(usize, usize)> {
+    let inputs = tile.job.accessed().filter(|own| own.1.is_input).map(|own| (own.0, 0));
+    let Some(Strands { all, .. }) = strands else { return inputs.collect() };
+    all.iter().filter(|own| own.is_input).map(|own| (own.array, own.row)).collect()
 }
 
 /// The least width that `size` may have, and that leaves the loop along a row at most one
@@ -100,11 +92,8 @@ impl Nest<'_> {
     ) {
         let Prefetch { strip, .. } = prefetch;
         let Level { count: width, steps, .. } = patch.innermost().clone();
-        let folded = Level {
-            count: builder.value(1),
-            least: 1,
-            steps: steps.iter().map(|&step| builder.value(step * strip)).collect(),
-        };
+        let steps = steps.iter().map(|&step| builder.value(step * strip)).collect();
+        let folded = Level::new(builder.value(1), steps);
         if patch.rows().is_none() {
             patch.levels.insert(0, folded.clone());
         }
@@ -146,11 +135,8 @@ impl Nest<'_> {
 
     /// Levels are sorted by this, so that a row of tiles is a box.
     pub(super) fn rank_for_fetching(&self, axis: usize) -> usize {
-        self.sides_of_a_box()
-            .iter()
-            .rev()
-            .position(|&side| side == Some(axis))
-            .map_or(0, |place| place + 1)
+        let sides = self.sides_of_a_box();
+        sides.iter().position(|&side| side == Some(axis)).map_or(0, |place| sides.len() - place)
     }
 
     /// The axes of the innermost level, and of the one round it.
@@ -178,18 +164,10 @@ impl Nest<'_> {
     ) -> Vec<Footprint> {
         let (width, steps) =
             (patch.innermost().count, &patch.rows().expect("a pass has rows").steps);
-        let mut sources =
-            self.job.accessed().filter(|own| own.1.is_input).map(|own| (own.0, 0)).collect_vec();
         let [mut along, mut across] = self.sides_of_a_box();
         let mut columns = width.into();
         let mut rows = Expr::from(1);
         if let Some(strands) = &self.variant.strands {
-            sources = strands
-                .all
-                .iter()
-                .filter(|own| own.is_input)
-                .map(|own| (own.array, own.row))
-                .collect();
             (along, across) = (Some(strands.axis), None);
         } else {
             let [inner, _] = self.inner_axes();
@@ -211,20 +189,15 @@ impl Nest<'_> {
                     first = first + (columns.clone() - last.count) * term(builder, stride);
                 }
             }
-            Footprint {
-                first: builder.value(first),
-                row_bytes: builder.value(
-                    (columns.clone() * unit)
-                        .at_most(Machine::MOST_FETCHED_BYTES / prefetch.sources),
-                ),
-                rows: builder.value(rows.clone()),
-                stride: builder.value(
-                    across.map_or(steps[array].into(), |axis| self.stride(builder, axis, array)),
-                ),
-                step: steps[array],
-            }
+            let row_bytes =
+                (columns.clone() * unit).at_most(Machine::MOST_FETCHED_BYTES / prefetch.sources);
+            let stride =
+                across.map_or(steps[array].into(), |axis| self.stride(builder, axis, array));
+            let [first, row_bytes, rows, stride] =
+                [first, row_bytes, rows.clone(), stride].map(|part| builder.value(part));
+            Footprint { first, row_bytes, rows, stride, step: steps[array] }
         };
-        sources.into_iter().map(footprint).collect()
+        sources(self.variant).into_iter().map(footprint).collect()
     }
 
     /// The loop over the rows of a pass, which has records.
@@ -232,7 +205,7 @@ impl Nest<'_> {
         &self,
         builder: &mut Builder,
         prefetch: Prefetch,
-        version: &Version,
+        scope: &Scope,
         patch: &Patch,
         trip: Trip,
     ) {
@@ -254,27 +227,21 @@ impl Nest<'_> {
         {
             footprint.fetch(builder, rows_in(source + 1).at_most(rows.count), true);
         }
-        let zero = builder.value(0);
-        let initial = Progress { rows_done: zero, turn: (prefetch.sources > 1).then_some(zero) };
-        let number = self
-            .variant
-            .versions
-            .iter()
-            .position(|own| own.scope == version.scope)
-            .expect("it is the variant's");
-        self.repeat(
+        let mut versions = self.variant.versions.iter();
+        let number = versions.position(|own| own.scope == *scope).expect("it is the variant's");
+        // The rows that are done; and the source whose turn it is, if there are several.
+        let progress = vec![builder.value(0); 1 + usize::from(prefetch.sources > 1)];
+        self.walk(scope).carrying(
             builder,
-            &version.scope,
-            rows.named("rows"),
             rows,
             &patch.starts,
-            &initial.values(),
-            |builder, starts, current| {
-                let Progress { rows_done, turn } = Progress::of(current);
-                let left = builder
-                    .value((rows_done & within_a_step).equals(0).select(rows.count - rows_done, 0));
+            &progress,
+            |builder, starts, progress| {
+                let (done, turn) = (progress[0], &progress[1..]);
+                let left =
+                    builder.value((done & within_a_step).equals(0).select(rows.count - done, 0));
                 let is_due = self.shortcut("fetches", number, left.above(step_rows));
-                let turn = builder.update_when(is_due, turn.as_slice(), |builder, turn| {
+                let turn = builder.update_when(is_due, turn, |builder, turn| {
                     let footprints = self.footprints(builder, prefetch, patch, starts);
                     let mut next =
                         Footprint::whose_turn(builder, &footprints, turn.first().copied());
@@ -284,33 +251,13 @@ impl Nest<'_> {
                         (left - step_rows).at_most(rows_in(prefetch.sources)),
                         false,
                     );
-                    turn.iter()
-                        .map(|&turn| {
-                            builder.value(turn.equals(prefetch.sources - 1).select(0, turn + 1))
-                        })
-                        .collect()
+                    let after =
+                        |&turn: &ValueId| turn.equals(prefetch.sources - 1).select(0, turn + 1);
+                    turn.iter().map(|turn| builder.value(after(turn))).collect()
                 });
-                let moved = trip(builder, starts);
-                (
-                    moved,
-                    Progress {
-                        rows_done: builder.value(rows_done + 1),
-                        turn: turn.first().copied(),
-                    }
-                    .values(),
-                )
+                (trip(builder, starts), [vec![builder.value(done + 1)], turn].concat())
             },
         );
-    }
-}
-
-impl Progress {
-    fn of(values: &[ValueId]) -> Progress {
-        Progress { rows_done: values[0], turn: values.get(1).copied() }
-    }
-
-    fn values(&self) -> Vec<ValueId> {
-        [self.rows_done].into_iter().chain(self.turn).collect()
     }
 }
 

@@ -7,7 +7,7 @@ use itertools::{Itertools, izip};
 
 use super::Nest;
 use super::access::{Before, Extent, Reader, Span, Writer, store_head};
-use super::loops::Moved;
+use super::walk::Moved;
 use crate::codegen::func::{Builder, Expr, Repeat, Role, Scheduling, ValueId};
 use crate::codegen::lower::{self, Ports};
 use crate::machine::{Action, Area, Bank};

@@ -9,12 +9,13 @@
 use itertools::Itertools;
 
 use super::patches::Patch;
+use super::walk::Trip;
 use super::{Nest, term};
 use crate::codegen::func::{Builder, Expr, Test};
 use crate::codegen::lower;
 use crate::planner::plan::Version;
 use crate::planner::tile::Strands;
-use crate::shuffle::job::{Aligned, Term};
+use crate::shuffle::job::{Aligned, Array, Term};
 
 impl Nest<'_> {
     pub(super) fn by_version(&self, builder: &mut Builder, patch: &Patch) {
@@ -41,15 +42,11 @@ impl Nest<'_> {
         let mut rest = patch.clone();
         let mut left = obstacles(builder, patch);
         if builder.known(patch.innermost().count).is_none() {
-            let variables = builder.update_when(
-                left.above(0),
-                &[patch.variables(), vec![left]].concat(),
-                |builder, variables| {
-                    let rest =
-                        self.after_the_start(builder, strands, &patch.with_variables(variables));
-                    [rest.variables(), vec![obstacles(builder, &rest)]].concat()
-                },
-            );
+            let initial = [patch.variables(), vec![left]].concat();
+            let variables = builder.update_when(left.above(0), &initial, |builder, variables| {
+                let rest = self.after_the_start(builder, strands, &patch.with_variables(variables));
+                [rest.variables(), vec![obstacles(builder, &rest)]].concat()
+            });
             rest = patch.with_variables(&variables);
             left = if exact.is_some() { variables[variables.len() - 1] } else { left };
         }
@@ -90,41 +87,28 @@ impl Nest<'_> {
 
     fn along_rows(&self, builder: &mut Builder, strands: &Strands, number: usize, patch: &Patch) {
         let version = &self.variant.versions[number];
-        let row = self.row(strands, version);
+        let (row, width) = (self.row(strands, version), patch.innermost().count);
         lower::set_up(builder, &version.body.sequence);
-        let has_columns = version.scope.aligned.outputs;
+        let is_narrow = self.is_narrow_and_tall(strands, version, patch);
+        let along: Trip = &|builder, starts| row.convert(builder, starts, width);
         builder.either(
-            self.shortcut(
-                "columns",
-                number,
-                Expr::from(has_columns) & self.is_narrow_and_tall(strands, version, patch),
-            ),
+            self.shortcut("columns", number, Expr::from(version.scope.aligned.outputs) & is_narrow),
             |builder| self.down_columns(builder, row, patch),
-            |builder| {
-                self.each_row(builder, version, patch, &|builder, starts| {
-                    row.convert(builder, starts, patch.innermost().count)
-                })
-            },
+            |builder| self.each_row(builder, &version.scope, patch, along),
         );
     }
 
     /// Zero if `version` suits `patch`.
     fn obstacles(&self, builder: &Builder, version: &Version, patch: &Patch) -> Expr {
         let (scope, certain) = (&version.scope, self.variant.certainly_aligned());
-        let doubtful = self
-            .job
-            .accessed()
-            .filter(|(_, array)| scope.aligned.covers(array) && !certain.covers(array));
-        let mut obstacles =
-            vec![self.misalignment(builder, patch, &doubtful.map(|own| own.0).collect_vec())];
+        let is_doubtful = |array: &Array| scope.aligned.covers(array) && !certain.covers(array);
+        let doubtful = self.job.accessed().filter(|own| is_doubtful(own.1)).map(|own| own.0);
+        let mut obstacles = vec![self.misalignment(builder, patch, &doubtful.collect_vec())];
         obstacles.extend((!scope.pads).then_some(patch.padding.into()));
         let whole = (0..self.tile.extents.len()).filter(|axis| !scope.cut.contains(axis));
         obstacles.extend(whole.map(|axis| patch.present[axis] - self.tile.extents[axis]));
-        if let Some(strands) = self
-            .variant
-            .strands
-            .as_ref()
-            .filter(|strands| self.row(strands, version).has_only_whole_tiles())
+        if let Some(strands) = &self.variant.strands
+            && self.row(strands, version).has_only_whole_tiles()
         {
             obstacles.push(patch.innermost().count % strands.records);
         }

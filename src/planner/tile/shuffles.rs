@@ -45,24 +45,19 @@ impl Tile {
             return Box::new(Stages::new(along, options, machine));
         }
         // Records whose sizes are powers of two are far quicker to move, and to plan for.
-        let [has_regular_inputs, has_regular_outputs] =
-            [conversion.input_sizes(), conversion.output_sizes()]
-                .map(|sizes| sizes.iter().all(|size| size.is_power_of_two()));
-        let are_alike = has_regular_inputs == has_regular_outputs;
-        let is_irregular = !has_regular_inputs && !has_regular_outputs;
+        let is_regular = |sizes: &[usize]| sizes.iter().all(|size| size.is_power_of_two());
+        let regular = [conversion.output_sizes(), conversion.input_sizes()].map(is_regular);
         let is_small = self.vectors(true) * self.vectors(false) <= FEW_LINKS;
-        if conversion.block().is_some() && (conversion.is_a_copy() || is_small || is_irregular) {
-            return Box::new(Strategies::new(
-                &self.wants(),
-                &LOOP_OBJECTIVES,
-                machine,
-                options.parallel,
-            ));
+        if conversion.block().is_some() {
+            let whole = Strategies::new(&self.wants(), &LOOP_OBJECTIVES, machine, options.parallel);
+            if is_small || conversion.is_a_copy() || regular == [false; 2] || whole.is_perfect() {
+                return Box::new(whole);
+            }
         }
-        let sides = [true, false]
-            .into_iter()
-            .filter(|&is_input| are_alike || is_input == has_regular_outputs);
-        let orders = sides.map(|is_input| self.round_blocks(is_input)).collect();
+        // If the blocks keep the order of one side, the records that move are those of the other.
+        let sides = [true, false].into_iter().zip(regular);
+        let sides = sides.filter(|&(_, moves_well)| moves_well || regular == [false; 2]);
+        let orders = sides.map(|(is_input, _)| self.round_blocks(is_input)).collect();
         Box::new(Between::new(conversion, self.vectors(true), orders, options, machine))
     }
 

@@ -65,6 +65,11 @@ impl Strategies {
         let contests = memos.into_iter().map(|memo| (memo, Contest::new(goal.clone()))).collect();
         Strategies { goal, numbering, contests }
     }
+
+    /// Whether it only rearranges the bits of an index, which is quick to solve at any size.
+    pub fn is_perfect(&self) -> bool {
+        self.goal.index_bits().is_some()
+    }
 }
 
 impl Planner for Strategies {

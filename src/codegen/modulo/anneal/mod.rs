@@ -16,9 +16,8 @@ mod start;
 mod timetable;
 
 use fastrand::Rng;
-use itertools::Itertools;
 
-use super::body::Body;
+use super::body::{Body, Times};
 use super::invariants::{Room, Spares};
 use super::{Pipeline, Schedule, prepared, registers};
 use crate::codegen::func::{Func, Loop};
@@ -151,17 +150,17 @@ impl Descent<'_> {
     }
 
     /// A schedule near `times` that has no fault and fits the registers.
-    fn mended(&mut self, interval: u32, mut times: Vec<i32>) -> Result<Schedule, Lack> {
+    fn mended(&mut self, interval: u32, mut times: Times) -> Result<Schedule, Lack> {
         // Tasks may move a little beyond either end, but not so far as to deepen the pipeline much.
         const LEEWAY: i32 = 2;
-        let from = |times: &[i32], start: i32| {
-            let first = times.iter().min().copied().unwrap_or(0);
-            times.iter().map(|time| time - first + start).collect_vec()
+        let from = |times: &Times, start: i32| {
+            let first = times.iter().min().expect("a task");
+            times.iter().map(|time| time - first + start).collect::<Times>()
         };
         let (rows, body, mut allowed) = (interval as i32, self.problem.body, self.room.clone());
         for _ in 0..FITTINGS {
             let mut table = Timetable::new(&self.problem, rows, from(&times, LEEWAY), &allowed);
-            let horizon = table.times.iter().max().unwrap_or(&0) + 1 + LEEWAY;
+            let horizon = table.times.iter().max().expect("a task") + 1 + LEEWAY;
             if !moves::mend(&mut table, horizon, self.fuel, self.random) {
                 return Err(if table.shortage > table.clashes {
                     Lack::Registers

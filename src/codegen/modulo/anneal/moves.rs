@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::problem::Link;
 use super::timetable::Timetable;
-use crate::codegen::modulo::body::TaskId;
+use crate::codegen::modulo::body::{PerTask, TaskId};
 use crate::effort::Fuel;
 
 /// For each so many faults that a move adds, it is half as likely to be kept.
@@ -31,12 +31,12 @@ type Move = ArrayVec<(TaskId, i32), 16>;
 /// The tasks that may have faults.
 struct Suspects {
     list: Vec<TaskId>,
-    is_listed: Vec<bool>,
+    is_listed: PerTask<bool>,
 }
 
 impl Suspects {
     fn add(&mut self, task: TaskId) {
-        if !std::mem::replace(&mut self.is_listed[task.index()], true) {
+        if !std::mem::replace(&mut self.is_listed[task], true) {
             self.list.push(task);
         }
     }
@@ -56,7 +56,7 @@ impl Suspects {
             if table.is_troubled(self.list[at]) {
                 return Some(self.list[at]);
             }
-            self.is_listed[self.list.swap_remove(at).index()] = false;
+            self.is_listed[self.list.swap_remove(at)] = false;
         }
         None
     }
@@ -69,13 +69,13 @@ pub fn mend(table: &mut Timetable, horizon: i32, fuel: &mut Fuel, random: &mut R
         (PATIENCE[0] + PATIENCE[1] * tasks)
             * if faults <= NEARLY_THERE.0 { NEARLY_THERE.1 } else { 1 }
     };
-    let mut suspects = Suspects { list: Vec::new(), is_listed: vec![false; tasks] };
+    let mut suspects = Suspects { list: Vec::new(), is_listed: vec![false; tasks].into() };
     let (mut fewest, mut idle) = (faults(table), 0);
     while fewest > 0.0 && idle < patience(fewest) && fuel.spend(1).is_some() {
         idle += 1;
         // A move can crowd a life that is no neighbour of it.
         if idle % tasks == 0 || suspects.list.is_empty() {
-            table.problem.body.task_ids().for_each(|task| suspects.add(task));
+            table.problem.body.tasks.keys().for_each(|task| suspects.add(task));
         }
         let Some(task) = suspects.pick(table, random) else { continue };
         let chosen = random_move(table, task, random);

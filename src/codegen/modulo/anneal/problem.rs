@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use itertools::Itertools;
 
-use crate::codegen::modulo::body::{Body, Place, TaskId, TemporaryId};
+use crate::codegen::modulo::body::{Body, PerTask, Place, TaskId, TemporaryId};
 use crate::codegen::modulo::dependences::{self, Dependence};
 use crate::machine::packet::Forward;
 use crate::machine::{Bank, Usage};
@@ -38,13 +38,13 @@ pub struct Node {
 
 pub struct Problem<'a> {
     pub body: &'a Body,
-    pub nodes: Vec<Node>,
+    pub nodes: PerTask<Node>,
 }
 
 impl<'a> Problem<'a> {
     pub fn new(body: &'a Body) -> Self {
         let node = |id: TaskId| {
-            let task = body.task(id);
+            let task = &body.tasks[id];
             let places = task.writes.iter().chain(&task.reads);
             Node {
                 usage: Usage::of(task.action, Forward::No),
@@ -53,30 +53,30 @@ impl<'a> Problem<'a> {
                 ..Node::default()
             }
         };
-        let mut problem = Problem { body, nodes: body.task_ids().map(node).collect() };
+        let mut problem = Problem { body, nodes: body.tasks.keys().map(node).collect() };
         let dependences = dependences::of(body);
         let overwritten = dependences.iter().filter(|one| one.overwrites_a_result(body));
         let overwritten = overwritten.map(|one| one.earlier).collect_vec();
         for one in &dependences {
-            let is_kept_apart = body.task(one.earlier).action.loads_a_vector()
+            let is_kept_apart = body.tasks[one.earlier].action.loads_a_vector()
                 && overwritten.contains(&one.earlier);
             problem.link(one, one.may_forward(body) && !is_kept_apart);
         }
-        for id in body.task_ids() {
-            if let Some((user, _)) = body.task(id).serves {
-                problem.nodes[user.index()].servants.push(id);
+        for id in body.tasks.keys() {
+            if let Some((user, _)) = body.tasks[id].serves {
+                problem.nodes[user].servants.push(id);
             }
         }
         problem
     }
 
     pub fn node(&self, task: TaskId) -> &Node {
-        &self.nodes[task.index()]
+        &self.nodes[task]
     }
 
     fn link(&mut self, one: &Dependence, may_forward: bool) {
         let &Dependence { earlier, later, latency, distance, .. } = one;
-        let (first, second) = (self.body.task(earlier), self.body.task(later));
+        let (first, second) = (&self.body.tasks[earlier], &self.body.tasks[later]);
         // A `.cur` load hides the old value from its own packet.
         let hides = latency == 0
             && second.action.loads_a_vector()
@@ -84,26 +84,26 @@ impl<'a> Problem<'a> {
         let latency = latency + i32::from(hides);
         for end in [earlier, later].into_iter().dedup() {
             let link = Link { earlier, later, latency, distance, may_forward };
-            self.nodes[end.index()].links.push(link);
+            self.nodes[end].links.push(link);
         }
         if !may_forward || self.node(earlier).partners.contains(&later) {
             return;
         }
-        self.nodes[earlier.index()].partners.push(later);
-        self.nodes[later.index()].partners.push(earlier);
+        self.nodes[earlier].partners.push(later);
+        self.nodes[later].partners.push(earlier);
         let (access, forward) = match first.writes.last() {
             _ if !first.action.loads_a_vector() => (later, Forward::New),
             Some(&Place::Temporary(id)) if self.has_one_reader(id) => (earlier, Forward::Tmp),
             _ => (earlier, Forward::Cur),
         };
-        self.nodes[access.index()].forward = Some(forward);
+        self.nodes[access].forward = Some(forward);
     }
 
     fn has_one_reader(&self, id: TemporaryId) -> bool {
-        self.body.temporary(id).readers.iter().map(|read| read.0).all_equal()
+        self.body.temporaries[id].readers.iter().map(|read| read.0).all_equal()
     }
 
     pub fn bank(&self, id: TemporaryId) -> Bank {
-        self.body.temporary(id).bank
+        self.body.temporaries[id].bank
     }
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::problem::Problem;
 use crate::codegen::modulo::Schedule;
-use crate::codegen::modulo::body::TaskId;
+use crate::codegen::modulo::body::{PerTask, TaskId, Times};
 use crate::machine::Usage;
 
 /// A task waits for up to so many packets for a row with room, and overtakes by up to so many.
@@ -14,7 +14,7 @@ const LONGEST_WAIT: i32 = 3;
 const LONGEST_LEAD: i32 = 2;
 
 /// The times of a trip that has the machine to itself.
-pub struct Alone(Vec<i32>);
+pub struct Alone(Times);
 
 impl Alone {
     pub fn new(problem: &Problem) -> Alone {
@@ -27,14 +27,14 @@ impl Alone {
     }
 
     /// Within about `span` packets, which may be more than the interval.
-    pub fn squeezed(&self, problem: &Problem, interval: u32, span: u32) -> Vec<i32> {
+    pub fn squeezed(&self, problem: &Problem, interval: u32, span: u32) -> Times {
         let (span, length) = (span.min(self.length()) as i32, self.length() as i32);
-        in_order(problem, interval as i32, |task, _| self.0[task.index()] * span / length)
+        in_order(problem, interval as i32, |task, _| self.0[task] * span / length)
     }
 }
 
 /// The times of `schedule`, with so many of its emptier rows each merged into the next.
-pub fn without_rows(schedule: &Schedule, count: usize, random: &mut Rng) -> Vec<i32> {
+pub fn without_rows(schedule: &Schedule, count: usize, random: &mut Rng) -> Times {
     let interval = schedule.interval as usize;
     let mut tasks = vec![0; interval];
     schedule.times.iter().for_each(|&time| tasks[time as usize % interval] += 1);
@@ -48,18 +48,18 @@ pub fn without_rows(schedule: &Schedule, count: usize, random: &mut Rng) -> Vec<
 }
 
 /// `not_before` has a task, and the latest time so far.
-fn in_order(problem: &Problem, interval: i32, not_before: impl Fn(TaskId, i32) -> i32) -> Vec<i32> {
+fn in_order(problem: &Problem, interval: i32, not_before: impl Fn(TaskId, i32) -> i32) -> Times {
     let body = problem.body;
-    let mut times = vec![None; body.tasks.len()];
+    let mut times = PerTask::from(vec![None; body.tasks.len()]);
     let mut rows = vec![Usage::default(); interval as usize];
     let row = |time: i32| time.rem_euclid(interval) as usize;
     let usage = |task: TaskId| problem.node(task).forwarded_usage;
     let mut latest = 0;
-    for task in body.task_ids().filter(|&task| body.task(task).serves.is_none()) {
+    for task in body.tasks.keys().filter(|&task| body.tasks[task].serves.is_none()) {
         let links = problem.node(task).links.iter();
         let ready =
             links.filter(|link| link.later == task && link.distance == 0).filter_map(|link| {
-                Some(times[link.earlier.index()]? + if link.may_forward { 0 } else { link.latency })
+                Some(times[link.earlier]? + if link.may_forward { 0 } else { link.latency })
             });
         let earliest = ready.fold(not_before(task, latest), i32::max);
         let family = with_servants(problem, task, 0);
@@ -70,11 +70,10 @@ fn in_order(problem: &Problem, interval: i32, not_before: impl Fn(TaskId, i32) -
             };
             family.iter().map(added).sum::<u16>()
         };
-        let time =
-            (earliest..=earliest + LONGEST_WAIT).min_by_key(added_excess).unwrap_or(earliest);
+        let time = (earliest..=earliest + LONGEST_WAIT).min_by_key(added_excess).expect("a time");
         latest = latest.max(time);
         for (one, offset) in family {
-            times[one.index()] = Some(time + offset);
+            times[one] = Some(time + offset);
             rows[row(time + offset)] = rows[row(time + offset)] + usage(one);
         }
     }
@@ -84,7 +83,7 @@ fn in_order(problem: &Problem, interval: i32, not_before: impl Fn(TaskId, i32) -
 /// `task` at `time`, and those that make its invariants again, each just in time.
 fn with_servants(problem: &Problem, task: TaskId, time: i32) -> Vec<(TaskId, i32)> {
     let servants = problem.node(task).servants.iter().flat_map(|&servant| {
-        let lead = problem.body.task(servant).serves.map_or(0, |(_, lead)| lead);
+        let lead = problem.body.tasks[servant].serves.map_or(0, |(_, lead)| lead);
         with_servants(problem, servant, time - lead)
     });
     servants.chain([(task, time)]).collect()

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use typed_index_collections::{TiVec, ti_vec};
+
 use super::problem::{Link, Problem};
-use crate::codegen::modulo::body::{TaskId, TemporaryId};
+use crate::codegen::modulo::body::{PerTask, TaskId, TemporaryId, Times};
 use crate::codegen::modulo::invariants::Room;
 use crate::machine::Usage;
 use crate::machine::packet::Forward;
@@ -23,41 +25,41 @@ struct Row {
 pub struct Timetable<'a> {
     pub problem: &'a Problem<'a>,
     pub interval: i32,
-    pub times: Vec<i32>,
-    pub forwards: Vec<Forward>,
+    pub times: Times,
+    pub forwards: PerTask<Forward>,
     /// Packets by which dependences are too short, and what the rows hold beyond a packet.
     pub clashes: i32,
     /// Registers that are missing, summed over the rows.
     pub shortage: i32,
     room: [i32; 5],
     rows: Vec<Row>,
-    lives: Vec<Range<i32>>,
+    lives: TiVec<TemporaryId, Range<i32>>,
 }
 
 impl<'a> Timetable<'a> {
-    pub fn new(problem: &'a Problem<'a>, interval: i32, times: Vec<i32>, room: &Room) -> Self {
+    pub fn new(problem: &'a Problem<'a>, interval: i32, times: Times, room: &Room) -> Self {
         let mut table = Timetable {
             problem,
             interval,
-            forwards: vec![Forward::No; times.len()],
+            forwards: ti_vec![Forward::No; times.len()],
             times,
             clashes: 0,
             shortage: 0,
             room: room.0.map(|registers| registers as i32),
             rows: vec![Row::default(); interval as usize],
-            lives: vec![0..0; problem.body.temporaries.len()],
+            lives: ti_vec![0..0; problem.body.temporaries.len()],
         };
-        for task in problem.body.task_ids() {
+        for task in problem.body.tasks.keys() {
             table.enter(task);
             let own = problem.node(task).links.iter().filter(|link| link.later == task);
             table.clashes += own.map(|link| table.shortfall(link)).sum::<i32>();
         }
-        problem.body.task_ids().for_each(|task| table.follow_lives(task));
+        problem.body.tasks.keys().for_each(|task| table.follow_lives(task));
         table
     }
 
     pub fn time(&self, task: TaskId) -> i32 {
-        self.times[task.index()]
+        self.times[task]
     }
 
     fn row(&self, time: i32) -> usize {
@@ -74,7 +76,7 @@ impl<'a> Timetable<'a> {
     pub fn is_troubled(&self, task: TaskId) -> bool {
         let (node, row) = (self.problem.node(task), &self.rows[self.row(self.time(task))]);
         let is_crowded = |&id: &TemporaryId| {
-            let (life, bank) = (&self.lives[id.index()], self.problem.bank(id) as usize);
+            let (life, bank) = (&self.lives[id], self.problem.bank(id) as usize);
             life.len() as i32 > LONGEST_LIFE * self.interval
                 || [life.start, life.end - 1]
                     .iter()
@@ -90,10 +92,10 @@ impl<'a> Timetable<'a> {
         let mut clashes = self.clashes;
         for &(task, by) in chosen {
             clashes -= self.shortfalls(task) + self.rows[self.row(self.time(task))].excess;
-            self.times[task.index()] += by;
+            self.times[task] += by;
             clashes += self.shortfalls(task);
         }
-        chosen.iter().for_each(|&(task, by)| self.times[task.index()] -= by);
+        chosen.iter().for_each(|&(task, by)| self.times[task] -= by);
         clashes
     }
 
@@ -101,11 +103,11 @@ impl<'a> Timetable<'a> {
     pub fn shift(&mut self, task: TaskId, by: i32) {
         self.clashes -= self.shortfalls(task);
         self.leave(task);
-        self.times[task.index()] += by;
+        self.times[task] += by;
         self.enter(task);
         self.clashes += self.shortfalls(task);
         for &partner in &self.problem.node(task).partners {
-            if self.form(partner) != self.forwards[partner.index()] {
+            if self.form(partner) != self.forwards[partner] {
                 self.leave(partner);
                 self.enter(partner);
             }
@@ -116,7 +118,7 @@ impl<'a> Timetable<'a> {
     pub fn follow_lives(&mut self, task: TaskId) {
         for &id in &self.problem.node(task).temporaries {
             let (new, bank) = (self.life(id), self.problem.bank(id) as usize);
-            let old = std::mem::replace(&mut self.lives[id.index()], new.clone());
+            let old = std::mem::replace(&mut self.lives[id], new.clone());
             if old == new {
                 continue;
             }
@@ -140,8 +142,8 @@ impl<'a> Timetable<'a> {
 
     /// The packets at whose start it takes a register.
     fn life(&self, id: TemporaryId) -> Range<i32> {
-        let temporary = self.problem.body.temporary(id);
-        let (made, form) = (self.time(temporary.maker), self.forwards[temporary.maker.index()]);
+        let temporary = &self.problem.body.temporaries[id];
+        let (made, form) = (self.time(temporary.maker), self.forwards[temporary.maker]);
         let start = made + i32::from(form == Forward::No);
         let last = temporary.readers.iter().map(|read| self.time(read.0)).fold(made + 1, i32::max);
         start..if form == Forward::Tmp { start + 1 } else { last + 1 }
@@ -166,14 +168,14 @@ impl<'a> Timetable<'a> {
     }
 
     fn usage(&self, task: TaskId) -> Usage {
-        match self.forwards[task.index()] {
+        match self.forwards[task] {
             Forward::Tmp | Forward::New => self.problem.node(task).forwarded_usage,
             Forward::No | Forward::Cur => self.problem.node(task).usage,
         }
     }
 
     fn enter(&mut self, task: TaskId) {
-        self.forwards[task.index()] = self.form(task);
+        self.forwards[task] = self.form(task);
         let row = self.row(self.time(task));
         self.rows[row].tasks.push(task);
         self.set_usage(row, self.rows[row].usage + self.usage(task));

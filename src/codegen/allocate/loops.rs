@@ -15,6 +15,9 @@ use crate::codegen::func::{Loop, Trips, ValueId};
 use crate::machine::packet::{Inst, Reg};
 use crate::machine::{Action, Bank, Label};
 
+/// The mask of a cut row takes the most: it is shifted from two vectors, each cut from two more.
+const REGISTERS_TO_REMAKE: usize = 4;
+
 /// Where a trip of a loop leaves the values from outside it.
 struct Rehearsal {
     in_registers: Placements,
@@ -62,7 +65,7 @@ impl Allocator<'_> {
         set_up(self, head)?;
         self.homes.extend(one.body.yields.iter().copied().zip(variables.iter().copied()));
         let again = if let Trips::While { again, .. } = one.trips { Some(again) } else { None };
-        let mut others = self.registers.placements();
+        let mut others = self.placements_to_keep();
         if !self.is_rehearsing {
             others = self.settle_ahead(one, &variables, outer)?;
         }
@@ -106,6 +109,20 @@ impl Allocator<'_> {
         Ok(())
     }
 
+    /// To make a vector again from others takes registers for those, which a back edge may not have.
+    fn placements_to_keep(&self) -> Placements {
+        let mut all = self.registers.placements();
+        let vectors = all.iter().filter(|(_, reg)| reg.bank() == Bank::Vector).count();
+        if vectors + REGISTERS_TO_REMAKE > self.machine.vector_registers {
+            let is_a_vector = |&read: &ValueId| self.func.value(read).bank == Bank::Vector;
+            let remake = |value| self.func.remake(value);
+            all.retain(|&(value, _)| {
+                remake(value).is_none_or(|own| !own.reads.iter().any(is_a_vector))
+            });
+        }
+        all
+    }
+
     /// Puts the values from outside the loop where a trip leaves them, and returns those places.
     fn settle_ahead(
         &mut self,
@@ -143,7 +160,7 @@ impl Allocator<'_> {
         self.finish_region(&one.body, variables, &[])?;
         self.is_rehearsing = false;
 
-        let mut in_registers = self.registers.placements();
+        let mut in_registers = self.placements_to_keep();
         in_registers.retain(|(_, reg)| !variables.contains(reg));
         let spilled = self.slots.iter().flat_map(Slots::values).collect_vec();
         Checkpoint {

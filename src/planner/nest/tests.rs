@@ -32,6 +32,12 @@ fn a_promise_leaves_out_the_versions_that_it_rules_out() {
 }
 
 #[test]
+fn a_tile_that_fills_the_registers_is_not_halved() {
+    let merge = rearranged("c p -> p c, c=32", 4, Options::new().effort(crate::Effort::Fast));
+    assert!(merge.plan.general().tile.has_whole_vectors());
+}
+
+#[test]
 fn packed_rows_are_one_row() {
     let copy = rearranged("h w c -> h w -c, c=2", 1, Options::new());
     assert_eq!(copy.plan.general().tile.loops().len(), 1);

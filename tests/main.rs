@@ -20,6 +20,8 @@ mod lifting;
 #[cfg(feature = "cli")]
 mod manual;
 mod notation;
+#[cfg(feature = "cli")]
+mod options;
 mod output_files;
 mod properties;
 mod rewrite;

@@ -197,9 +197,7 @@ impl<'a, S: Symbol> Reference<'a, S> {
                 direction,
             });
         }
-        dimensions.sort_by_key(|one| {
-            std::cmp::Reverse((one.count > 1).then_some(one.step).unwrap_or(u32::MAX))
-        });
+        dimensions.sort_by_key(|one| (one.count > 1, std::cmp::Reverse(one.step)));
         Placed { number, bytes: low as u32..high as u32, dimensions }
     }
 

@@ -266,11 +266,13 @@ impl Job {
         }
         let axes =
             std::mem::take(&mut job.axes).into_iter().filter(|axis| axis.size.known() != Some(1));
-        let join = |outer: Axis, inner: Axis| match outer.goes_on_from(&inner, &job.paddings) {
-            true => Ok(outer.joined(inner)),
-            false => Err((outer, inner)),
-        };
-        job.axes = axes.coalesce(join).collect();
+        for inner in axes {
+            let outer = job.axes.pop_if(|outer| outer.goes_on_from(&inner, &job.paddings));
+            job.axes.push(match outer {
+                Some(outer) => outer.joined(inner),
+                None => inner,
+            });
+        }
         job
     }
 }

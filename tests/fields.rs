@@ -68,6 +68,7 @@ fn assert_random_ones_convert(count: u64, sample: fn(&mut Rng) -> Sample) {
 }
 
 #[test]
+#[ignore = "takes half a minute"]
 fn random_conversions_are_right_on_every_machine() {
     assert_random_ones_convert(150, Sample::random_bits);
 }

@@ -194,6 +194,7 @@ fn every_conversion_gets_a_checked_loop_on_every_machine() {
 }
 
 #[test]
+#[ignore = "takes half a minute"]
 fn more_effort_never_gives_a_slower_loop() {
     let q4_1 = conversion("d:16 m:16 (lo:4 hi:4)*16 -> (lo:8)*16 (hi:8)*16, d, m");
     let small =

@@ -140,9 +140,18 @@ impl Contest<'_> {
         };
         let best_first =
             candidates.iter().sorted_by_cached_key(guess).dedup_by(|a, b| a.plan.costs_as(&b.plan));
-        let spills_anyway = self.variant.strands.is_none() && tile.most_vectors() > SMALL_TILE;
+        let shortlist = match self.variant.strands {
+            None if tile.most_vectors() > SMALL_TILE => best_first.take(1).collect_vec(),
+            // Masks take the predicates, which the guess does not see. The fewest ops need few of them.
+            None if tile.most_vectors() > FITS_THE_REGISTERS => {
+                let shortest = candidates.iter().min_by_key(|one| one.plan.estimate.ops);
+                let both = best_first.take(FINALISTS - 1).chain(shortest);
+                both.unique_by(|one| Arc::as_ptr(&one.plan)).collect()
+            }
+            _ => best_first.take(SHORTLIST).collect(),
+        };
         let (mut finalists, mut ops) = (Vec::new(), 0);
-        for candidate in best_first.take(if spills_anyway { 1 } else { SHORTLIST }) {
+        for candidate in shortlist {
             // An input vector that nothing reads is not joined, so this leaves the aligns out.
             let least = candidate.plan.units.cycles(candidate.plan.estimate.ops + loads + stores);
             if least <= self.to_match() && ops <= MOST_OPS_JUDGED {

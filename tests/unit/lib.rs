@@ -1,0 +1,1 @@
+//! Empty: `cargo package` refuses a package that has only a test.

@@ -78,11 +78,11 @@ static void tensors(void) {
   assert(has(hvx_shuffle_rearrangement_print(function, "header", "to_d32", &error), "size_t w, size_t d);"));
   assert(!hvx_shuffle_rearrangement_print(function, "rust", "to_d32", &error) && has(error, "allowed are"));
   hvx_shuffle_rearrangement_free(function);
-  hvx_shuffle_options_free(options);
   assert(hvx_shuffle_options_set(options, "elem", "u v -> u, v", &error) && hvx_shuffle_options_set(options, "pad", "0", &error));
   function = hvx_shuffle_rearrange("w -> -w", options, &error);
   assert(has(hvx_shuffle_rearrangement_print(function, "header", "mirror", &error), "void *out0, void *out1, size_t w);"));
   hvx_shuffle_rearrangement_free(function);
+  hvx_shuffle_options_free(options);
 
   assert(!hvx_shuffle_rearrange("h w -> w", NULL, &error) && has(error, "`h` is only on the left"));
   assert(!hvx_shuffle_rearrange(NULL, NULL, NULL) && !hvx_shuffle_rearrangement_cycles(NULL));

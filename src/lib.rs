@@ -59,8 +59,8 @@ pub mod internals;
 struct Manual;
 
 pub use api::{
-    Operand, Program, Rearrangement, Step, Stream, candidates, decode, decode_bytes, rearrange,
-    select, select_all, select_block, stream,
+    CallCost, Operand, Program, Rearrangement, Step, Stream, candidates, decode, decode_bytes,
+    rearrange, select, select_all, select_block, stream,
 };
 pub use effort::Effort;
 pub use emit::{Module, Printer};
@@ -71,4 +71,4 @@ pub use options::Options;
 pub use rewrite::{FunctionReport, Rewritten, rewrite};
 pub use shuffle::conversion::Conversion;
 pub use shuffle::mask::{Lane, Layout, Mask};
-pub use shuffle::pattern::Pattern;
+pub use shuffle::pattern::{Fill, Pattern};

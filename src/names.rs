@@ -94,6 +94,7 @@ pub fn parameter_names<'a>(axes: impl Iterator<Item = &'a str>) -> Vec<String> {
         // The pointers, their strides, types, and the variables of a loop in C.
         let is_taken = lists(KEYWORDS, axis)
             || lists("in out", stem)
+            || axis == "padding"
             || axis.contains("_stride")
             || axis.ends_with("_t")
             || axis.ends_with('_')
@@ -101,6 +102,7 @@ pub fn parameter_names<'a>(axes: impl Iterator<Item = &'a str>) -> Vec<String> {
         let mut name = match (is_plain, is_taken) {
             (true, false) => axis.into(),
             (true, true) => format!("{axis}_size"),
+            (false, _) if axis == "..." => "batch".into(),
             (false, _) => format!("axis_{number}"),
         };
         while names.contains(&name) {

@@ -22,7 +22,7 @@ use crate::shuffle::conversion::Conversion;
 use crate::shuffle::mask::Mask;
 pub use decode::{decode, decode_bytes};
 pub use program::Program;
-pub use rearrangement::{Rearrangement, rearrange};
+pub use rearrangement::{CallCost, Rearrangement, rearrange};
 pub use step::{Operand, Step};
 pub use stream::{Stream, stream};
 

@@ -56,8 +56,8 @@ pub fn stream(conversion: &Conversion, options: &Options) -> Result<Stream> {
 
 /// The front end: an axis for the records, and one for the rows if there are any.
 fn job(conversion: &Conversion, options: &Options) -> Job {
-    let mut job =
-        Job::new(Arc::new(conversion.clone()), [options.strided.into(); 2], options.aligned);
+    let strides = Vec::from_iter(options.strided.then(|| "stride".to_owned()));
+    let mut job = Job::new(Arc::new(conversion.clone()), [&strides; 2], options.aligned);
     job.is_a_stream = true;
     let (inputs, outputs) = (conversion.input_sizes(), conversion.output_sizes());
     for array in &mut job.arrays {
@@ -68,7 +68,7 @@ fn job(conversion: &Conversion, options: &Options) -> Job {
     }
     let mut add_axis = |name: &str, strides: Vec<Term>| {
         let size = Term::unknown(job.add_size(name, &[]), 1);
-        job.axes.insert(0, Axis { names: vec![name.into()], size, strides });
+        job.axes.insert(0, Axis { names: vec![name.into()], size, strides, depths: [0; 2] });
     };
     let rows =
         (0..conversion.sizes().count()).map(|array| Term::unknown(2 * array + 1, 1)).collect_vec();
@@ -121,9 +121,9 @@ impl Stream {
         Ok(())
     }
 
-    /// `None` if there is no loop for that alignment.
+    /// `None` if that alignment is ruled out.
     pub(crate) fn pace(&self, aligned: Aligned) -> Option<Pace> {
-        self.function.code.pace(aligned.name())
+        self.function.pace_when(aligned)
     }
 
     fn aligned_pace(&self) -> Pace {
@@ -148,7 +148,7 @@ impl Stream {
 
     /// The same at the worst alignment that is allowed; `None` if all was [promised](Options::aligned).
     pub fn unaligned_cycles(&self) -> Option<u32> {
-        let worst = self.pace(self.function.plan.general().certainly_aligned());
+        let worst = self.pace(self.function.plan.variants[0].certainly_aligned());
         worst.filter(|_| self.function.job.promised != Aligned::BOTH).map(|pace| pace.cycles)
     }
 
@@ -162,6 +162,11 @@ impl Stream {
         self.call_cycles
     }
 
+    /// About the bytes of the assembly's code and tables.
+    pub fn code_bytes(&self) -> u32 {
+        self.function.bytes()
+    }
+
     /// The bytes of stack that the assembly takes.
     pub fn stack_bytes(&self) -> u32 {
         self.function.code.stack_bytes
@@ -170,7 +175,7 @@ impl Stream {
     /// The cycles that a block's loads or its stores take, whichever are more. An array that is
     /// not read is not loaded.
     pub fn floor(&self) -> u32 {
-        self.function.plan.general().tile.floor() as u32
+        self.function.plan.variants[0].tile.floor() as u32
     }
 
     /// What sets the [`cycles`](Self::cycles), such as `permute unit`. The words are for people, and may change.

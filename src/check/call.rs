@@ -3,10 +3,13 @@
 use itertools::Itertools;
 
 use super::frame::TABLES;
-use crate::shuffle::job::{Aligned, Job};
+use crate::machine::Site;
+use crate::shuffle::job::{Aligned, Fill, Job};
 
 /// Bytes between two arrays.
 const GAP: i64 = 1 << 20;
+/// What a parameter is given that is only a number. Its bytes differ.
+pub const VALUE: u32 = 0xa7b6_c5d4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Starts {
@@ -38,17 +41,31 @@ pub struct Call {
     pub aligned: Aligned,
     pub starts: Starts,
     pub strides: Strides,
+    /// Parameters that leave no gap, whatever the others do.
+    pub packed: Vec<usize>,
     pub in_place: bool,
     /// Whether it is too long to run whole.
     pub leaps: bool,
     /// Its prefetches must come so many loads before their lines.
     pub least_lead: usize,
+    /// Shortcuts that it is to pass by, since what lies behind them must be right for any call.
+    pub refused: Vec<Site>,
 }
 
 impl Call {
     pub fn aligned(sizes: Vec<usize>) -> Call {
         let (aligned, starts, strides) = (Aligned::BOTH, Starts::AllOff(0), Strides::Loose);
-        Call { sizes, aligned, starts, strides, in_place: false, leaps: false, least_lead: 0 }
+        Call {
+            sizes,
+            aligned,
+            starts,
+            strides,
+            packed: Vec::new(),
+            in_place: false,
+            leaps: false,
+            least_lead: 0,
+            refused: Vec::new(),
+        }
     }
 
     /// One for each parameter of `job`; `None` if no memory could hold its arrays.
@@ -58,6 +75,9 @@ impl Call {
         job.sizes()
             .zip_eq(&self.sizes)
             .for_each(|(parameter, &size)| arguments[parameter] = size as i64);
+        if let Fill::Parameter { number, .. } = job.fill {
+            arguments[number] = VALUE.into();
+        }
         let mut free = GAP;
         for (number, array) in job.accessed() {
             let offset = self.offset(job, number);
@@ -105,6 +125,7 @@ impl Call {
         let whole = (least.min(TABLES.into()) + len - 1) / len * len;
         let loose = whole + if keeps_alignment { len } else { 20 };
         match self.strides {
+            _ if self.packed.contains(&parameter) => least,
             Strides::Upwards if (array.strides.end - parameter) % 2 == 1 => -loose,
             Strides::Packed if job.promised.covers(array) => whole,
             Strides::Packed => least,

@@ -4,7 +4,7 @@ use super::Fault;
 use super::frame::{Frame, STACK_BOTTOM, STACK_TOP, TABLES};
 use super::vectors::Held;
 use crate::machine::packet::Reg;
-use crate::machine::{Access, Action, Addressing, Guard, Machine, Site};
+use crate::machine::{Access, Action, Addressing, Area, Entry, Guard, Machine, Site};
 
 /// The vectors and the arrays of a run. Addresses are those of aligned vectors.
 pub trait World {
@@ -64,7 +64,7 @@ impl<'a> Core<'a> {
                 return Err(format!("{} is not allowed", op.spec().name));
             }
             (Action::Hvx { .. } | Action::InPlace(_), _)
-            | (Action::AndNot | Action::Above, [_, _]) => {
+            | (Action::AndNot | Action::Above { .. }, [_, _]) => {
                 return self.world.compute(action, operands);
             }
             (Action::Exchange(_) | Action::CopyPair | Action::Combine, &[first, second]) => {
@@ -100,6 +100,19 @@ impl<'a> Core<'a> {
                 Held::Number(TABLES + (table * self.machine.len) as u32)
             }
             (Action::Argument(place), []) => self.frame.word(STACK_TOP + 4 * place as u32),
+            (Action::Scratch(bytes), _) => self.frame.reserve(bytes, operands.first().copied())?,
+            (Action::LoadEntry(entry @ Entry { step: ..8, .. }), &[base]) => {
+                let word = match self.frame.scratch.word(base.number()?) {
+                    Held::Garbage if self.world.steers() => Held::Number(0),
+                    word => word,
+                };
+                return Ok([after(entry, base)?, word]);
+            }
+            (Action::StoreEntry(entry @ Entry { step: ..8, .. }), &[base, word]) => {
+                let stored = self.frame.scratch.store_word(base.number()?, word);
+                stored.or_else(|fault| if self.world.steers() { Ok(()) } else { Err(fault) })?;
+                after(entry, base)?
+            }
             (Action::LoadWord(offset), &[base]) => {
                 let address = base.number()?.wrapping_add_signed(offset);
                 return Ok([address, address + 4].map(|at| self.frame.word(at)));
@@ -140,15 +153,17 @@ impl<'a> Core<'a> {
         }
     }
 
-    /// Steering may send an access to an array anywhere.
+    /// Steering may send an access to an array anywhere, and takes the scratch for one.
     fn is_to_an_array(&self, access: Access, address: u32) -> bool {
-        address < TABLES || self.world.steers() && access.area.is_an_array()
+        address < TABLES
+            || self.world.steers() && !matches!(access.area, Area::Tables | Area::Spills)
     }
 
     fn load(&mut self, access: Access, base: Held) -> Result<[Held; 2], Fault> {
         let (address, next) = self.address(access, base)?;
         let vector = match address {
             _ if self.is_to_an_array(access, address) => self.world.load(address)?,
+            _ if access.area == Area::Scratch => self.frame.scratch.load(address)?,
             ..STACK_BOTTOM => {
                 let number = (address - TABLES) as usize / self.machine.len;
                 self.world.table(number).ok_or("a load is out of bounds")?
@@ -176,9 +191,16 @@ impl<'a> Core<'a> {
         match self.is_to_an_array(access, address) {
             true if self.is_muted => {}
             true => self.world.store(address, held, mask)?,
+            false if mask.is_none() && access.area == Area::Scratch => {
+                self.frame.scratch.store(address, held)?
+            }
             false if mask.is_none() => self.frame.store(address, held)?,
             false => return Err("a store is out of bounds".into()),
         }
         Ok(next)
     }
+}
+
+fn after(entry: Entry, address: Held) -> Result<Held, Fault> {
+    Ok(Held::Number(address.number()?.wrapping_add(4 * u32::from(entry.step))))
 }

@@ -21,13 +21,8 @@ use crate::machine::{Bank, Site};
 /// No call that is run whole has a loop as long.
 const MOST_TRIPS: u32 = 1 << 16;
 
-/// What has been seen of a branch or a loop.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Seen {
-    /// Whether each of its regions has run.
-    pub regions: [bool; 2],
-    pub has_repeated: bool,
-}
+/// Whether each region of a branch or a loop has run.
+pub type Seen = [bool; 2];
 
 pub struct Interpreter<'a, 'b> {
     func: &'a Func,
@@ -77,14 +72,12 @@ impl<'a, 'b> Interpreter<'a, 'b> {
         match node {
             Node::If(one) => {
                 let region = usize::from(self.decided(one.site, one.condition)? == 0);
-                self.seen[one.site].get_or_insert_default().regions[region] = true;
+                self.seen[one.site].get_or_insert_default()[region] = true;
                 self.region(node.regions()[region], carried)?;
             }
             Node::Loop(one) => {
                 let trips = self.repeat(one)?;
-                let seen = self.seen[one.site].get_or_insert_default();
-                seen.regions[0] |= trips > 0;
-                seen.has_repeated |= trips > 1;
+                self.seen[one.site].get_or_insert_default()[0] |= trips > 0;
             }
             Node::Statement(_) => {}
         }
@@ -113,7 +106,11 @@ impl<'a, 'b> Interpreter<'a, 'b> {
         let hands_on =
             one.carried.iter().any(|own| self.func.value(own.current).bank == Bank::Vector);
         let (first_trips, void_trips) = if hands_on { (2, 2) } else { (1, 0) };
-        let leap = if self.leaps { count.saturating_sub(first_trips + void_trips + 1) } else { 0 };
+        let leap = if self.leaps && one.is_linear {
+            count.saturating_sub(first_trips + void_trips + 1)
+        } else {
+            0
+        };
         let mut trips = 0;
         let mut goes_on = count > 0;
         while goes_on {

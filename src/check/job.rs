@@ -39,7 +39,7 @@ impl Coverage {
         let mut all = Vec::new();
         func.body.each_site(&mut Vec::new(), &mut |node, around| {
             let is_reached = node.site().is_some_and(|site| self.sites[site].is_some());
-            let mut regions = node.regions().into_iter().zip(self.seen(node).regions);
+            let mut regions = node.regions().into_iter().zip(self.seen(node));
             if is_reached && regions.any(|(region, has_run)| !has_run && !region.nodes.is_empty()) {
                 let mut outwards =
                     [node].into_iter().chain(around.iter().rev().map(|within| within.node));
@@ -85,11 +85,10 @@ impl<'a> JobChecker<'a> {
                 for (known, new) in sites.iter_mut().zip(interpreter.run()?) {
                     let Some(new) = new else { continue };
                     let (seen, first) = known.get_or_insert_with(|| (new, arguments.into()));
-                    if new.regions[0] && !seen.regions[0] {
+                    if new[0] && !seen[0] {
                         *first = arguments.into();
                     }
-                    seen.regions = [0, 1].map(|region| seen.regions[region] | new.regions[region]);
-                    seen.has_repeated |= new.has_repeated;
+                    *seen = [0, 1].map(|region| seen[region] | new[region]);
                 }
                 Ok(())
             };
@@ -119,10 +118,11 @@ impl<'a> JobChecker<'a> {
                 .map_err(|fault| format!("{fault}, in {call:?}"))?;
         }
         let steering = Steering::new(func, code, self.machine);
-        let has_leapt = calls.iter().any(|call| call.leaps);
+        // Those calls have not run all of a loop's packets.
+        let is_thorough = calls.iter().all(|call| !call.leaps && call.refused.is_empty());
         let mut verdicts = Vec::new();
         func.body.each_site(&mut Vec::new(), &mut |node, around| {
-            let needs_steering = has_leapt || coverage.seen(node).regions != [true; 2];
+            let needs_steering = !is_thorough || coverage.seen(node) != [true; 2];
             if let Some((_, arguments)) = node
                 .site()
                 .and_then(|site| coverage.sites[site].as_ref())
@@ -165,6 +165,7 @@ impl<S: Symbol> Caller for SymbolicCaller<'_, S> {
         let tables = tables.iter().map(|table| self.vectors.hold_table(table)).collect();
         let mut reference = Reference::new(self.job, &mut self.records, &arguments);
         let mut world = Symbolic::new(&mut self.vectors, &mut reference, tables);
+        world.refused = &call.refused;
         world.log = self.prefetches.then(Log::default);
         let arguments = arguments.iter().map(|&argument| argument as u32).collect_vec();
         run(&mut Core::new(self.machine, &mut world, &arguments), &arguments)?;

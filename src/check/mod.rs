@@ -26,6 +26,7 @@ mod kernel;
 mod prefetches;
 mod processor;
 mod reference;
+mod scratch;
 mod steering;
 mod symbolic;
 #[cfg(test)]
@@ -43,7 +44,7 @@ use crate::shuffle::conversion::Block;
 pub use call::{Call, Starts, Strides};
 pub use job::JobChecker;
 pub use kernel::{check_kernel_code, check_kernel_func};
-pub use steering::cycles_of_a_call;
+pub use steering::time_a_call;
 
 /// What is wrong with a result.
 pub type Fault = String;

@@ -174,7 +174,13 @@ impl<'a, 'b> Processor<'a, 'b> {
         }
         let phase = |inst: &Inst| match (inst.forward, inst.action) {
             (Forward::Cur | Forward::Tmp, _) => 0,
-            (_, Action::Store(..) | Action::StoreWord(_) | Action::Branch(..)) => 2,
+            (
+                _,
+                Action::Store(..)
+                | Action::StoreWord(_)
+                | Action::StoreEntry(_)
+                | Action::Branch(..),
+            ) => 2,
             _ => 1,
         };
         let (mut forwarded, mut writes) = (Writes::new(), Writes::new());

@@ -9,18 +9,21 @@ use std::ops::Range;
 use itertools::{Itertools, izip};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::call::VALUE;
 use super::symbolic::Arrays;
 use super::vectors::{Held, LaneBits, Vectors};
 use crate::machine::Symbol;
 use crate::shuffle::bits::Gates;
 use crate::shuffle::bytes::{Byte, MAX_LANES};
-use crate::shuffle::job::Job;
+use crate::shuffle::job::{Fill, Job};
 
 /// With more vectors than this, a block is slow to run and few are under way at once. Its numbers come
 /// round every three blocks.
 const SMALL_BLOCK: usize = 24;
 
-/// The records of every array, by their numbers. One more, after them, is what padding gives.
+const FILL_RECORDS: usize = 4;
+
+/// The records of every array, by their numbers. Those after them are what padding gives, for each byte of a word.
 pub struct Records<S> {
     period: usize,
     contents: Vec<Vec<S>>,
@@ -59,11 +62,18 @@ impl<S: Symbol> Records<S> {
             ))
         };
         let mut contents = vec![Vec::new(); job.arrays.len()];
-        for record in 0..=period {
+        for record in 0..period + FILL_RECORDS {
             let names = record * input_bytes..(record + 1) * input_bytes;
-            let given = names
-                .map(|at| if record < period { name(at) } else { Byte::ZERO.into() })
-                .collect_vec();
+            let given = match record.checked_sub(period) {
+                None => names.map(name).collect_vec(),
+                Some(first) => job
+                    .fill
+                    .bytes(VALUE)
+                    .skip(first)
+                    .take(input_bytes)
+                    .map(|byte| Byte::known(byte).into())
+                    .collect(),
+            };
             let wanted = S::converted(conversion, &given, gates);
             let mut bytes = given.into_iter().chain(wanted);
             izip!(&mut contents, &job.arrays)
@@ -80,7 +90,7 @@ impl<S: Symbol> Records<S> {
 
     fn each_lane(&self, piece: &Piece, mut visit: impl FnMut(usize, S)) {
         let contents = &self.contents[piece.array];
-        let size = contents.len() / (self.period + 1);
+        let size = contents.len() / (self.period + FILL_RECORDS);
         let Piece { mut record, mut byte, step, .. } = *piece;
         for lane in piece.lanes.clone() {
             visit(lane, contents[record * size + byte]);
@@ -244,7 +254,12 @@ impl<'a, S: Symbol> Reference<'a, S> {
             return None;
         }
         let (record, step) = match self.is_padding(indices, true) {
-            true => (period, 0),
+            true if self.job.fill == Fill::ZERO => (period, 0),
+            // If elements are only copied, their bytes are the last axis.
+            true => {
+                records = 1;
+                (period + indices[indices.len() - 1], 0)
+            }
             false => (
                 izip!(&*indices, &self.weights).map(|(index, weight)| index * weight).sum::<i64>()
                     % period,

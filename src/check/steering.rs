@@ -241,8 +241,12 @@ impl<'a> Steering<'a> {
     }
 }
 
-/// The packets and the stalls of a call.
-pub fn cycles_of_a_call(code: &Code, machine: &Machine, arguments: &[u32]) -> Result<u32, Fault> {
+/// The packets and the stalls of a call, and the branches and loops that it enters.
+pub fn time_a_call(
+    code: &Code,
+    machine: &Machine,
+    arguments: &[u32],
+) -> Result<(u32, FxHashSet<Site>), Fault> {
     let mut world = Terms { len: machine.len, only_counts: true, ..Terms::default() };
     let mut cycles = 0;
     let mut before: &[Inst] = &[];
@@ -255,5 +259,5 @@ pub fn cycles_of_a_call(code: &Code, machine: &Machine, arguments: &[u32]) -> Re
         &mut Outcomes::default(),
         count,
     )?;
-    Ok(cycles)
+    Ok((cycles, world.decisions.into_iter().filter(|own| own.1 > 0).map(|own| own.0).collect()))
 }

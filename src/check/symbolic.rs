@@ -6,7 +6,7 @@ use super::Fault;
 use super::core::{Fetch, World};
 use super::prefetches::Log;
 use super::vectors::{Held, LaneBits, Vectors};
-use crate::machine::{Action, Symbol};
+use crate::machine::{Action, Site, Symbol};
 
 /// What a call's arrays have of the aligned vector at each address.
 pub trait Arrays<S> {
@@ -30,6 +30,8 @@ pub struct Symbolic<'a, S> {
     pub written: FxHashMap<u32, Written>,
     /// The loads and the prefetches, if it may prefetch.
     pub log: Option<Log>,
+    /// Shortcuts that are not to be taken.
+    pub refused: &'a [Site],
 }
 
 impl<'a, S: Symbol> Symbolic<'a, S> {
@@ -38,7 +40,7 @@ impl<'a, S: Symbol> Symbolic<'a, S> {
         arrays: &'a mut dyn Arrays<S>,
         tables: Vec<Held>,
     ) -> Self {
-        Symbolic { vectors, arrays, tables, written: FxHashMap::default(), log: None }
+        Symbolic { vectors, arrays, tables, written: FxHashMap::default(), log: None, refused: &[] }
     }
 }
 
@@ -89,6 +91,10 @@ impl<S: Symbol> World for Symbolic<'_, S> {
         };
         cell.lanes |= lanes;
         Ok(())
+    }
+
+    fn decide(&mut self, site: Site, own: u32) -> u32 {
+        if self.refused.contains(&site) { 0 } else { own }
     }
 
     fn fetch(&mut self, fetch: Fetch) -> Result<(), Fault> {

@@ -136,10 +136,13 @@ impl<S: Symbol> Vectors<S> {
         let results = match action {
             Action::Hvx { op, immediate } => self.execute(op, operands, immediate)?,
             Action::InPlace(op) => self.execute(op, operands, None)?,
-            Action::Above => {
+            Action::Above { is_signed } => {
+                let bias = if is_signed { 0x80 } else { 0 };
                 let [left, right] = [0, 1].map(|at| self.lanes(operands[at]));
                 let is_above = |lane: usize| {
-                    Some(Byte::known((left[lane].value()? > right[lane].value()?).into()))
+                    Some(Byte::known(
+                        (left[lane].value()? ^ bias > right[lane].value()? ^ bias).into(),
+                    ))
                 };
                 [
                     self.hold(S::vector(self.len, |lane| is_above(lane).unwrap_or(Byte::ANY))),

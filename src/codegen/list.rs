@@ -64,6 +64,7 @@ fn earliest(inst: &Inst, packets: &[Packet]) -> usize {
         let conflicts = inst.writes.iter().any(touches)
             || inst.reads.iter().any(|reg| before.writes.contains(reg))
             || shares_memory && before.action.loads_a_vector()
+            || before.action.uses_scratch() && inst.action.uses_scratch()
             || inst.writes.contains(&Reg::STACK)
             || matches!(inst.action, Action::Loop(..));
         conflicts
@@ -185,7 +186,8 @@ impl Scheduler {
                 }
             }
             // The accesses to a slot keep their order, inside the two moves of the stack pointer.
-            if let Some(class) = inst.action.slot_class() {
+            let buffer = (inst.action.area() == Some(Area::Scratch)).then_some(usize::MAX);
+            if let Some(class) = inst.action.slot_class().or(buffer) {
                 depend(last_in_slot.insert(class, later).or(last_stack_move), Link::Follows);
             } else if inst.writes.contains(&Reg::STACK) {
                 let accesses = last_in_slot.drain().map(|(_, access)| access).sorted_unstable();

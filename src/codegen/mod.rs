@@ -20,7 +20,7 @@ use std::ops::RangeInclusive;
 use crate::effort::Effort;
 use crate::machine::cost::Cost;
 use crate::machine::packet::Section;
-use crate::machine::{Convention, Label, Machine, Site};
+use crate::machine::{Action, Convention, Label, Machine, Site};
 use crate::sequence::Sequence;
 use func::Func;
 pub use modulo::{Budget, Pipeline, SHORT_INTERVAL, Schedule};
@@ -84,6 +84,14 @@ pub fn kernel(sequence: &Sequence, convention: Convention, machine: &Machine) ->
 }
 
 impl Code {
+    pub fn bytes(&self) -> u32 {
+        // Few branches are far enough to need their second word.
+        let words =
+            |action: Action| if matches!(action, Action::Branch(..)) { 1 } else { action.words() };
+        let insts = self.sections.iter().flat_map(|section| section.packets.iter().flatten());
+        insts.map(|inst| 4 * words(inst.action)).sum()
+    }
+
     /// Of the first loop with this name.
     pub fn pace(&self, name: &str) -> Option<Pace> {
         self.loops.iter().find(|one| one.name == name).map(|one| one.pace)

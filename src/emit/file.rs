@@ -11,6 +11,8 @@ use crate::names;
 use crate::planner::Function;
 use crate::text::put;
 
+// Only `internals` shows it to others.
+#[allow(missing_docs)]
 pub struct File<'a> {
     pub name: &'a str,
     pub function: &'a Function,
@@ -19,12 +21,15 @@ pub struct File<'a> {
     /// The comment: what the function does; then, after its prototype, what it takes and what it costs.
     pub purpose: String,
     pub lines: Vec<String>,
+    /// Unless it is empty, it is quoted as the way to regenerate the file.
+    pub command: &'a str,
 }
 
+#[allow(missing_docs)]
 impl File<'_> {
     pub fn assembly(&self) -> Result<String> {
         let (name, Function { func, code, .. }) = (self.name, self.function);
-        let mut text = format!("\t.text\n\n{}", self.comment("//")?);
+        let mut text = format!("{}\t.text\n\n{}", self.regeneration("//"), self.comment("//")?);
         let (out, tables) = (&mut text, &format!(".L{name}_tables"));
         packets::function(
             out,
@@ -42,12 +47,12 @@ impl File<'_> {
         let guard = format!("HVX_SHUFFLE_{}_PROTOTYPE_H", self.name);
         Ok(format!(
             "{}#ifndef {guard}\n#define {guard}\n\n{}\n#endif\n",
-            c::banner(""),
+            c::banner(self.command),
             self.c_declaration()?
         ))
     }
 
-    pub fn c_source(&self, command: &str) -> Result<String> {
+    pub fn c_source(&self) -> Result<String> {
         let (name, Function { job, func, machine, .. }) = (self.name, self.function);
         let tables: c::Tables =
             self.block.into_iter().flat_map(Program::tables).map(Box::from).collect();
@@ -61,7 +66,7 @@ impl File<'_> {
             format!("{} {{\n{}}}\n", prototype_of(name, func, ""), scalar_c::body(job));
         Ok(format!(
             "{}{}\n#ifdef __HVX__\n{for_hvx}\n#else\n\n{for_a_host}\n#endif\n",
-            c::banner(command),
+            c::banner(self.command),
             self.c_declaration()?
         ))
     }
@@ -82,7 +87,12 @@ impl File<'_> {
     pub fn llvm_ir(&self) -> Result<String> {
         let linkage = Linkage { is_private: false, pointer: "ptr", section: "" };
         let function = inline::llvm_function(&format!("@{}", self.name), self.function, linkage);
-        Ok(format!("{}\n{}{function}", super::llvm::OPENING, self.comment(";")?))
+        Ok(format!(
+            "{}{}\n{}{function}",
+            self.regeneration(";"),
+            super::llvm::OPENING,
+            self.comment(";")?
+        ))
     }
 
     /// For an LLVM module that is being rewritten. The name has its `@`.
@@ -92,6 +102,12 @@ impl File<'_> {
             self.purpose,
             inline::llvm_function(self.name, self.function, linkage)
         )
+    }
+
+    fn regeneration(&self, mark: &str) -> String {
+        let banner = c::banner(self.command);
+        let lines = banner.lines().filter(|_| !self.command.is_empty());
+        lines.map(|line| format!("{}\n", line.replacen("//", mark, 1))).collect()
     }
 
     fn c_declaration(&self) -> Result<String> {

@@ -7,7 +7,10 @@ use super::summary;
 use crate::api::{Rearrangement, Stream};
 use crate::error::Result;
 use crate::planner::Function;
+use crate::planner::dynamic::SET_UP_CYCLES;
+use crate::planner::plan::DYNAMIC_TILE;
 use crate::shuffle::job::Aligned;
+use crate::shuffle::pattern::{Axis, Fill, OUTPUT};
 
 /// The two have the same outputs.
 macro_rules! outputs {
@@ -36,7 +39,7 @@ macro_rules! outputs {
             /// # Errors
             /// As for [`assembly`](Self::assembly).
             pub fn c_source(&self, name: &str, command: &str) -> Result<String> {
-                self.file(name).c_source(command)
+                File { command, ..self.file(name) }.c_source()
             }
 
             /// An LLVM module that carries the assembly.
@@ -72,26 +75,38 @@ impl Stream {
                 self.floor(),
                 other_loops(function)
             ),
-            format!(
-                "cycles more, if aligned: {row}a call {}; stack bytes {}",
-                self.call_cycles(),
-                self.stack_bytes()
-            ),
+            format!("cycles more, if aligned: {row}a call {}", self.call_cycles()),
+            bytes(function),
         ];
-        File { name, function, block: Some(self.block()), purpose: conversion.to_string(), lines }
+        File {
+            name,
+            function,
+            block: Some(self.block()),
+            purpose: conversion.to_string(),
+            lines,
+            command: "",
+        }
     }
 }
 
 impl Rearrangement {
     pub(crate) fn file<'a>(&'a self, name: &'a str) -> File<'a> {
         let (function, pattern) = (&self.function, self.pattern());
-        let general = function.plan.general();
         let padding = pattern.ragged().map(|one| {
-            let past = ["input reads as zero", "output is not written"][one.side];
-            format!(
-                "{} is the true length of its bracket; past it the {past}",
-                pattern.axes[one.axis].name
-            )
+            let past = match (one.side, pattern.fill()) {
+                (OUTPUT, _) => "output is not written".into(),
+                (_, Fill::Constant(0)) => "input reads as zero".into(),
+                (_, Fill::Constant(value)) => format!("input reads as {value}"),
+                (_, Fill::Argument) => "input reads as the last argument".into(),
+            };
+            match &pattern.axes[one.axis] {
+                Axis { name, bracket: None, .. } => {
+                    format!("{name} is the true length of its bracket; past it the {past}")
+                }
+                Axis { name, .. } => {
+                    format!("past the true length of the bracket of {name}, the {past}")
+                }
+            }
         });
         let (purpose, element) = match pattern.conversion() {
             Some(conversion) => (
@@ -103,25 +118,50 @@ impl Rearrangement {
             ),
             None => (pattern.to_string(), format!("an element {}", pattern.element_bytes())),
         };
-        let tile = Some(general.tile.describe())
-            .filter(|text| !text.is_empty())
-            .unwrap_or("one element".into());
-        let lines = [
+        let (machine, plan) = (&function.machine, &function.plan);
+        let opening = [
             format!("bytes {element}; any sizes; {}", terms(function)),
             format!(
-                "a tile has {tile}: vectors of {} bytes, {}, strategy {}",
-                function.machine.len, function.machine.arch, general.versions[0].body.strategy
+                "vectors of {} bytes, {}; cycles for a vector of output:",
+                machine.len, machine.arch
             ),
-            format!(
-                "cycles a tile {}, floor {}{}",
-                self.cycles(),
-                self.floor(),
-                other_loops(function)
-            ),
-            format!("stack bytes {}", self.stack_bytes()),
         ];
-        File { name, function, block: None, purpose, lines: padding.chain(lines).collect() }
+        let variants = (0..plan.variants.len()).map(|number| variant(function, number));
+        let dynamic = plan.dynamic.iter().map(|own| {
+            format!("  {DYNAMIC_TILE}: about {}, and {SET_UP_CYCLES} for the call", own.pace)
+        });
+        let lines = padding
+            .chain(opening)
+            .chain(variants)
+            .chain(dynamic)
+            .chain([bytes(function)])
+            .collect();
+        File { name, function, block: None, purpose, lines, command: "" }
     }
+}
+
+/// What the whole tiles of one take.
+fn variant(function: &Function, number: usize) -> String {
+    let variant = &function.plan.variants[number];
+    let for_a_vector =
+        |cycles: usize| format!("{:.1}", cycles as f64 / variant.tile.vectors_of_output());
+    let paces = function.paces(number).filter_map(|(name, pace)| {
+        Some(format!("{name} {}, ", for_a_vector(pace?.cycles as usize)))
+    });
+    format!(
+        "  {}: {}floor {}",
+        variant.describe(),
+        paces.collect::<String>(),
+        for_a_vector(variant.tile.floor())
+    )
+}
+
+fn bytes(function: &Function) -> String {
+    format!(
+        "code and tables about {} bytes; stack bytes {}",
+        function.bytes(),
+        function.code.stack_bytes
+    )
 }
 
 /// What the caller must see to, and whether it prefetches.
@@ -146,7 +186,10 @@ fn terms(Function { job, plan, .. }: &Function) -> String {
 }
 
 /// The cycles of a tile in the versions after the first.
-fn other_loops(Function { plan, code, .. }: &Function) -> String {
-    let names = plan.general().versions.iter().map(|version| version.scope.name()).dedup().skip(1);
-    names.filter_map(|name| Some(format!("; {name} {}", code.pace(name)?.cycles))).collect()
+fn other_loops(function: &Function) -> String {
+    function
+        .paces(0)
+        .skip(1)
+        .filter_map(|(name, pace)| Some(format!("; {name} {}", pace?.cycles)))
+        .collect()
 }

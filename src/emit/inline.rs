@@ -85,7 +85,9 @@ pub fn llvm_function(
     }
     let declared = |parameter: &Parameter| match parameter.kind {
         ParameterKind::Input | ParameterKind::Output => format!("{pointer} %{}", parameter.name),
-        ParameterKind::Stride | ParameterKind::Size => format!("i32 %{}", parameter.name),
+        ParameterKind::Stride | ParameterKind::Size | ParameterKind::Value => {
+            format!("i32 %{}", parameter.name)
+        }
     };
     // The assembly makes the frame. The `alloca` only tells `-fstack-usage` of it, and `optnone` keeps that.
     put!(

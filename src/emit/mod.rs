@@ -20,6 +20,8 @@ use crate::error::Result;
 use crate::machine::{Class, Convention};
 use crate::names;
 use crate::shuffle::job::ParameterKind;
+#[cfg(feature = "internals")]
+pub use file::File;
 pub use inline::Linkage;
 use itertools::Itertools;
 pub use printer::Printer;
@@ -158,6 +160,7 @@ fn prototype<'a>(
         ParameterKind::Output => format!("void *{qualifier}{name}"),
         ParameterKind::Stride => format!("ptrdiff_t {name}"),
         ParameterKind::Size => format!("size_t {name}"),
+        ParameterKind::Value => format!("int {name}"),
     });
     format!("void {name}({})", declared.format(", "))
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use crate::shuffle::bits::{Application, Bit, Function, Octet};
 use crate::shuffle::conversion::Conversion;
-use crate::shuffle::job::{Job, Term, Unknown};
+use crate::shuffle::job::{Fill, Job, Term, Unknown};
 use crate::text::put;
 
 /// A loop for each axis. A record is read whole before any of it is written, so it works in place.
@@ -29,6 +29,14 @@ pub fn body(job: &Job) -> String {
     let (mut start, mut outputs) = (0, conversion.output_records());
     for (track, array) in job.arrays.iter().enumerate() {
         let pointer = &job.parameters[array.pointer].name;
+        if array.is_input && job.fill != Fill::ZERO {
+            put!(
+                out,
+                "    for (int at_ = 0; at_ < {}; at_++) record_[at_] = {};\n",
+                array.record_bytes,
+                byte_of_fill(job)
+            );
+        }
         let (size, offset, unless_padded) =
             (array.record_bytes, place(job, track), unless_padded(job, array.is_input));
         if array.is_input {
@@ -62,6 +70,22 @@ pub fn body(job: &Job) -> String {
         out.push_str("    }\n");
     }
     text + "  }\n"
+}
+
+/// Byte `at_` of a record of padding. If elements are only copied, their bytes are the last axis.
+fn byte_of_fill(job: &Job) -> String {
+    let word = match job.fill {
+        Fill::Word(word) => format!("{word:#x}ul"),
+        Fill::Parameter { number, bytes } => {
+            format!(
+                "((unsigned long){} & {:#x}ul) * {:#x}ul",
+                job.parameters[number].name,
+                Fill::mask(bytes),
+                Fill::repeater(bytes)
+            )
+        }
+    };
+    format!("(unsigned char)({word} >> 8 * (i{}_ + at_))", job.axes.len() - 1)
 }
 
 /// Without its minus.

@@ -7,8 +7,9 @@ pub mod spellings;
 mod tiling;
 mod values;
 
-use crate::api::Program;
 pub use crate::api::decode::split_row;
+use crate::api::{Program, Rearrangement, Stream};
+pub use crate::emit::File;
 use crate::error::Result;
 use crate::machine::Instruction;
 use crate::options::Options;
@@ -98,6 +99,20 @@ pub fn dense_bytes(pattern: &Pattern, arguments: &[usize]) -> [usize; 2] {
 }
 
 /// The loops of a stream as intrinsics in C, which the compiler schedules.
-pub fn c_intrinsics(stream: &crate::api::Stream, name: &str) -> String {
+pub fn c_intrinsics(stream: &Stream, name: &str) -> String {
     stream.file(name).c_intrinsics()
+}
+
+/// A stream's file, which quotes the `command` that regenerates it in every language.
+pub fn file_of_a_stream<'a>(stream: &'a Stream, name: &'a str, command: &'a str) -> File<'a> {
+    File { command, ..stream.file(name) }
+}
+
+/// The same for a tensor.
+pub fn file_of_a_tensor<'a>(
+    tensor: &'a Rearrangement,
+    name: &'a str,
+    command: &'a str,
+) -> File<'a> {
+    File { command, ..tensor.file(name) }
 }

@@ -13,7 +13,7 @@ use crate::options::Options;
 use crate::readers::notation::{Shuffle, has_an_arrow, parse};
 use crate::shuffle::conversion::Conversion;
 use crate::shuffle::mask::{Lane, Layout};
-use crate::shuffle::pattern::Pattern;
+use crate::shuffle::pattern::{Fill, Pattern};
 
 pub const OBJECTIVES: [(&str, Objective); 4] = [
     ("loop", Objective::Loop),
@@ -40,7 +40,8 @@ pub struct Settings {
     pub options: Options,
     /// If it was set: `rewrite` otherwise takes it from the module.
     pub vector_bytes: Option<usize>,
-    pub pads: bool,
+    /// What padding reads as, if there is any.
+    pub padding: Option<Fill>,
     /// The text of the conversion that a tensor's elements go through.
     element: Option<String>,
 }
@@ -63,7 +64,7 @@ impl Settings {
 
     /// The error says what is allowed.
     pub fn with(self, name: &str, value: &str) -> Result<Settings, String> {
-        let Settings { mut layout, mut options, vector_bytes: mut len, mut pads, mut element } =
+        let Settings { mut layout, mut options, vector_bytes: mut len, mut padding, mut element } =
             self;
         let count =
             || usize::try_from(integer(value)?).map_err(|_| "it cannot be negative".to_owned());
@@ -98,7 +99,17 @@ impl Settings {
                 options = options.prefetch(bytes);
                 options.prefetch_distance().map_err(|error| error.to_string())?;
             }
-            "pad" => pads = one_of(&TRUTHS, value)?,
+            "pad" => {
+                padding = one_of(&TRUTHS, value)?.then(|| padding.unwrap_or(Fill::Constant(0)))
+            }
+            "pad_value" if value.trim().eq_ignore_ascii_case("any") => {
+                padding = Some(Fill::Argument)
+            }
+            "pad_value" => {
+                let allowed =
+                    |_| "allowed are a whole number, such as the bits of a float, and `any`";
+                padding = Some(Fill::Constant(integer(value).map_err(allowed)?))
+            }
             "parallel" => options = options.parallel(one_of(&TRUTHS, value)?),
             "vector_registers" => options = options.vector_registers(count()?),
             "predicate_registers" => options = options.predicate_registers(count()?),
@@ -113,7 +124,7 @@ impl Settings {
             }
             _ => return Err("there is no such option".into()),
         }
-        Ok(Settings { layout, options, vector_bytes: len, pads, element })
+        Ok(Settings { layout, options, vector_bytes: len, padding, element })
     }
 
     /// Any text that the command takes as a mask, `@name` included.
@@ -162,7 +173,7 @@ impl Settings {
         }
         Ok(NamedPattern {
             name,
-            pattern: if self.pads { pattern.padded()? } else { pattern },
+            pattern: self.padding.into_iter().try_fold(pattern, Pattern::padded_with)?,
             warnings,
         })
     }

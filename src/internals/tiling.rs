@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::api::{Rearrangement, Stream};
 use crate::codegen::print::packets::{self, Symbols};
 use crate::machine::Usage;
-use crate::planner::plan::Variant;
+use crate::planner::plan::{DYNAMIC_TILE, Variant};
 use crate::planner::tile::Tile;
 use crate::planner::{Contender, Function};
 
@@ -31,18 +31,20 @@ impl<'a> From<&'a Rearrangement> for Whole<'a> {
 impl Whole<'_> {
     /// Its tiles, and why they won.
     pub fn tiling(self) -> Vec<Section> {
-        let Function { job, plan, contenders, code, .. } = self.0;
+        let Function { plan, contenders, .. } = self.0;
         let contender = |(place, one): (usize, &Contender)| {
             let (mark, body) = (if place == 0 { '*' } else { ' ' }, &one.variant.versions[0].body);
             format!(
-                "{mark} {:6.2} {:7}  {:10} {}",
+                "{mark} {:6.2} {:7}  {:10} {} ({})",
                 one.pace(),
                 body.cycles,
                 body.strategy,
-                tile(&one.variant.tile)
+                one.variant.tile.describe(),
+                rows(&one.variant.tile)
             )
         };
         let verdict = match contenders.len() {
+            0 => "No tile of a fixed shape is worth comparing.",
             1 => "No other tile is worth comparing.",
             _ => {
                 "The first wins on pace: cycles for a vector of output, with a share of the loop's ends."
@@ -51,38 +53,23 @@ impl Whole<'_> {
         let mut tiles = vec!["    pace  cycles  strategy   tile".to_owned()];
         tiles.extend(contenders.iter().enumerate().map(contender).chain([verdict.into()]));
 
-        let mut others = Vec::new();
-        for case in &plan.cases {
-            for Variant { tile: own, .. } in &case.short {
-                let axis = own.short.expect("it has a short axis");
-                others.push(format!(
-                    "  if {} <= {}: {}",
-                    own.job.axes[axis].name(),
-                    own.extents[axis],
-                    tile(own)
-                ));
-            }
-            let known = case
-                .known
-                .iter()
-                .map(|&(parameter, size)| format!("{} = {size}", job.parameters[parameter].name))
-                .join(" and ");
-            others.extend(
-                (!known.is_empty()).then(|| format!("  if {known}: {}", tile(&case.general.tile))),
-            );
-        }
+        let general = plan.general().map(|_| plan.variants.len() - 1);
+        let others = plan.variants[..general.unwrap_or(plan.variants.len())].iter();
+        let others = others.map(|own| format!("  {} ({})", own.describe(), rows(&own.tile)));
+        let others =
+            others.chain(plan.dynamic.iter().map(|_| format!("  {DYNAMIC_TILE}"))).collect();
         let versions =
-            plan.general().versions.iter().map(|version| version.scope.name()).dedup().map(
-                |name| match code.pace(name) {
+            general.into_iter().flat_map(|number| self.0.paces(number)).map(|(name, pace)| {
+                match pace {
                     Some(pace) => {
                         format!("  {name}: {} cycles a tile (limit: {})", pace.cycles, pace.limit)
                     }
                     None => format!("  {name}: no loop"),
-                },
-            );
+                }
+            });
         let sections = [
             ("Tiles", tiles),
-            ("Loops, outermost first", loops(plan.general())),
+            ("Loops, outermost first", plan.general().map(loops).unwrap_or_default()),
             ("Versions", versions.collect()),
             ("Tiles for other sizes", others),
         ];
@@ -133,13 +120,13 @@ impl Whole<'_> {
     }
 }
 
-fn tile(tile: &Tile) -> String {
+fn rows(tile: &Tile) -> String {
     let face = |array: usize| {
         let face = &tile.faces[array];
-        format!("{} x {}{}", face.rows, face.row_bytes, if face.is_packed { " packed" } else { "" })
+        format!("{} x {}", face.rows, face.row_bytes)
     };
     let [from, to] = [true, false].map(|is_input| tile.side(is_input).map(face).join(", "));
-    format!("{} (rows x bytes: {from} -> {to})", tile.describe())
+    format!("rows x bytes: {from} -> {to}")
 }
 
 fn loops(Variant { tile, strands, .. }: &Variant) -> Vec<String> {

@@ -33,12 +33,8 @@ pub enum Area {
     Shared,
     Tables,
     Spills,
-}
-
-impl Area {
-    pub fn is_an_array(self) -> bool {
-        matches!(self, Area::Input | Area::Output | Area::Shared)
-    }
+    /// The function's own buffer. No trip of a loop loads what another stores there.
+    Scratch,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,6 +66,15 @@ pub fn base_and_offset(index: usize) -> (usize, i32) {
     (base, index as i32 - base as i32)
 }
 
+/// An access to a word of a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Entry {
+    /// Accesses to different columns never meet.
+    pub column: u8,
+    /// By how many words the address moves on: at most 7.
+    pub step: u8,
+}
+
 /// What a store's third operand decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Guard {
@@ -90,7 +95,9 @@ pub enum Action {
     /// The lanes of one predicate that are not in another.
     AndNot,
     /// The lanes in which one vector has a greater byte than another.
-    Above,
+    Above {
+        is_signed: bool,
+    },
     /// Its second operand if the third, a condition, is as given; and otherwise its first.
     CopyIf(bool),
     /// A vector of which no lane matters. It takes no instruction.
@@ -110,6 +117,11 @@ pub enum Action {
     TableAddress(usize),
     /// This one of the arguments on the stack.
     Argument(usize),
+    /// The aligned address of so many bytes of stack, which are the function's to the end of the region.
+    Scratch(u32),
+    /// These two read an address in those bytes, which is also their first result, once it has moved on.
+    LoadEntry(Entry),
+    StoreEntry(Entry),
     /// Two scalars as a pair.
     Combine,
     /// l2fetch. Reads an address, and a pair: `width << 16 | height`, then the stride. One that
@@ -167,10 +179,18 @@ impl Action {
                 Some(Access { area: Area::Spills, addressing: Addressing::Offset(offset), .. }),
             ) => Some(offset.rem_euclid(16) as usize),
             (Action::LoadWord(offset) | Action::StoreWord(offset), _) => {
-                Some(16 + offset as usize / 4)
+                Some(16 + 256 + offset as usize / 4)
+            }
+            (Action::LoadEntry(entry) | Action::StoreEntry(entry), _) => {
+                Some(16 + usize::from(entry.column))
             }
             _ => None,
         }
+    }
+
+    pub fn uses_scratch(self) -> bool {
+        matches!(self, Action::LoadEntry(_) | Action::StoreEntry(_))
+            || self.area() == Some(Area::Scratch)
     }
 
     pub fn loads_a_vector(self) -> bool {
@@ -187,7 +207,7 @@ impl Action {
             Action::Hvx { op, .. } if op.accumulates() => {
                 1 + usize::from(op.spec().result == Kind::Pair)
             }
-            Action::CopyIf(_) => 1,
+            Action::CopyIf(_) | Action::LoadEntry(_) | Action::StoreEntry(_) => 1,
             Action::Load(access) | Action::Store(access, _) => {
                 usize::from(matches!(access.addressing, Addressing::PostIncrement(_)))
             }
@@ -232,7 +252,7 @@ impl Action {
             Action::Hvx { op, .. } | Action::InPlace(op) => op.class(),
             Action::Copy(Bank::Vector)
             | Action::CopyIf(_)
-            | Action::Above
+            | Action::Above { .. }
             | Action::Load(_)
             | Action::Store(..) => Class::Alu,
             Action::Exchange(Bank::Vector)

@@ -18,7 +18,9 @@ mod table;
 mod units;
 mod usage;
 
-pub use action::{Access, Action, Addressing, Area, Bank, Guard, Label, Site, base_and_offset};
+pub use action::{
+    Access, Action, Addressing, Area, Bank, Entry, Guard, Label, Site, base_and_offset,
+};
 pub use arch::Arch;
 pub use carry::carry;
 pub use convention::Convention;

@@ -19,8 +19,9 @@ pub enum Scalar {
     /// The first operand, plus so many times the second.
     PlusTimes(u32),
     ShiftDown(u32),
-    /// The first operand, by the second, which is below 32.
+    /// These two shift the first operand by the second, which is below 32.
     ShiftDownBy,
+    ShiftUpBy,
     /// The remainder by this power of two.
     Modulo(u32),
     IsAbove(u32),
@@ -53,6 +54,7 @@ impl Scalar {
             Scalar::PlusTimes(factor) => a.wrapping_add(b.wrapping_mul(factor)),
             Scalar::ShiftDown(bits) => a >> bits,
             Scalar::ShiftDownBy => a.unbounded_shr(b),
+            Scalar::ShiftUpBy => a.unbounded_shl(b),
             Scalar::Modulo(divisor) => a & (divisor - 1),
             Scalar::IsAbove(number) => (a > number).into(),
             Scalar::IsEqual(number) => (a == number).into(),
@@ -88,7 +90,14 @@ impl Scalar {
         self.multiplies()
             || matches!(
                 self,
-                Min | Max | Magnitude | LeadingZeros | ShiftDown(_) | ShiftDownBy | Both | Not
+                Min | Max
+                    | Magnitude
+                    | LeadingZeros
+                    | ShiftDown(_)
+                    | ShiftDownBy
+                    | ShiftUpBy
+                    | Both
+                    | Not
             )
     }
 

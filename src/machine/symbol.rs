@@ -66,9 +66,34 @@ impl Symbol for Byte {
         conversion.octets.iter().map(byte).collect()
     }
 
-    fn execute(op: Op, operands: &[Argument], len: usize, _: &mut Gates) -> [Lanes<Byte>; 2] {
-        execute(op, operands, len)
+    fn execute(op: Op, operands: &[Argument], len: usize, gates: &mut Gates) -> [Lanes<Byte>; 2] {
+        let moved = execute(op, operands, len);
+        let is_lost = moved[0][..len].contains(&Byte::ANY);
+        is_lost.then(|| on_numbers(op, operands, len, gates)).flatten().unwrap_or(moved)
     }
+}
+
+/// Arithmetic does more than move bytes, but if they are all known, so is its result.
+fn on_numbers(
+    op: Op,
+    operands: &[Argument],
+    len: usize,
+    gates: &mut Gates,
+) -> Option<[Lanes<Byte>; 2]> {
+    let known = |operand: &Argument| match *operand {
+        Argument::Scalar(_) => Some(*Octet::GARBAGE),
+        Argument::Vector(lanes) if lanes[..len].iter().all(|byte| byte.is_constant()) => {
+            Some(lanes.map(Octet::from))
+        }
+        _ => None,
+    };
+    let octets: Vec<Lanes<Octet>> = operands.iter().map(known).collect::<Option<_>>()?;
+    let operands = operands.iter().zip(&octets).map(|(operand, octets)| match *operand {
+        Argument::Scalar(number) => Argument::Scalar(number),
+        _ => Argument::Vector(octets),
+    });
+    let results = bitwise::execute(op, &operands.collect::<Vec<_>>(), len, gates);
+    Some(results.map(|half| half.map(|octet| octet.value().map_or(Byte::ANY, Byte::known))))
 }
 
 impl Symbol for Octet {

@@ -59,10 +59,12 @@ impl Usage {
         if matches!(forward, Forward::No | Forward::Cur) {
             units += action.class();
         }
-        let stores =
-            matches!(action, Action::Store(..) | Action::StoreWord(_) | Action::AllocateFrame(_));
+        use Action::{
+            AllocateFrame, Argument, Load, LoadEntry, LoadWord, Store, StoreEntry, StoreWord,
+        };
+        let stores = matches!(action, Store(..) | StoreWord(_) | StoreEntry(_) | AllocateFrame(_));
         let accesses =
-            stores || matches!(action, Action::Load(_) | Action::LoadWord(_) | Action::Argument(_));
+            stores || matches!(action, Load(_) | LoadWord(_) | LoadEntry(_) | Argument(_));
         let in_slot_3 = matches!(action, Action::TableAddress(_) | Action::Loop(..));
         let in_slot_2_or_3 = match action {
             Action::Scalar(scalar) => scalar.needs_slot_2_or_3(),

@@ -4,13 +4,14 @@
 use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashSet;
 
-use super::nest::{Prefetch, width_with_a_short_pass};
-use super::plan::{Case, Plan, Scope, Variant, Version};
+use super::dynamic::{Dynamic, samples};
+use super::nest::{CHOICE, Prefetch, width_with_a_short_pass};
+use super::plan::{Plan, Scope, Variant, Version};
 use super::tile::{NARROW_TILES, Strands};
 use crate::check::{Call, Starts, Strides};
-use crate::codegen::func::{Func, Statement};
-use crate::machine::{Action, Scalar};
-use crate::shuffle::job::{Aligned, Array, Job};
+use crate::codegen::func::{Func, Node, Shortcut, Statement};
+use crate::machine::{Action, Machine, Scalar};
+use crate::shuffle::job::{Aligned, Array, Job, Known};
 use crate::shuffle::pattern::product;
 
 /// A number of at most so many tiles may be a guard on the width.
@@ -19,12 +20,14 @@ const MOST_GUARDED_TILES: usize = 64;
 const MOST_LENGTHS: usize = 12;
 /// With more vectors, each new offset of an array makes a tile slow to check.
 const MANY_VECTORS: usize = 12;
+/// Of the dynamic tile's calls, with a conversion of bits.
+const MOST_KINDS_OF_BITS: usize = 4;
 /// Enough rows for a loop down a column.
 const TALL: usize = 4;
 /// A call of more vectors leaps, unless it has only so many tiles or is to show prefetches.
 const MOST_VECTORS_IN_FULL: usize = 1 << 10;
 const MOST_TILES_IN_FULL: usize = 16;
-const MOST_VECTORS_FETCHED: usize = 1 << 13;
+const MOST_STEPS_FETCHED: usize = 32;
 
 /// A call before its sizes are arguments.
 #[derive(Clone)]
@@ -39,7 +42,8 @@ struct Draft {
 
 /// Drafts the calls for one variant.
 struct Drafter<'a> {
-    case: &'a Case,
+    /// What its case assumes.
+    known: &'a Known,
     variant: &'a Variant,
     job: &'a Job,
     prefetch: Option<Prefetch>,
@@ -49,14 +53,12 @@ struct Drafter<'a> {
     plain: Draft,
 }
 
-pub fn all(job: &Job, plan: &Plan, func: &Func) -> Vec<Call> {
+pub fn all(job: &Job, plan: &Plan, func: &Func, machine: &Machine) -> Vec<Call> {
     let guards = guards(func);
     let mut calls = Vec::new();
     let mut seen = FxHashSet::default();
-    for (case, variant) in
-        plan.cases.iter().flat_map(|case| case.variants().map(move |one| (case, one)))
-    {
-        let drafter = Drafter::new(plan, case, variant);
+    for variant in &plan.variants {
+        let drafter = Drafter::new(plan, variant);
         let drafts = match &variant.strands {
             Some(strands) => drafter.along_rows(strands, &guards),
             None => drafter.across_rows(),
@@ -72,12 +74,51 @@ pub fn all(job: &Job, plan: &Plan, func: &Func) -> Vec<Call> {
             calls.extend(seen.insert(kind).then_some(call));
         }
     }
+    calls.extend(
+        plan.dynamic.iter().flat_map(|dynamic| for_the_dynamic_tile(dynamic, func, machine)),
+    );
     let sizes = job.sizes().count();
     let empty = |zero: usize| Call {
         aligned: job.promised,
         ..Call::aligned((0..sizes).map(|at| usize::from(at != zero)).collect())
     };
     calls.into_iter().chain((0..sizes).map(empty)).collect()
+}
+
+/// They pass the variants by. Every third also passes by the quicker versions of the loops.
+fn for_the_dynamic_tile(dynamic: &Dynamic, func: &Func, machine: &Machine) -> Vec<Call> {
+    let sites = |is_wanted: &dyn Fn(Shortcut) -> bool| {
+        let mut sites = Vec::new();
+        func.body.each_site(&mut Vec::new(), &mut |node, _| match node {
+            Node::If(one) if one.shortcut.is_some_and(is_wanted) => sites.push(one.site),
+            _ => {}
+        });
+        sites
+    };
+    let (choices, all) = (sites(&|shortcut| shortcut.kind == CHOICE), sites(&|_| true));
+    let job = &dynamic.job;
+    let call = |(turn, (sizes, way)): (usize, (Vec<usize>, usize))| {
+        let mut call = Call {
+            aligned: if way == 0 { Aligned::BOTH } else { job.promised },
+            starts: Starts::AllOff(turn),
+            strides: if way == 0 {
+                Strides::Packed
+            } else {
+                [Strides::Loose, Strides::Packed, Strides::Upwards][turn / 2 % 3]
+            },
+            refused: if way == 1 && turn / 2 % 4 == 0 { all.clone() } else { choices.clone() },
+            ..Call::aligned(sizes)
+        };
+        let arguments = call.arguments(job)?;
+        let points =
+            product(job.axes.iter().map(|axis| axis.size.magnitude_in(&arguments) as usize));
+        call.leaps = points.saturating_mul(job.point_bytes()) / job.vector_bytes()
+            > MOST_VECTORS_IN_FULL / 8;
+        Some(call)
+    };
+    // Bits are thirty times as slow to follow as bytes.
+    let most = if job.conversion.block().is_some() { usize::MAX } else { MOST_KINDS_OF_BITS };
+    iproduct!(samples::sizes(dynamic, machine, most), 0..2).enumerate().filter_map(call).collect()
 }
 
 /// The numbers with which `func` compares, to choose a branch or a scalar.
@@ -120,11 +161,13 @@ impl Draft {
 }
 
 impl<'a> Drafter<'a> {
-    fn new(plan: &Plan, case: &'a Case, variant: &'a Variant) -> Drafter<'a> {
+    fn new(plan: &Plan, variant: &'a Variant) -> Drafter<'a> {
         let job = &*variant.tile.job;
-        let call = Call { aligned: job.promised, ..Call::aligned(Vec::new()) };
+        let known = &variant.case.alternatives[0];
+        let packed = known.iter().map(|own| own.0).collect();
+        let call = Call { aligned: job.promised, packed, ..Call::aligned(Vec::new()) };
         Drafter {
-            case,
+            known,
             variant,
             job,
             prefetch: plan.prefetch.and_then(|distance| Prefetch::new(variant, distance)),
@@ -242,18 +285,11 @@ impl<'a> Drafter<'a> {
         long_rows.chain(images).collect()
     }
 
-    /// The least size that a shorter slot does not take.
-    fn least(&self, axis: usize) -> usize {
-        self.case.least_size(self.variant, axis).min(self.variant.tile.extents[axis])
-    }
-
     fn across_rows(&self) -> Vec<Draft> {
         let tile = &self.variant.tile;
         let mut drafts = Vec::new();
         for Version { scope, .. } in &self.variant.versions {
-            let cut = scope.cut.iter().copied().filter(|&axis| tile.short != Some(axis));
-            let cut =
-                cut.map(|axis| self.plain.with(axis, self.least(axis).max(tile.extents[axis] - 1)));
+            let cut = scope.cut.iter().map(|&axis| self.plain.with(axis, tile.extents[axis] - 1));
             let padded = scope.pads.then(|| Draft { lacking: 1, ..self.plain.clone() });
             let firsts = cut.chain(padded).pad_using(1, |_| self.plain.clone());
             drafts.extend(firsts.flat_map(|first| self.repeated(first, scope)));
@@ -266,6 +302,7 @@ impl<'a> Drafter<'a> {
         let varied = |(turn, draft): (usize, Draft)| {
             let strides = match turn % 4 {
                 1 => Strides::Upwards,
+                2 if draft.shows_prefetches => Strides::Far,
                 // Packed rows may not be aligned.
                 3 if draft.call.aligned == self.job.promised => Strides::Packed,
                 _ => Strides::Loose,
@@ -299,15 +336,13 @@ impl<'a> Drafter<'a> {
         let (mut all_cut, mut all_over) = (self.plain.clone(), self.plain.clone());
         let mut edges = Vec::new();
         for &axis in &self.open {
-            let (least, extent) = (self.least(axis), tile.extents[axis]);
-            let sizes = match tile.short == Some(axis) {
-                true if tile.faces.iter().any(|face| face.is_packed) => (least..extent).collect(),
-                true => vec![least, extent - 1],
-                false => vec![least, extent + 1, 2 * extent - 1],
-            };
-            edges.extend(sizes.into_iter().map(|size| self.plain.with(axis, size)));
+            let extent = tile.extents[axis];
+            let least = if self.variant.cuts(axis) { 1 } else { extent };
+            edges.extend(
+                [least, extent + 1, 2 * extent - 1].map(|size| self.plain.with(axis, size)),
+            );
             all_cut.sizes[axis] = least;
-            all_over.sizes[axis] += usize::from(tile.short != Some(axis) && extent > 1);
+            all_over.sizes[axis] += usize::from(extent > 1);
         }
         edges.into_iter().chain([all_cut, all_over]).collect()
     }
@@ -315,20 +350,27 @@ impl<'a> Drafter<'a> {
     fn finish(&self, plan: &Plan, draft: Draft, turn: usize) -> Call {
         let mut arguments = self.arguments(&draft, turn);
         self.align_distances(&draft, &mut arguments);
-        // A likely size would take the call elsewhere.
-        let takes = |other: &Case, arguments: &[i64]| {
-            other.known.iter().all(|&(parameter, size)| arguments[parameter] == size as i64)
+        // An earlier case would take the call elsewhere.
+        let earlier = plan.variants.iter().take_while(|other| other.case != self.variant.case);
+        let earlier = earlier.flat_map(|other| &other.case.alternatives).collect_vec();
+        let takes = |other: &Known, arguments: &[i64]| {
+            other
+                .iter()
+                .all(|(parameter, value)| arguments[*parameter] == value.magnitude_in(arguments))
         };
-        while let Some(other) = plan.cases.iter().find(|other| takes(other, &arguments))
-            && let Some(&(parameter, _)) =
-                other.known.iter().find(|known| !self.case.known.contains(known))
+        while let Some(other) = earlier.iter().find(|other| takes(other, &arguments))
+            && let Some(&(parameter, _)) = other.iter().find(|known| !self.known.contains(known))
         {
             arguments[parameter] += 1;
         }
         let tile = &self.variant.tile;
         let sizes = self.job.axes.iter().map(|axis| axis.size.magnitude_in(&arguments) as usize);
         let tiles = product(sizes.zip(&tile.extents).map(|(size, &extent)| size.div_ceil(extent)));
-        let most = if draft.shows_prefetches { MOST_VECTORS_FETCHED } else { MOST_VECTORS_IN_FULL };
+        let fetched = plan
+            .prefetch
+            .filter(|_| draft.shows_prefetches)
+            .map_or(0, |distance| MOST_STEPS_FETCHED * distance);
+        let most = MOST_VECTORS_IN_FULL.max(fetched / self.job.vector_bytes());
         let leaps = tiles > MOST_TILES_IN_FULL && tiles.saturating_mul(tile.most_vectors()) > most;
         let mut call = Call {
             sizes: self.job.sizes().map(|parameter| arguments[parameter] as usize).collect(),
@@ -348,9 +390,11 @@ impl<'a> Drafter<'a> {
     /// them, and now and then a factor of two into another.
     fn arguments(&self, draft: &Draft, turn: usize) -> Vec<i64> {
         let mut arguments = vec![1; self.job.parameters.len()];
-        self.case.known.iter().for_each(|&(parameter, size)| arguments[parameter] = size as i64);
+        self.known
+            .iter()
+            .for_each(|(parameter, value)| arguments[*parameter] = value.factor as i64);
         for (axis, &size) in self.job.axes.iter().zip(&draft.sizes) {
-            let unknowns = &axis.size.unknowns;
+            let unknowns = axis.size.given(self.known).unknowns;
             let mut left = size.div_ceil(axis.size.factor as usize);
             for (place, unknown) in
                 unknowns.iter().cycle().skip(turn).take(unknowns.len()).enumerate()

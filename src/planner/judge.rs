@@ -62,11 +62,11 @@ struct Contest<'a> {
 /// first version's serves all.
 pub fn versions(
     variant: &Variant,
+    scopes: Vec<Scope>,
     planner: &mut dyn Planner,
     machine: &Machine,
     options: &Options,
 ) -> Option<Vec<Version>> {
-    let scopes = variant.scopes();
     let judged = if variant.strands.is_some() { &scopes[..] } else { &scopes[..1] };
     let contest = |scope| Contest {
         variant,
@@ -117,12 +117,7 @@ impl Contest<'_> {
 
     fn challenge(&mut self, candidates: &[Candidate], numbering: &Numbering, effort: Effort) {
         let finalists = self.finalists(candidates, numbering);
-        // The tiles for short axes are many, and each serves few calls.
-        let budget = if self.variant.tile.short.is_some() {
-            Budget::for_a_lesser_loop(effort)
-        } else {
-            Budget::of(effort)
-        };
+        let budget = Budget::of(effort);
         self.place(&finalists, budget.placements);
         self.anneal(&finalists, budget.moves.left());
         self.allocate_first(finalists, effort);
@@ -141,11 +136,14 @@ impl Contest<'_> {
         let best_first =
             candidates.iter().sorted_by_cached_key(guess).dedup_by(|a, b| a.plan.costs_as(&b.plan));
         let shortlist = match self.variant.strands {
-            None if tile.most_vectors() > SMALL_TILE => best_first.take(1).collect_vec(),
+            None if tile.most_vectors() > SMALL_TILE && tile.has_whole_vectors() => {
+                best_first.take(1).collect_vec()
+            }
             // Masks take the predicates, which the guess does not see. The fewest ops need few of them.
             None if tile.most_vectors() > FITS_THE_REGISTERS => {
                 let shortest = candidates.iter().min_by_key(|one| one.plan.estimate.ops);
-                let both = best_first.take(FINALISTS - 1).chain(shortest);
+                let guessed = if tile.most_vectors() > 2 * SMALL_TILE { 0 } else { FINALISTS - 1 };
+                let both = best_first.take(guessed).chain(shortest);
                 both.unique_by(|one| Arc::as_ptr(&one.plan)).collect()
             }
             _ => best_first.take(SHORTLIST).collect(),

@@ -9,27 +9,36 @@
 
 pub mod block;
 mod calls;
+pub mod cases;
+pub mod costs;
 #[cfg(test)]
 pub mod damage_tests;
+pub mod dynamic;
+mod footprint;
 mod judge;
 mod nest;
 pub mod plan;
 mod search;
+mod terms;
 pub mod tile;
 
-use crate::check::{self, Call, Fault, JobChecker};
+use crate::check::{Fault, JobChecker};
 use crate::codegen::func::Func;
 use crate::codegen::{self, Code};
 use crate::error::{Error, Result, invalid};
+use crate::machine::cost::Objective;
 use crate::machine::{Machine, Op};
 use crate::options::Options;
-use crate::shuffle::job::{Aligned, Job};
+use crate::shuffle::job::{Aligned, Fill, Job};
 use plan::Plan;
 pub use search::Contender;
-use search::Search;
+use search::{Aim, Search};
 
 /// A worker thread has 16 KB.
 const MOST_STACK_BYTES: u32 = 13 * 1024;
+
+/// Up to here, the dynamic tile alone would save a kilobyte or so, and be twice as slow.
+const SMALL_FUNCTION_BYTES: u32 = 7 * 1024;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Function {
@@ -49,20 +58,51 @@ pub fn function(job: Job, options: &Options) -> Result<Function> {
     let prefetch =
         options.prefetch_distance()?.filter(|_| job.accessed().any(|(_, array)| array.is_input));
     check_needs(&job, &machine)?;
-    // A smaller tile needs less stack, and fewer registers.
-    let mut most_vectors = tile::MOST_VECTORS;
-    while most_vectors > 0 {
-        let search = Search { job: &job, options, machine: &machine, prefetch, most_vectors };
-        if let Some((mut plan, contenders)) = search.plan() {
-            let built = build(&job, &mut plan, &machine, options).map_err(Error::Internal)?;
-            if let Some((func, code)) = built {
-                return Ok(Function { job, machine, plan, contenders, func, code });
-            }
-            most_vectors = plan.variants().map(|one| one.tile.most_vectors()).fold(0, usize::max);
-        }
-        most_vectors = if job.is_a_stream { 0 } else { most_vectors / 2 };
+    let found = |aim| {
+        let search = Search {
+            aim,
+            job: &job,
+            options,
+            machine: &machine,
+            prefetch,
+            most_vectors: tile::MOST_VECTORS,
+        };
+        first_that_fits(search).map_err(Error::Internal)
+    };
+    if options.objective != Objective::Size {
+        return found(Aim::Speed)?.ok_or(Error::NoSequence);
     }
-    Err(Error::NoSequence)
+    let one_tile = found(Aim::OneTile)?;
+    let is_small = one_tile.as_ref().is_some_and(|own| own.bytes() <= SMALL_FUNCTION_BYTES);
+    let dynamic = if is_small { None } else { found(Aim::DynamicTile)? };
+    one_tile.into_iter().chain(dynamic).min_by_key(Function::bytes).ok_or(Error::NoSequence)
+}
+
+/// A smaller tile needs less stack, and fewer registers.
+fn first_that_fits(mut search: Search) -> Result<Option<Function>, Fault> {
+    let Search { job, machine, options, .. } = search;
+    while search.most_vectors > 0 {
+        if let Some((mut plan, contenders)) = search.plan() {
+            if let Some((func, code)) = build(job, &mut plan, machine, options)? {
+                return Ok(Some(Function {
+                    job: job.clone(),
+                    machine: *machine,
+                    plan,
+                    contenders,
+                    func,
+                    code,
+                }));
+            }
+            search.most_vectors =
+                plan.variants.iter().map(|one| one.tile.most_vectors()).fold(0, usize::max);
+        }
+        search.most_vectors = if job.is_a_stream || search.aim == Aim::DynamicTile {
+            0
+        } else {
+            search.most_vectors / 2
+        };
+    }
+    Ok(None)
 }
 
 /// `None` if it does not fit. A shortcut that the checker cannot reach all of is dropped from the plan.
@@ -75,7 +115,7 @@ fn build(
     let mut checker = JobChecker::new(job, machine, plan.prefetch.is_some());
     loop {
         let func = nest::function(job, plan, machine);
-        let calls = calls::all(job, plan, &func);
+        let calls = calls::all(job, plan, &func, machine);
         let coverage = checker.check_func(&func, &calls)?;
         let unreached = coverage.unreached(&func)?;
         if unreached.is_empty() {
@@ -97,8 +137,10 @@ fn check_needs(job: &Job, machine: &Machine) -> Result<()> {
     let Aligned { inputs, outputs } =
         job.sides_where(|array| job.is_a_stream && job.promised.covers(&job.arrays[array]));
     let along_rows = [(Op::Prefix, true), (Op::Align, !inputs), (Op::LeftAlign, !outputs)];
-    let mut needs =
+    let needs =
         along_rows.into_iter().chain(nest::NEEDED_ACROSS_ROWS.map(|op| (op, !job.is_a_stream)));
+    let filling = [Op::Xor, Op::Or].map(|op| (op, job.fill != Fill::ZERO));
+    let mut needs = needs.chain(filling);
     let what = if job.is_a_stream { "this stream" } else { "a tensor" };
     let predicates = if job.is_a_stream && !outputs { 2 } else { 1 };
     if machine.predicate_registers < predicates {
@@ -108,14 +150,4 @@ fn check_needs(job: &Job, machine: &Machine) -> Result<()> {
         invalid!("{what} needs the instruction `{}`, for the ends of its rows", op.spec().name);
     }
     Ok(())
-}
-
-impl Function {
-    /// The packets and stalls of a call with these `sizes`, on aligned arrays whose rows have gaps if they can.
-    pub fn cycles_of_a_call(&self, sizes: &[usize]) -> Result<u32, Fault> {
-        let arguments =
-            Call::aligned(sizes.into()).arguments(&self.job).ok_or("no memory holds its arrays")?;
-        let arguments: Vec<u32> = arguments.into_iter().map(|argument| argument as u32).collect();
-        check::cycles_of_a_call(&self.code, &self.machine, &arguments)
-    }
 }

@@ -20,12 +20,37 @@ pub struct Axis {
     /// The values of that argument which get code of their own.
     pub likely: Vec<usize>,
     pub is_reversed: bool,
+    /// The bracket whose true length is fixed, if this is its axis without a size. It is then no argument.
+    pub bracket: Option<Bracket>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bracket {
+    pub side: usize,
+    pub dimension: usize,
+    pub length: usize,
+}
+
+/// What an input reads as, past the true length of a [padded](Pattern::padded_with) bracket.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fill {
+    /// An element with this value, signed or unsigned.
+    Constant(i64),
+    /// An element with the low bytes of an `int`, which is the function's last argument.
+    Argument,
 }
 
 impl Axis {
     /// Of the sizes that the pattern gives it.
     pub fn longest(&self) -> usize {
-        self.likely.iter().copied().chain(self.size).max().unwrap_or(1)
+        self.likely
+            .iter()
+            .copied()
+            .chain(self.size)
+            .chain(self.bracket.map(|own| own.length))
+            .max()
+            .unwrap_or(1)
     }
 }
 
@@ -50,6 +75,7 @@ pub struct Pattern {
     pub(crate) element: Element,
     pub(crate) vector_bytes: usize,
     pub(crate) is_padded: bool,
+    pub(crate) fill: Fill,
 }
 
 /// What a pattern moves.
@@ -60,7 +86,7 @@ pub enum Element {
     Converted(Arc<Conversion>),
 }
 
-/// A dimension whose true length is an argument, and need not be a multiple of its fixed axes.
+/// A dimension whose true length is an argument or is fixed, and need not be a multiple of its fixed axes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ragged {
     pub side: usize,
@@ -90,14 +116,52 @@ impl Pattern {
         }
         if padded.ragged().next().is_none() {
             invalid!(
-                "nothing can be padded: that needs a bracket of fixed axes and one without a size, as in `(m n) k -> m k n, n=32`"
+                "nothing can be padded: that needs a bracket of fixed axes and one without a size, as in `(m n) k -> m k n, n=32`. To fix its true length, add `, (m n)=100`"
             );
         }
         Ok(padded)
     }
 
+    /// The same as [`padded`](Self::padded), but that an input reads as `fill`. Any
+    /// [conversion](Self::converting) must have been given before.
+    ///
+    /// # Errors
+    /// As for `padded`; and, unless `fill` is zero, if no input is padded, an element is not one array's 1, 2 or 4
+    /// bytes, or it cannot hold the value.
+    pub fn padded_with(self, fill: Fill) -> Result<Pattern> {
+        let padded = Pattern { fill, ..self.padded()? };
+        padded.check_fill().map(|()| padded)
+    }
+
+    fn check_fill(&self) -> Result<()> {
+        let bits = match (self.fill, self.record_bytes(INPUT)) {
+            (Fill::Constant(0), _) => return Ok(()),
+            (_, &[bytes @ (1 | 2 | 4)]) => 8 * bytes,
+            (_, sizes) => invalid!(
+                "only an element of 1, 2 or 4 bytes can be padded with a value, not one of {}",
+                sizes.iter().format(" and ")
+            ),
+        };
+        if self.ragged().all(|one| one.side == OUTPUT) {
+            invalid!(
+                "only the output is padded, and past its length nothing is written; leave out the value"
+            );
+        }
+        match self.fill {
+            Fill::Constant(value) if !(-1 << (bits - 1)..1 << bits).contains(&value) => {
+                invalid!("the padding {value} does not fit an element of {bits} bits")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// What its inputs' padding reads as.
+    pub fn fill(&self) -> Fill {
+        self.fill
+    }
+
     /// The same, with records of `conversion` for elements. Each of its inputs is laid out as the
-    /// left side, and each output as the right. Padding reads as records of zeros.
+    /// left side, and each output as the right. Padding is converted too.
     ///
     /// ```
     /// use hvx_shuffle::{Conversion, Layout, Pattern};
@@ -125,7 +189,8 @@ impl Pattern {
         if product(self.axes.iter().map(Axis::longest).chain([bytes])) > Pattern::MOST_BYTES {
             invalid!("with records of {bytes} bytes, the tensor is past the limit of 1 GiB");
         }
-        Ok(Pattern { element: Element::Converted(Arc::new(conversion)), ..self })
+        let converting = Pattern { element: Element::Converted(Arc::new(conversion)), ..self };
+        converting.check_fill().map(|()| converting)
     }
 
     /// The conversion that it [performs](Self::converting) on each element.
@@ -158,15 +223,20 @@ impl Pattern {
     }
 
     /// The reference: the dense output for a dense `input`, given the [arguments](Self::arguments).
-    /// Several arrays lie end to end.
+    /// Several arrays lie end to end. A [fill](Fill::Argument) that is an argument comes last.
     ///
     /// # Errors
     /// If there are too few or too many arguments, or `input` has another length than they give.
     pub fn apply(&self, input: &[u8], arguments: &[usize]) -> Result<Vec<u8>> {
-        let (wanted, given) = (self.arguments().count(), arguments.len());
-        if given != wanted {
-            invalid!("the pattern takes {wanted} sizes, not {given}");
-        }
+        let (sizes, given) = (self.arguments().count(), arguments.len());
+        let fill = match (self.fill, arguments.get(sizes..)) {
+            (Fill::Constant(value), Some([])) => value,
+            (Fill::Argument, Some(&[value])) => value as i64,
+            (Fill::Argument, _) => {
+                invalid!("the pattern takes {sizes} sizes and its padding, not {given} numbers")
+            }
+            _ => invalid!("the pattern takes {sizes} sizes, not {given}"),
+        };
         let shape = Shape::new(self, arguments);
         let [from, to] = [INPUT, OUTPUT].map(|side| shape.bytes(side));
         if from != input.len() {
@@ -190,7 +260,9 @@ impl Pattern {
                     .flat_map(|&(start, &size)| &input[start + at * size..][..size])
                     .copied()
                     .collect(),
-                None => vec![0; self.element_bytes()],
+                None => {
+                    fill.to_le_bytes().into_iter().cycle().take(self.element_bytes()).collect_vec()
+                }
             };
             if let Some(conversion) = self.conversion() {
                 record = conversion.apply_to_record(&record);
@@ -203,18 +275,20 @@ impl Pattern {
     }
 
     pub(crate) fn argument_axes(&self) -> impl Iterator<Item = usize> {
-        self.axes.iter().positions(|axis| axis.size.is_none())
+        self.axes.iter().positions(|axis| axis.size.is_none() && axis.bracket.is_none())
     }
 
     pub(crate) fn ragged(&self) -> impl Iterator<Item = Ragged> {
         let dimensions = |side: usize| (0..self.sides[side].len()).map(move |at| (side, at));
         let all = [INPUT, OUTPUT].into_iter().flat_map(dimensions);
-        all.filter(|_| self.is_padded).filter_map(|(side, dimension)| {
+        all.filter_map(|(side, dimension)| {
             let axes = self.sides[side][dimension].iter().copied();
             let free = axes.clone().filter(|&axis| self.axes[axis].size.is_none());
             let (axis, group) =
                 (free.exactly_one().ok()?, axes.filter_map(|axis| self.axes[axis].size).product());
-            (group > 1).then_some(Ragged { side, dimension, axis, group })
+            let is_this = |own: Bracket| (own.side, own.dimension) == (side, dimension);
+            (group > 1 && self.axes[axis].bracket.map_or(self.is_padded, is_this))
+                .then_some(Ragged { side, dimension, axis, group })
         })
     }
 }
@@ -233,7 +307,11 @@ impl fmt::Display for Pattern {
             self.sides[side].iter().map(dimension).join(" ")
         });
         write!(out, "{left} -> {right}")?;
-        for Axis { name, size, likely, .. } in &self.axes {
+        for Axis { name, size, likely, bracket, .. } in &self.axes {
+            if let Some(Bracket { side, dimension, length }) = *bracket {
+                let names = self.sides[side][dimension].iter().map(|&axis| &self.axes[axis].name);
+                write!(out, ", ({})={length}", names.format(" "))?;
+            }
             match size {
                 Some(size) if !name.starts_with(|c: char| c.is_ascii_digit()) => {
                     write!(out, ", {name}={size}")?
@@ -259,7 +337,12 @@ pub struct Shape<'a> {
 impl<'a> Shape<'a> {
     pub fn new(pattern: &'a Pattern, arguments: &[usize]) -> Shape<'a> {
         let mut arguments = arguments.iter().copied();
-        let size = |axis: &Axis| axis.size.or_else(|| arguments.next()).unwrap_or(0);
+        let size = |axis: &Axis| {
+            axis.size
+                .or(axis.bracket.map(|own| own.length))
+                .or_else(|| arguments.next())
+                .unwrap_or(0)
+        };
         let given = pattern.axes.iter().map(size).collect_vec();
         let mut sizes = given.clone();
         pattern.ragged().for_each(|one| sizes[one.axis] = given[one.axis].div_ceil(one.group));

@@ -161,6 +161,9 @@ pub struct Inside {
     /// Show the packets of each of its innermost loops, and the unit that limits them
     #[arg(long)]
     pub schedule: bool,
+    /// Show what a tensor's call takes with these sizes: 96,96,3 or h=96,w=96,c=3
+    #[arg(long, value_name = "SIZES")]
+    pub sizes: Option<String>,
 }
 
 #[derive(Args)]
@@ -172,9 +175,9 @@ pub struct Header {
 
 #[derive(Args)]
 pub struct Padding {
-    /// In a bracket of fixed axes and one argument, that argument is the bracket's true length
-    #[arg(long)]
-    pad: bool,
+    /// In a bracket of fixed axes and one argument, that argument is the bracket's true length. Past it an input reads as VALUE, or with =any as a last argument [default: 0]
+    #[arg(long, value_name = "VALUE", num_args = 0..=1, require_equals = true, default_missing_value = "0", value_parser = setting("pad_value"))]
+    pad: Option<String>,
 }
 
 #[derive(Args)]
@@ -307,7 +310,7 @@ impl Cli {
         if let Some(Command::Rearrange { padding, .. } | Command::Explain { padding, .. }) =
             &self.command
         {
-            given.push(("pad", padding.pad.then_some("true")));
+            given.push(("pad_value", padding.pad.as_deref()));
         }
         match &self.command {
             Some(

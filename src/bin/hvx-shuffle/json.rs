@@ -1,6 +1,6 @@
 //! The JSON result, format 1. It is also a batch line that asks for the same shuffle.
 
-use hvx_shuffle::{Convention, Lane, Operand, Program, Rearrangement, Step, Stream, Type};
+use hvx_shuffle::{Convention, Fill, Lane, Operand, Program, Rearrangement, Step, Stream, Type};
 use serde_json::{Value, json};
 
 use crate::args::Flags;
@@ -88,6 +88,7 @@ pub fn stream(name: &str, stream: &Stream, is_written: bool) -> Value {
         "unaligned_cycles": stream.unaligned_cycles(),
         "row_cycles": stream.row_cycles(),
         "call_cycles": stream.call_cycles(),
+        "code_bytes": stream.code_bytes(),
         "stack_bytes": stream.stack_bytes(),
         "floor": stream.floor(),
         "limit": stream.limit(),
@@ -105,11 +106,13 @@ pub fn rearrangement(name: &str, function: &Rearrangement, flags: &Flags) -> Val
         "elem": pattern.conversion().map_or(json!(pattern.element_bytes()), |own| own.to_string().into()),
         "pattern": pattern.to_string(),
         "pad": pattern.is_padded(),
+        "pad_value": if let Fill::Constant(value) = pattern.fill() { json!(value) } else { json!("any") },
         "strided": flags.strided,
         "arguments": pattern.arguments().collect::<Value>(),
         "tile": function.tile().map(|(axis, extent)| json!({ "axis": axis, "extent": extent })).collect::<Value>(),
         "cycles": function.cycles(),
         "floor": function.floor(),
+        "code_bytes": function.code_bytes(),
         "stack_bytes": function.stack_bytes(),
     })
 }

@@ -1,9 +1,9 @@
 //! `rearrange`: a function that rearranges a whole tensor.
 
-use hvx_shuffle::internals::NamedPattern;
+use hvx_shuffle::internals::{NamedPattern, file_of_a_tensor};
 use hvx_shuffle::{Module, Pattern, rearrange};
 
-use crate::args::{Emit, Flags, Header, MaskSource};
+use crate::args::{Flags, Header, MaskSource};
 use crate::output::Output;
 use crate::solve::Source;
 use crate::{Outcome, json, progress, text, warn};
@@ -14,16 +14,14 @@ pub fn run(source: &MaskSource, header: &Header, flags: &Flags, output: &Output)
     let (name, pattern) = read_pattern(&source, flags)?;
     Module::check_names([name.as_str()]).into_iter().try_for_each(|verdict| verdict)?;
     let function = progress::searching(|| rearrange(&pattern, &flags.settings.options))?;
-    let code = match flags.emit {
-        Emit::Asm => function.assembly(&name)?,
-        Emit::C => function.c_source(&name, &text::command_line(source.piped()))?,
-        Emit::Llvm => function.llvm_ir(&name)?,
-        Emit::Json => format!("{}\n", json::rearrangement(&name, &function, flags)),
-    };
-    if let Some(header) = header {
-        header.write(function.c_header(&name)?)?;
-    }
-    output.write(code)
+    let command = text::command_line(source.piped());
+    text::write_whole(
+        &file_of_a_tensor(&function, &name, &command),
+        || json::rearrangement(&name, &function, flags),
+        flags.emit,
+        header,
+        output,
+    )
 }
 
 /// The function's name, and the pattern.

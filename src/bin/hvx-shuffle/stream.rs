@@ -1,9 +1,9 @@
 //! `stream`: a function that converts whole arrays.
 
-use hvx_shuffle::internals::Shuffle;
+use hvx_shuffle::internals::{Shuffle, file_of_a_stream};
 use hvx_shuffle::{Module, stream};
 
-use crate::args::{Emit, Flags, Header, MaskSource};
+use crate::args::{Flags, Header, MaskSource};
 use crate::output::Output;
 use crate::solve::{Given, Source, read_mask};
 use crate::{Outcome, json, progress, text, warn};
@@ -17,14 +17,12 @@ pub fn run(source: &MaskSource, header: &Header, flags: &Flags, output: &Output)
     let (conversion, warning) = shuffle.into_conversion();
     warn("", warning.as_slice());
     let stream = progress::searching(|| stream(&conversion, &flags.settings.options))?;
-    let code = match flags.emit {
-        Emit::Asm => stream.assembly(&name)?,
-        Emit::C => stream.c_source(&name, &text::command_line(source.piped()))?,
-        Emit::Llvm => stream.llvm_ir(&name)?,
-        Emit::Json => format!("{}\n", json::stream(&name, &stream, is_written)),
-    };
-    if let Some(header) = header {
-        header.write(stream.c_header(&name)?)?;
-    }
-    output.write(code)
+    let command = text::command_line(source.piped());
+    text::write_whole(
+        &file_of_a_stream(&stream, &name, &command),
+        || json::stream(&name, &stream, is_written),
+        flags.emit,
+        header,
+        output,
+    )
 }

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
+use hvx_shuffle::internals::File;
 use hvx_shuffle::{Error, Printer, Program};
+use serde_json::Value;
 
 use crate::args::Emit;
 use crate::output::Output;
@@ -57,6 +59,26 @@ impl fmt::Display for Main {
             Main::JsonLines(lines) => lines.iter().try_for_each(|line| writeln!(f, "{line}")),
         }
     }
+}
+
+/// A stream's function or a tensor's, and its header if that is asked for.
+pub fn write_whole(
+    file: &File,
+    json: impl FnOnce() -> Value,
+    emit: Emit,
+    header: Option<Output>,
+    output: &Output,
+) -> Outcome {
+    let code = match emit {
+        Emit::Asm => file.assembly()?,
+        Emit::C => file.c_source()?,
+        Emit::Llvm => file.llvm_ir()?,
+        Emit::Json => format!("{}\n", json()),
+    };
+    if let Some(header) = header {
+        header.write(file.c_header()?)?;
+    }
+    output.write(code)
 }
 
 /// This run as one line of shell, without the number of threads, which changes nothing.

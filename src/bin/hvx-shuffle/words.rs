@@ -8,8 +8,8 @@ use itertools::Itertools;
 
 /// The options that all commands accept, and that one has no use for.
 const IDLE_OPTIONS: [(&str, &str); 8] = [
-    ("stream", "kernel objective"),
-    ("rearrange", "inputs zero kernel objective"),
+    ("stream", "kernel"),
+    ("rearrange", "inputs zero kernel"),
     ("rewrite", "elem inputs zero emit kernel strided name"),
     ("cc", "elem inputs zero emit kernel strided name hvx arch output"),
     ("explain", "emit kernel"),
@@ -34,13 +34,16 @@ pub fn prepared(arguments: &[OsString]) -> impl Iterator<Item = OsString> {
     })
 }
 
-/// Two options may go without a value, so the text of a mask may follow them.
+/// Three options may go without a value, so the text of a mask may follow them.
 fn is_its_value(option: &OsString, next: &OsString) -> bool {
     let Some(next) = next.to_str() else { return false };
     let is_a_number =
         next.starts_with(|c: char| c.is_ascii_digit()) && next.chars().all(char::is_alphanumeric);
     let is_a_side = ["in", "out", "both"].iter().any(|side| side.eq_ignore_ascii_case(next));
-    option == "--prefetch" && is_a_number || option == "--aligned" && (is_a_number || is_a_side)
+    let is_negative = next.strip_prefix('-').is_some_and(|rest| rest.parse::<u64>().is_ok());
+    option == "--pad" && (is_a_number || is_negative || next.eq_ignore_ascii_case("any"))
+        || option == "--prefetch" && is_a_number
+        || option == "--aligned" && (is_a_number || is_a_side)
 }
 
 /// What to say of a word that would join the text of a mask, but stands apart from it.
@@ -61,6 +64,11 @@ pub fn idle_options(matches: &ArgMatches) -> Vec<String> {
     let idle = IDLE_OPTIONS.iter().filter(|own| own.0 == command).flat_map(|own| own.1.split(' '));
     let given =
         idle.filter(|option| matches.value_source(option) == Some(ValueSource::CommandLine));
+    let objective = matches
+        .get_one::<String>("objective")
+        .filter(|_| ["stream", "rearrange"].contains(&command));
+    let given = given
+        .chain(objective.filter(|own| own.eq_ignore_ascii_case("once")).map(|_| "objective once"));
     given
         .map(|option| format!("--{option} does not apply to `{command}`, and is ignored"))
         .collect()

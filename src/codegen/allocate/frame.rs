@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::codegen::blocks::Blocks;
 use crate::codegen::func::ValueId;
+use crate::codegen::{Fit, OutOfRegisters};
 use crate::machine::Action;
 use crate::machine::packet::{Inst, Reg};
 use crate::shuffle::bytes::MAX_LANES;
@@ -43,6 +44,16 @@ impl Slots {
         self.is_taken[slot] = true;
         self.of.insert(value, slot);
         slot
+    }
+
+    /// Takes the first `count` for good, if they are free.
+    pub fn reserve(&mut self, count: usize) -> Fit {
+        if self.of.values().any(|&slot| slot < count) {
+            return Err(OutOfRegisters);
+        }
+        self.is_taken.resize(self.is_taken.len().max(count), false);
+        self.is_taken[..count].fill(true);
+        Ok(())
     }
 
     pub fn release(&mut self, value: ValueId) {

@@ -108,7 +108,9 @@ impl Allocator<'_> {
         self.blocks.open = self.blocks.closed.pop().expect("a block comes before it");
         let packets = list::pack_for_cycles(body.insts.clone(), !body.dead_vectors);
         let cycles = packets.len() as u32 + packet::stalls(&packets);
-        let overlap = (!self.is_rehearsing).then(|| modulo::overlap(&body.insts, cycles)).flatten();
+        let overlap = (!self.is_rehearsing)
+            .then(|| modulo::overlap(&body.insts, cycles, self.func.is_compact))
+            .flatten();
         let cycles = overlap.as_ref().map_or(cycles, |(pipeline, _)| pipeline.pace.cycles);
         let bound = packets
             .iter()

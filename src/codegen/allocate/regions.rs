@@ -253,8 +253,8 @@ impl Allocator<'_> {
                     self.evict(reg)?;
                 }
             }
-            self.move_together(&own, bank);
-            for &(value, reg) in &own {
+            let moved = self.move_together(&own, bank);
+            for &(value, reg) in own.iter().filter(|(_, reg)| !moved.contains(reg)) {
                 self.fill(value, reg)?;
             }
         }
@@ -262,8 +262,9 @@ impl Allocator<'_> {
         Ok(())
     }
 
-    /// Moves those that are in registers. A predicate or a condition is rather made again.
-    fn move_together(&mut self, placements: &[(ValueId, Reg)], bank: Bank) {
+    /// Moves those that are in registers. A predicate or a condition is rather made again. It returns the registers
+    /// that it has filled.
+    fn move_together(&mut self, placements: &[(ValueId, Reg)], bank: Bank) -> Vec<Reg> {
         let mut moves = Vec::new();
         for &(value, to) in placements {
             let is_moved = matches!(bank, Bank::Vector | Bank::Scalar)
@@ -281,13 +282,11 @@ impl Allocator<'_> {
             .for_each(|inst| self.emit(inst));
         placements.iter().for_each(|&(_, reg)| self.registers.vacate(reg));
         moves.iter().for_each(|&(value, one)| self.registers.assign(value, one.to));
+        moves.iter().map(|(_, one)| one.to).collect()
     }
 
-    /// Makes or loads `value` in `reg`, which is pinned, unless it was moved there.
+    /// Makes, loads or copies `value` into `reg`, which is pinned.
     fn fill(&mut self, value: ValueId, reg: Reg) -> Fit {
-        if self.registers.place(value).is_some_and(|place| self.registers.is_pinned(place)) {
-            return Ok(());
-        }
         let pinned = self.registers.pinned;
         self.registers.unpin(reg);
         self.homes.insert(value, reg);

@@ -6,7 +6,7 @@ use typed_index_collections::{TiVec, ti_vec};
 
 use crate::codegen::func::{Func, Role, ValueId};
 use crate::machine::packet::Reg;
-use crate::machine::{Bank, Machine};
+use crate::machine::{Action, Bank, Machine};
 
 /// The most values that were live at once.
 #[derive(Clone, Copy, Default)]
@@ -64,8 +64,11 @@ impl<'a> Registers<'a> {
         let mut touched = [0; Reg::COUNT];
         // Temporaries stay out of the way of results.
         func.result_registers.iter().for_each(|&register| touched[register] = 1);
-        // A register that must be saved is first taken when no other is free.
-        Reg::SAVED.for_each(|number| touched[Reg::R(number).index()] = usize::MAX);
+        // A register that must be saved is first taken when no other is free. Code with a scratch takes all anyway.
+        let saves_all = func.statements.iter().any(|one| matches!(one.action, Action::Scratch(_)));
+        Reg::SAVED
+            .filter(|_| !saves_all)
+            .for_each(|number| touched[Reg::R(number).index()] = usize::MAX);
         Registers {
             func,
             usable: banks.iter().flatten().fold(0, |bits, reg| bits | 1 << reg.index()),

@@ -14,7 +14,7 @@ use crate::machine::{Access, Action, Area, Bank, Guard, base_and_offset};
 /// How many registers of a bank are kept free in a long loop, but at most one in so many.
 const SLACK: [(Bank, usize, usize); 5] = [
     (Bank::Vector, 8, 4),
-    (Bank::Scalar, 5, 3),
+    (Bank::Scalar, 6, 3),
     (Bank::LowScalar, 4, 2),
     (Bank::Condition, 2, 1),
     (Bank::Predicate, 2, 2),

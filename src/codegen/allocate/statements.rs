@@ -68,6 +68,12 @@ impl Allocator<'_> {
         let sources = std::mem::replace(&mut self.registers.pinned, outer);
 
         let mut action = statement.action;
+        if let Action::Scratch(bytes) = action {
+            let slots = bytes as usize / self.func.len;
+            self.slots[0].reserve(slots)?;
+            self.frame.vectors = self.frame.vectors.max(slots);
+            reads.push(Reg::VECTOR_SLOTS);
+        }
         let (tied, others) = statement.writes.split_at(action.tied());
         let mut writes = if tied.is_empty() {
             Regs::new()
@@ -83,8 +89,9 @@ impl Allocator<'_> {
                 writes.extend([reads[1], reads[0]]);
             }
             _ => {
-                let sources = writes.iter().fold(sources, |pinned, reg| pinned | 1 << reg.index());
+                writes.iter().for_each(|&reg| self.registers.pin(reg));
                 writes.extend(self.destination(others, sources)?);
+                self.registers.pinned = outer;
             }
         }
         statement

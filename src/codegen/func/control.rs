@@ -24,6 +24,14 @@ impl<T: Into<Expr>> From<T> for Test {
     }
 }
 
+impl Shortcut {
+    /// A test that never holds, if the checker has found that the function can do without it.
+    pub fn unless_in(self, dropped: &[Shortcut], condition: impl Into<Expr>) -> Test {
+        let condition = if dropped.contains(&self) { false.into() } else { condition.into() };
+        Test { condition, shortcut: Some(self) }
+    }
+}
+
 /// A counted loop, without its body.
 pub struct Repeat {
     pub name: &'static str,
@@ -31,12 +39,18 @@ pub struct Repeat {
     /// The count is known to be so much or more.
     pub least: usize,
     pub scheduling: Scheduling,
+    pub is_linear: bool,
 }
 
 impl Repeat {
     /// For a count that is not zero.
     pub fn new(name: &'static str, count: ValueId) -> Repeat {
-        Repeat { name, count, least: 1, scheduling: Scheduling::Search }
+        Repeat { name, count, least: 1, scheduling: Scheduling::Search, is_linear: true }
+    }
+
+    /// For one whose trips need what those before them have made.
+    pub fn in_turn(name: &'static str, count: ValueId) -> Repeat {
+        Repeat { is_linear: false, ..Repeat::new(name, count) }
     }
 }
 
@@ -165,7 +179,7 @@ impl Builder {
 
     pub fn repeat(
         &mut self,
-        Repeat { name, count, least, scheduling }: Repeat,
+        Repeat { name, count, least, scheduling, is_linear }: Repeat,
         initial: &[ValueId],
         body: impl FnOnce(&mut Builder, &[ValueId]) -> Vec<ValueId>,
     ) -> Vec<ValueId> {
@@ -179,8 +193,15 @@ impl Builder {
         let (carried, body) = self.region(true, initial, body);
         let results = carried.iter().map(|one| one.result).collect_vec();
         let least = self.known(count).map_or(least, |count| count as usize);
-        let mut one =
-            Loop { site, name, trips: Trips::Count { count, least }, scheduling, carried, body };
+        let mut one = Loop {
+            site,
+            name,
+            trips: Trips::Count { count, least },
+            scheduling,
+            is_linear,
+            carried,
+            body,
+        };
         if one.body.counted_depth() >= MOST_COUNTED_LOOPS {
             self.count_down(&mut one, count);
         }
@@ -221,6 +242,7 @@ impl Builder {
             name,
             trips,
             scheduling: Scheduling::Search,
+            is_linear: false,
             carried,
             body,
         })));

@@ -7,7 +7,7 @@
 //!
 //! Numbers are unsigned, and wrap. If one operand of a sum is an address, it is the first.
 
-use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Rem, Shr, Sub};
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Rem, Shl, Shr, Sub};
 
 use itertools::Itertools;
 
@@ -120,7 +120,7 @@ macro_rules! arithmetic {
         }
     };
     ($($kind:ty),*) => {$(
-        arithmetic!($kind: Add add Sum, Sub sub Difference, Mul mul Product, BitAnd bitand And, BitOr bitor Or, Shr shr ShiftDownBy);
+        arithmetic!($kind: Add add Sum, Sub sub Difference, Mul mul Product, BitAnd bitand And, BitOr bitor Or, Shr shr ShiftDownBy, Shl shl ShiftUpBy);
     )*};
 }
 arithmetic!(Expr, ValueId);
@@ -129,6 +129,16 @@ impl Expr {
     /// The bits that are set in any of `all`, joined as a tree so that few packets wait.
     pub fn any_bits<T: Into<Expr>>(all: impl IntoIterator<Item = T>) -> Expr {
         all.into_iter().map(Into::into).tree_reduce(BitOr::bitor).unwrap_or(0.into())
+    }
+
+    /// Of a signed number.
+    pub fn magnitude(self) -> Expr {
+        Expr::Apply(Scalar::Magnitude, vec![self])
+    }
+
+    /// The bits that an index below it takes. It is not zero.
+    pub fn index_bits(self) -> Expr {
+        Expr::from(32) - Expr::Apply(Scalar::LeadingZeros, vec![self - 1])
     }
 
     pub fn div_ceil(self, divisor: usize) -> Expr {

@@ -66,6 +66,17 @@ impl Builder {
             | (Scalar::Both, [Some(0), ..] | [_, Some(1), _]) => operands[0],
             (Scalar::Or | Scalar::Max, [Some(0), ..])
             | (Scalar::Both, [Some(1), ..] | [_, Some(0), _]) => operands[1],
+            (Scalar::ShiftDownBy | Scalar::ShiftUpBy | Scalar::Product, [Some(0), ..]) => {
+                operands[0]
+            }
+            (Scalar::ShiftDownBy, [_, Some(bits @ ..32), _]) => {
+                self.scalar(Scalar::ShiftDown(bits), &operands[..1])
+            }
+            (Scalar::ShiftUpBy, [_, Some(bits @ ..31), _]) => {
+                self.scalar(Scalar::Times(1 << bits), &operands[..1])
+            }
+            (Scalar::Min | Scalar::Max, _) if operands[0] == operands[1] => operands[0],
+            (Scalar::Difference, _) if operands[0] == operands[1] => self.number(0),
             (Scalar::Choose, _) if operands[1] == operands[2] => operands[1],
             (Scalar::Choose, [Some(holds), ..]) => operands[if holds == 1 { 1 } else { 2 }],
             (Scalar::Times(0) | Scalar::Modulo(1), _)

@@ -19,6 +19,7 @@ mod prune;
 pub mod tests;
 mod verify;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrayvec::ArrayVec;
@@ -121,6 +122,8 @@ pub struct Loop {
     pub name: &'static str,
     pub trips: Trips,
     pub scheduling: Scheduling,
+    /// Whether each trip moves its scalars by as much, so that a check may leave trips out.
+    pub is_linear: bool,
     pub carried: Vec<Carried>,
     pub body: Region,
 }
@@ -163,10 +166,14 @@ pub struct Func {
     pub result_registers: Vec<usize>,
     /// Whether its parameters stay in their registers throughout, so that all can be made again from them.
     pub keeps_parameters: bool,
+    /// Whether its loops are so many that they give up a few cycles for much less code.
+    pub is_compact: bool,
     pub values: TiVec<ValueId, Value>,
     pub statements: TiVec<StatementId, Statement>,
     /// How many branches and loops have been numbered.
     pub sites: usize,
+    /// For people: the number of each tile, and its share of those.
+    pub parts: Vec<(usize, Range<usize>)>,
     pub tables: Vec<Vec<u8>>,
     pub body: Region,
 }

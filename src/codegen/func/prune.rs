@@ -3,6 +3,7 @@
 use typed_index_collections::{TiSlice, ti_vec};
 
 use super::{Func, Node, Region, Statement, StatementId, Trips, ValueId};
+use crate::machine::Action;
 
 pub fn prune(func: &mut Func) {
     let mut is_read = ti_vec![false; func.values.len()];
@@ -21,7 +22,8 @@ fn prune_region(
         match node {
             Node::Statement(statement) => {
                 let Statement { action, writes, reads } = &statements[*statement];
-                let has_an_effect = writes.is_empty() || action.stores_a_vector();
+                let has_an_effect = writes.is_empty()
+                    || matches!(action, Action::Store(..) | Action::StoreEntry(_));
                 if !has_an_effect && !writes.iter().any(|&value| is_read[value]) {
                     return false;
                 }

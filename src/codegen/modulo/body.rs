@@ -75,6 +75,7 @@ pub struct Body {
     pub tasks: PerTask<Task>,
     pub temporaries: TiVec<TemporaryId, Temporary>,
     pub variable_banks: Vec<Bank>,
+    pub is_compact: bool,
 }
 
 /// An operand, before it is known whether it must be made again.
@@ -95,7 +96,11 @@ struct Builder<'a> {
 impl Body {
     /// `None` if an invariant has no register and cannot be made again.
     pub fn new(func: &Func, variables: &Variables, invariants: &Invariants) -> Option<Body> {
-        let body = Body { variable_banks: invariants.variable_banks.clone(), ..Body::default() };
+        let body = Body {
+            variable_banks: invariants.variable_banks.clone(),
+            is_compact: func.is_compact,
+            ..Body::default()
+        };
         let made = variables
             .of
             .iter()
@@ -111,7 +116,7 @@ impl Body {
     }
 
     /// Each register is a variable.
-    pub fn allocated(insts: &[Inst]) -> (Body, RegisterMap) {
+    pub fn allocated(insts: &[Inst], is_compact: bool) -> (Body, RegisterMap) {
         let mut variables = vec![Reg::STACK; Reg::COUNT];
         let mut place = |&reg: &Reg| {
             variables[reg.index()] = reg;
@@ -127,9 +132,21 @@ impl Body {
         let body = Body {
             tasks,
             temporaries: TiVec::new(),
+            is_compact,
             variable_banks: variables.iter().map(|reg| reg.bank()).collect(),
         };
         (body, RegisterMap { variables, ..RegisterMap::default() })
+    }
+
+    /// A temporary may live for so many intervals. The kernel must be unrolled as often.
+    pub fn longest_life(&self) -> i32 {
+        /// A longer loop gains under 5% by it, on the catalogue's tensors, and takes twice the code.
+        const MOST_TASKS_UNROLLED: usize = 20;
+        match self.tasks.len() {
+            _ if !self.is_compact => i32::MAX,
+            ..=MOST_TASKS_UNROLLED => 2,
+            _ => 1,
+        }
     }
 
     /// What a trip takes if every load and store is forwarded.
@@ -193,7 +210,7 @@ impl Builder<'_> {
         if read < action.tied() {
             sources[1] = sources[0];
         }
-        let is_half = statement.writes.len() == 2 && action.access().is_none()
+        let is_half = statement.writes.len() == 2 && matches!(action, Action::Hvx { .. })
             || read > 0 && self.is_half(sources[0]);
         let mut writes = ArrayVec::<Place, 2>::new();
         for &value in &statement.writes {

@@ -1,12 +1,13 @@
 //! Writes a schedule out, for any number of trips.
 //!
 //! ```text
-//! enough trips? ─ yes ─ prologue ─ kernel ─┬─ epilogue ─────────────────────────┬─▶
-//!               │                          └─ a trip more, and its epilogue ────┤
-//!               └ no ── straight code for 1 trip, or for 2, ... ────────────────┘
+//! enough trips? ─ yes ─ prologue ─ kernel, if there are more ─┬─ epilogue ──────────────────────┬─▶
+//!               │                                             └─ a trip more, and its epilogue ─┤
+//!               └ no ── straight code for 1 trip, or for 2, ... ────────────────────────────────┘
 //! ```
 //!
-//! A kernel that is unrolled may leave trips over. So no count costs more than a larger one.
+//! A kernel that is unrolled may leave trips over. So no count costs more than a larger one. Code that is
+//! not compact has straight code for every count that leaves the kernel out, which saves a branch.
 
 use std::ops::Range;
 
@@ -115,8 +116,10 @@ impl Pipeline {
     ) -> InnerLoop {
         let Control { site, trips, least, spare, .. } = control;
         let (ahead, unrolling) = (self.trips_ahead(), self.assignment.unrolling);
-        let (fewest, [kernel, too_few, end]) =
-            (ahead + unrolling, [(); 3].map(|()| blocks.label()));
+        let (with_the_kernel, [kernel, past_it, too_few, end]) =
+            (ahead + unrolling, [(); 4].map(|()| blocks.label()));
+        let fewest = if self.body.is_compact { ahead.max(1) } else { with_the_kernel };
+        let may_skip = least < with_the_kernel && fewest < with_the_kernel;
         let to_spare = |action: Action, from: Reg| control.inst(action, &[spare], from);
 
         let mut set_up = Vec::new();
@@ -130,21 +133,33 @@ impl Pipeline {
             (unrolling > 1)
                 .then(|| to_spare(Action::Scalar(Scalar::Modulo(unrolling as u32)), trips)),
         );
+        set_up.extend(may_skip.then(|| {
+            control.inst(
+                Action::Scalar(Scalar::IsAbove(with_the_kernel as u32 - 1)),
+                &[control.test],
+                trips,
+            )
+        }));
         blocks.open.insts.push(set_up.remove(0));
         if least < fewest {
             control.skip_unless(Scalar::IsAbove(fewest as u32 - 1), trips, too_few, blocks);
         }
-        blocks.scheduled(among(self.packets(map, 0..ahead, fewest), set_up));
+        blocks.scheduled(among(self.packets(map, 0..ahead, with_the_kernel), set_up));
+        if may_skip {
+            blocks.leave(Inst::new(Action::Branch(false, past_it), &[], &[control.test]));
+        }
         blocks.start_loop(kernel, name);
-        blocks.scheduled(self.packets(map, ahead..fewest, fewest));
+        blocks.scheduled(self.packets(map, ahead..with_the_kernel, with_the_kernel));
         blocks.end_loop(0);
+        blocks.start(past_it);
 
         // No trips need no packets, and come last, where they need no jump either.
         let few = (least.max(1)..fewest).chain((least == 0).then_some(0));
         let few =
             few.map(|count| (count, self.packets(map, 0..count + ahead, count))).collect_vec();
-        let endings = (fewest..fewest + unrolling)
-            .map(|count| (count % unrolling, self.packets(map, fewest..count + ahead, count)));
+        let endings = (with_the_kernel..with_the_kernel + unrolling).map(|count| {
+            (count % unrolling, self.packets(map, with_the_kernel..count + ahead, count))
+        });
         control.switch(
             spare,
             endings.collect(),
@@ -157,7 +172,7 @@ impl Pipeline {
             control.switch(trips, few, end, true, blocks);
         }
         blocks.start(end);
-        let counts = least.min(fewest)..=fewest + 2 * unrolling - 1;
+        let counts = least.min(with_the_kernel)..=with_the_kernel + 2 * unrolling - 1;
         InnerLoop { site, name, pace: self.pace, head: kernel, counts }
     }
 

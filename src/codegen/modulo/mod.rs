@@ -247,9 +247,14 @@ impl Pipeline {
         }
         let random = &mut Rng::with_seed(u64::from(interval) << 32 | u64::from(number));
         let drops_ties = number >= ATTEMPTS_WITH_ALL_TIES;
-        let bundles =
-            Bundles::tie(&body, interval as i32, attempt.longest_life(), drops_ties, random)
-                .ok_or(Failure::Recurrence)?;
+        let bundles = Bundles::tie(
+            &body,
+            interval as i32,
+            attempt.longest_life().min(body.longest_life()),
+            drops_ties,
+            random,
+        )
+        .ok_or(Failure::Recurrence)?;
         let times = placement::place(&body, &bundles, &invariants.room, random)
             .ok_or(Failure::Placement)?;
         Pipeline::of(
@@ -303,14 +308,14 @@ fn prepared(
 }
 
 /// A schedule of instructions that have their registers already, if it takes fewer than `cycles`.
-pub fn overlap(insts: &[Inst], cycles: u32) -> Option<(Pipeline, RegisterMap)> {
+pub fn overlap(insts: &[Inst], cycles: u32, is_compact: bool) -> Option<(Pipeline, RegisterMap)> {
     const ATTEMPTS: u32 = 2;
-    // The ends of a longer body are too small a share of it to be worth the search.
+    // The ends of a longer body are too small a share of it to be worth the search, or twice the code.
     const MOST_INSTRUCTIONS: usize = 400;
-    if insts.len() > MOST_INSTRUCTIONS {
+    if insts.len() > MOST_INSTRUCTIONS / if is_compact { 4 } else { 1 } {
         return None;
     }
-    let (body, map) = Body::allocated(insts);
+    let (body, map) = Body::allocated(insts, is_compact);
     let (mut failing, mut working, mut best) =
         (body.least_usage().bottleneck().0.saturating_sub(1), cycles, None);
     // Halving the range. Within a fiftieth, the rest is not worth the time.

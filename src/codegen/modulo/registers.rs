@@ -66,8 +66,10 @@ pub fn assign(
     let (webs, members) = webs(body, interval, times, forwards);
     let longest =
         webs.iter().flat_map(|web| &web.lives).map(|life| life.clone().count()).max().unwrap_or(0);
-    let unrollings =
-        UNROLLINGS.into_iter().filter(|unrolling| unrolling * interval as usize >= longest);
+    let unrollings = UNROLLINGS
+        .into_iter()
+        .filter(|&unrolling| unrolling as i32 <= body.longest_life())
+        .filter(|unrolling| unrolling * interval as usize >= longest);
     let mut taken = [0; 5];
     for unrolling in unrollings.take(2) {
         let numbers = refitted(&webs, interval, unrolling, room);

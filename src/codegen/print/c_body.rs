@@ -189,7 +189,21 @@ impl Writer<'_> {
             }
             Action::Hvx { op, immediate } => self.call(op, reads, immediate),
             Action::AndNot => format!("Q6_Q_and_QQn({}, {})", operand(0), operand(1)),
-            Action::Above => format!("Q6_Q_vcmp_gt_VubVub({}, {})", operand(0), operand(1)),
+            Action::Above { is_signed } => {
+                let kinds = if is_signed { "VbVb" } else { "VubVub" };
+                format!("Q6_Q_vcmp_gt_{kinds}({}, {})", operand(0), operand(1))
+            }
+            Action::Scratch(bytes) => format!("__builtin_alloca_with_align({bytes}, 1024)"),
+            Action::LoadEntry(entry) => {
+                let address = operand(0).to_owned();
+                self.define(writes[0], &format!("{address} + {}", 4 * entry.step));
+                format!("*(size_t *){address}")
+            }
+            Action::StoreEntry(entry) => {
+                let address = operand(0).to_owned();
+                self.line(&format!("*(size_t *){address} = {};", self.as_number(reads[1])));
+                format!("{address} + {}", 4 * entry.step)
+            }
             Action::CopyIf(wanted) => format!(
                 "{} ? {} : {}",
                 operand(2),
@@ -316,6 +330,7 @@ impl Writer<'_> {
             Scalar::Times(factor) => format!("{a} * {factor}u"),
             Scalar::ShiftDown(bits) => format!("{a} >> {bits}"),
             Scalar::ShiftDownBy => format!("{a} >> {b}"),
+            Scalar::ShiftUpBy => format!("{a} << {b}"),
             Scalar::Modulo(divisor) => format!("{a} % {divisor}u"),
             Scalar::IsAbove(number) => format!("{a} > {number}u"),
             Scalar::IsEqual(number) => format!("{a} == {number}u"),

@@ -122,7 +122,10 @@ fn instruction(out: &mut String, inst: &Inst, symbols: &Symbols) {
             put!(out, "{}({})", op.in_place().expect("a form in place"), reads.iter().format(","))
         }
         Action::AndNot => put!(out, "{} = and({},!{})", writes[0], reads[0], reads[1]),
-        Action::Above => put!(out, "{} = vcmp.gt({}.ub,{}.ub)", writes[0], reads[0], reads[1]),
+        Action::Above { is_signed } => {
+            let kind = if is_signed { "b" } else { "ub" };
+            put!(out, "{} = vcmp.gt({}.{kind},{}.{kind})", writes[0], reads[0], reads[1])
+        }
         Action::CopyIf(wanted) => {
             put!(out, "if ({}{}) {} = {}", negation(wanted), reads[2], writes[0], reads[1])
         }
@@ -170,6 +173,13 @@ fn instruction(out: &mut String, inst: &Inst, symbols: &Symbols) {
         Action::Add(bytes) => put!(out, "{} = add({},#{extender}{bytes})", writes[0], reads[0]),
         Action::Scalar(function) => {
             put!(out, "{} = {}", writes[0], spelling(function, reads, extender))
+        }
+        Action::Scratch(bytes) => put!(out, "{} = add({},#-{bytes})", writes[0], reads[0]),
+        Action::LoadEntry(entry) => {
+            put!(out, "{} = memw({}++#{})", writes[1], reads[0], 4 * entry.step)
+        }
+        Action::StoreEntry(entry) => {
+            put!(out, "memw({}++#{}) = {}", reads[0], 4 * entry.step, reads[1])
         }
         Action::AllocateFrame(bytes) => put!(out, "allocframe(#{bytes})"),
         Action::AlignDown => put!(out, "{} = and({},#-128)", writes[0], reads[0]),
@@ -239,6 +249,7 @@ fn spelling(function: Scalar, reads: &[Reg], extender: &str) -> String {
         Scalar::Magnitude => of_registers("abs"),
         Scalar::LeadingZeros => of_registers("cl0"),
         Scalar::ShiftDownBy => of_registers("lsr"),
+        Scalar::ShiftUpBy => of_registers("asl"),
         Scalar::Exceeds => of_registers("cmp.gtu"),
         Scalar::Choose => of_registers("mux"),
         Scalar::Times(factor) if factor.is_power_of_two() => {

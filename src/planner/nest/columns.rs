@@ -9,7 +9,7 @@ use super::row::Row;
 use super::walk::Level;
 use super::{NEEDED_ACROSS_ROWS, Nest};
 use crate::codegen::func::{Builder, Expr, Repeat, Scheduling, Test, ValueId};
-use crate::planner::plan::{Body, Scope, Version};
+use crate::planner::plan::{Body, Scope, Thrift, Version};
 use crate::planner::tile::{NARROW_TILES, Strands};
 
 /// With more rows than this, a loop down a column has room to pay for its start.
@@ -31,7 +31,8 @@ impl Nest<'_> {
             true => NARROW_TILES,
             false => (MOST_CUT_STORES / self.tile.vectors(false)).clamp(1, NARROW_TILES),
         };
-        let is_worth_it = self.prefetch.is_none() && version.body.cycles <= LONGEST_COLUMN_CYCLES;
+        let is_worth_it =
+            self.variant.thrift == Thrift::None && version.body.cycles <= LONGEST_COLUMN_CYCLES;
         let Some(rows) = patch.rows().filter(|_| is_worth_it) else { return false.into() };
         let is_wide = patch.innermost().count.above(tiles * strands.records);
         is_wide.select(0, rows.count).above(FEW_ROWS)
@@ -77,6 +78,7 @@ impl Nest<'_> {
         let width = patch.innermost().count;
         let outputs: Vec<usize> = self.tile.side(false).collect();
         let can = !last.scope.aligned.outputs
+            && self.prefetch.is_none()
             && NEEDED_ACROSS_ROWS.iter().all(|&op| self.machine.has(op));
         let gains = Expr::from(can)
             & self.is_narrow_and_tall(strands, last, patch)
@@ -108,8 +110,7 @@ impl Nest<'_> {
         patch: &Patch,
     ) {
         let columns = builder.value(Expr::from(patch.innermost().count).div_ceil(strands.records));
-        let nest =
-            Nest { prefetch: None, name: Some("down a cut column"), packings: Vec::new(), ..*self };
+        let nest = Nest { prefetch: None, name: Some("down a cut column"), ..*self };
         let repeat = Repeat { least: self.has_records.into(), ..Repeat::new("columns", columns) };
         builder.repeat(repeat, &patch.variables(), |builder, variables| {
             let rest = patch.with_variables(variables);

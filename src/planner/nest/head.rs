@@ -45,8 +45,10 @@ impl Nest<'_> {
         builder.when(records.above(0), |builder| {
             let version = self.variant.versions.last().expect("a version");
             let row = self.row(strands, version);
-            self.each_row(builder, &version.scope, &patch, &|builder, starts| {
-                row.part(builder, starts, records)
+            self.each_step(builder, &version.scope, &patch, &|builder, step| {
+                self.each_row(builder, &version.scope, step, &|builder, starts| {
+                    row.part(builder, starts, records)
+                });
             });
         });
         patch.after(builder, records)
@@ -55,7 +57,10 @@ impl Nest<'_> {
     /// A side with one array can be aligned most often, and the larger side gains most. A promise
     /// would be broken by it, and a prefetched loop waits for memory anyway.
     fn peeling(&self, strands: &Strands) -> Option<Peeling> {
-        if self.variant.certainly_aligned() != Aligned::NEITHER || self.prefetch.is_some() {
+        if self.variant.certainly_aligned() != Aligned::NEITHER
+            || self.prefetch.is_some()
+            || self.variant.versions.len() == 1
+        {
             return None;
         }
         let vectors = |side: &[usize]| {

@@ -25,9 +25,8 @@ impl Nest<'_> {
 
     /// With its levels in the order in which they are best run, and rows that have no gaps joined.
     pub(super) fn ordered(&self, builder: &mut Builder, mut patch: Patch) -> Patch {
-        if self.variant.strands.is_some() {
-            self.join_packed_rows(builder, &mut patch);
-        } else if self.prefetch.is_some() {
+        self.join_packed_rows(builder, &mut patch);
+        if self.prefetch.is_some() && !self.joins_rows() {
             let levels = self.tile.loops().into_iter().zip(patch.levels);
             let levels = levels.sorted_by_key(|(axis, _)| self.rank_for_fetching(*axis));
             patch.levels = levels.map(|own| own.1).collect();
@@ -70,24 +69,28 @@ impl Nest<'_> {
         Walk { tracks: self.job.accessed().map(|own| own.0).chain(padded).collect() }
     }
 
-    /// Runs `trip` at each point of all levels but the innermost, with the prefetches if there are any.
+    /// Runs `trip` at each point of all levels but the innermost.
     pub(super) fn each_row(&self, builder: &mut Builder, scope: &Scope, patch: &Patch, trip: Trip) {
-        let walk = self.walk(scope);
-        // The start of a tile that meets padding may lie outside the input.
-        match (&patch.levels[..], self.prefetch.filter(|_| !scope.pads)) {
-            ([outer @ .., _, _], Some(prefetch)) => {
-                walk.each(builder, outer, &patch.starts, &|builder, starts| {
-                    let pass = Patch { starts: starts.into(), ..patch.clone() };
-                    self.each_row_fetching(builder, prefetch, scope, &pass, trip);
-                    Vec::new()
-                })
-            }
-            ([outer @ .., _] | outer, _) => walk.each(builder, outer, &patch.starts, trip),
-        }
+        self.walk(scope).each(
+            builder,
+            &patch.levels[..patch.levels.len() - 1],
+            &patch.starts,
+            trip,
+        );
     }
 
     /// Converts a patch whose tiles have nothing to do with each other.
     pub(super) fn across_rows(&self, builder: &mut Builder, version: &Version, patch: &Patch) {
+        self.each_step(builder, &version.scope, patch, &|builder, step| {
+            let mut step = step.clone();
+            if self.prefetch.is_some() && self.tile.most_vectors() < SMALL_TILE {
+                move_a_long_loop_inside(builder, &mut step.levels);
+            }
+            self.each_tile(builder, version, &step);
+        });
+    }
+
+    fn each_tile(&self, builder: &mut Builder, version: &Version, patch: &Patch) {
         let Version { scope, body } = version;
         let tile = |builder: &mut Builder, starts: &[ValueId], same_low_bits: &[_]| {
             let place = Place { starts, present: &patch.present, same_low_bits };

@@ -1,11 +1,12 @@
 //! Builds the [`Func`] of a whole function round the sequences for its tiles.
 //!
 //! ```text
-//! likely sizes ─ short axes ─ patches ─ prefetch's passes ─ versions ─ loops ─┬─ along rows: row, access
-//!                                                                             └─ across rows: rows, ports
+//! variants ─ patches ─ prefetch's passes ─ versions ─ loops ─┬─ along rows: row, access
+//!                                                            └─ across rows: rows, ports
 //! ```
 
 mod access;
+mod choice;
 mod columns;
 mod head;
 mod loops;
@@ -21,11 +22,13 @@ mod walk;
 
 use itertools::Itertools;
 
-use super::plan::{Case, Plan, Variant, Version};
+use super::plan::{Plan, Thrift, Variant, Version};
+use super::terms::{declare, term};
 use super::tile::Tile;
 use crate::codegen::func::{Builder, Expr, Func, Shortcut, Test, ValueId};
 use crate::machine::Machine;
-use crate::shuffle::job::{Job, ParameterKind, Term, Unknown};
+use crate::shuffle::job::{Job, ParameterKind};
+pub use choice::{CHOICE, drop_what_is_never_taken};
 pub use ports::NEEDED_ACROSS_ROWS;
 pub use prefetch::{Prefetch, width_with_a_short_pass};
 use walk::Level;
@@ -42,78 +45,57 @@ struct Nest<'a> {
     prefetch: Option<Prefetch>,
     /// Whether a call without records has been turned away.
     has_records: bool,
-    /// For each array that is packed: the control that suits the size of the short axis.
-    packings: Vec<Option<ValueId>>,
     /// If its loops are not to be named by their versions.
     name: Option<&'static str>,
 }
 
 pub fn function(job: &Job, plan: &Plan, machine: &Machine) -> Func {
     let mut builder = declare(job);
+    builder.func.is_compact |= plan.variants.iter().any(|variant| variant.thrift == Thrift::Least);
     // A single row needs no test, since its loops have their own.
     let is_one_row =
         |variant: &Variant| variant.strands.is_some() && variant.tile.loops().len() == 1;
-    let is_tested = plan.prefetch.is_some() || !plan.variants().all(is_one_row);
+    let is_tested =
+        plan.prefetch.is_some() || plan.dynamic.is_some() || !plan.variants.iter().all(is_one_row);
     let size = |parameter: usize| Expr::from(builder.func.parameters[parameter].value);
     let sizes = job.sizes().filter(|_| is_tested).map(size);
     let has_records = sizes.tree_reduce(Expr::at_most).map_or(true.into(), |least| least.above(0));
-    let mut numbers = 0..;
-    let cases = plan.cases.iter().map(|case| {
-        let nest = |variant| Nest {
-            number: numbers.next().expect("a number"),
-            dropped: &plan.dropped,
-            prefetch: plan.prefetch.and_then(|distance| Prefetch::new(variant, distance)),
-            has_records: is_tested,
-            name: (!case.known.is_empty()).then_some("likely size"),
-            ..Nest::new(variant, machine)
-        };
-        (case, case.variants().map(nest).collect_vec())
+    let nest = |(number, variant)| Nest {
+        number,
+        dropped: &plan.dropped,
+        prefetch: plan.prefetch.and_then(|distance| Prefetch::new(variant, distance)),
+        has_records: is_tested,
+        ..Nest::new(variant, machine)
+    };
+    let nests = plan.variants.iter().enumerate().map(nest).map(Some);
+    let choices = nests.chain(plan.dynamic.as_ref().map(|_| None)).collect_vec();
+    let suits = |builder: &mut Builder, nest: &Option<Nest>| {
+        let nest = nest.as_ref().expect("the last is not tested");
+        nest.shortcut(CHOICE, 0, choice::suits(builder, nest.variant, plan.dynamic.as_ref()))
+    };
+    builder.when(has_records, |builder| {
+        builder.first_that_holds(&choices, &suits, &|builder, nest| {
+            let first_site = builder.func.sites;
+            match nest {
+                Some(nest) => nest.convert(builder),
+                None => plan
+                    .dynamic
+                    .iter()
+                    .for_each(|dynamic| dynamic.convert(builder, machine, &plan.dropped)),
+            }
+            let number = nest.as_ref().map_or(plan.variants.len(), |nest| nest.number);
+            builder.func.parts.push((number, first_site..builder.func.sites));
+        })
     });
-    let cases = cases.collect_vec();
-    builder.when(has_records, |builder| by_likely_sizes(builder, &cases));
     builder.finish(Vec::new())
-}
-
-fn by_likely_sizes(builder: &mut Builder, cases: &[(&Case, Vec<Nest>)]) {
-    let has_its_sizes = |builder: &mut Builder, (case, nests): &(&Case, Vec<Nest>)| {
-        let parameters = &builder.func.parameters;
-        let differences = case.known.iter().map(|&(at, size)| parameters[at].value - size);
-        nests[0].shortcut("likely size", 0, Expr::any_bits(differences).equals(0))
-    };
-    builder.first_that_holds(cases, &has_its_sizes, &|builder, (case, nests)| {
-        by_short_axes(builder, case, nests)
-    });
-}
-
-/// The last of `nests` is the general one.
-fn by_short_axes(builder: &mut Builder, case: &Case, nests: &[Nest]) {
-    let (general, short) = nests.split_last().expect("a general variant");
-    let exceeds_its_slot = |builder: &Builder, nest: &Nest| {
-        let axis = nest.tile.short.expect("a short axis");
-        nest.size(builder, axis).above(nest.tile.extents[axis])
-    };
-    let fits = |builder: &mut Builder, nest: &Nest| (!exceeds_its_slot(builder, nest)).into();
-    let longest_slots = short.iter().rev().unique_by(|nest| nest.tile.short);
-    let are_all_long =
-        longest_slots.fold(Expr::from(true), |all, nest| all & exceeds_its_slot(builder, nest));
-    let convert = |builder: &mut Builder, nest: &Nest| {
-        let least = nest.tile.short.map_or(1, |axis| case.least_size(nest.variant, axis));
-        let name = nest.tile.short.map(|_| "short axis").or(nest.name);
-        Nest { packings: nest.packings(builder, least), name, ..*nest }.convert(builder);
-    };
-    builder.either(
-        general.shortcut("short axes", 0, !are_all_long),
-        |builder| builder.first_that_holds(short, &fits, &convert),
-        |builder| convert(builder, general),
-    );
 }
 
 /// A function with the innermost loop of one version and nothing else, by which to judge its plan.
 pub fn trial(variant: &Variant, version: &Version, machine: &Machine) -> Func {
     let nest = Nest::new(variant, machine);
     let mut builder = declare(nest.job);
+    builder.func.is_compact |= variant.thrift == Thrift::Least;
     let count = builder.parameter("count", ParameterKind::Size);
-    let nest = Nest { packings: nest.packings(&mut builder, 1), ..nest };
     let mut patch = nest.first_patch(&mut builder);
     match (&variant.strands, patch.levels.pop().filter(|_| !nest.sorts_its_loops())) {
         (Some(strands), _) => {
@@ -128,24 +110,6 @@ pub fn trial(variant: &Variant, version: &Version, machine: &Machine) -> Func {
     builder.finish(Vec::new())
 }
 
-fn declare(job: &Job) -> Builder {
-    let mut builder = Builder::new(job.vector_bytes());
-    job.parameters
-        .iter()
-        .for_each(|parameter| _ = builder.parameter(parameter.name.clone(), parameter.kind));
-    builder
-}
-
-fn term(builder: &Builder, term: &Term) -> Expr {
-    let unknown = |&Unknown { parameter, group }: &Unknown| {
-        Expr::from(builder.func.parameters[parameter].value).div_ceil(group)
-    };
-    let magnitude =
-        term.unknowns.iter().map(unknown).fold(Expr::from(1), |product, factor| product * factor)
-            * term.factor.unsigned_abs();
-    if term.is_backwards() { -magnitude } else { magnitude }
-}
-
 impl<'a> Nest<'a> {
     fn new(variant: &'a Variant, machine: &'a Machine) -> Nest<'a> {
         let (tile, job) = (&variant.tile, &*variant.tile.job);
@@ -158,7 +122,6 @@ impl<'a> Nest<'a> {
             dropped: &[],
             prefetch: None,
             has_records: false,
-            packings: Vec::new(),
             name: None,
         }
     }
@@ -175,12 +138,8 @@ impl<'a> Nest<'a> {
         });
     }
 
-    /// A test that never holds, if the checker has found that it can do without.
     fn shortcut(&self, kind: &'static str, version: usize, condition: impl Into<Expr>) -> Test {
-        let shortcut = Shortcut { kind, variant: self.number, version };
-        let condition =
-            if self.dropped.contains(&shortcut) { false.into() } else { condition.into() };
-        Test { condition, shortcut: Some(shortcut) }
+        Shortcut { kind, variant: self.number, version }.unless_in(self.dropped, condition)
     }
 
     fn keeps(&self, kind: &'static str, version: usize) -> bool {

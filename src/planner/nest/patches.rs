@@ -178,8 +178,7 @@ impl Nest<'_> {
 
     fn present(&self, builder: &Builder, axis: usize) -> Expr {
         match self.tile.extents[axis] {
-            _ if self.tile.short == Some(axis) => self.size(builder, axis),
-            extent if self.tile.can_be_cut(axis) && self.variant.strands.is_none() => {
+            extent if self.variant.cuts(axis) && self.variant.strands.is_none() => {
                 self.size(builder, axis).at_most(extent)
             }
             extent => extent.into(),
@@ -193,13 +192,9 @@ impl Nest<'_> {
         for (axis, own) in
             self.job.axes.iter().enumerate().filter(|(_, own)| own.strides[track].is_backwards())
         {
-            let is_all_in_the_run =
-                face.is_some_and(|face| face.is_packed) && self.tile.short == Some(axis);
-            if !is_all_in_the_run {
-                let in_the_run = face.and_then(|face| face.run.iter().find(|one| one.axis == axis));
-                let before = self.size(builder, axis) - in_the_run.map_or(1, |one| one.count);
-                start = start + before * term(builder, &own.strides[track].magnitude());
-            }
+            let in_the_run = face.and_then(|face| face.run.iter().find(|one| one.axis == axis));
+            let before = self.size(builder, axis) - in_the_run.map_or(1, |one| one.count);
+            start = start + before * term(builder, &own.strides[track].magnitude());
         }
         start
     }

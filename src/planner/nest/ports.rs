@@ -18,11 +18,12 @@ use crate::codegen::func::{Builder, Expr, ValueId};
 use crate::codegen::lower::Ports;
 use crate::machine::{Access, Action, Addressing, Bank, Guard, Op, base_and_offset};
 use crate::planner::plan::Version;
+use crate::planner::terms;
 use crate::planner::tile::Spot;
+use crate::shuffle::job::Fill;
 
 /// Beside `valign`, `vlalign` and `vsetq`.
-pub const NEEDED_ACROSS_ROWS: [Op; 6] =
-    [Op::ToPredicate, Op::SplatW, Op::Zero, Op::And, Op::Delta, Op::ReverseDelta];
+pub const NEEDED_ACROSS_ROWS: [Op; 4] = [Op::ToPredicate, Op::SplatW, Op::Zero, Op::And];
 
 /// Where a tile is.
 pub struct Place<'a> {
@@ -56,8 +57,7 @@ impl Ports for TilePorts<'_> {
             let high = self.load(builder, &read, Spot { at: spot.at + 1, ..spot });
             vector = builder.data(Action::hvx(Op::Align), &[high, vector, read.start]);
         }
-        let vector = self.padded(builder, &row, spot.at, vector);
-        self.repacked(builder, spot.array, Op::Delta, vector)
+        self.padded(builder, &row, spot.at, vector)
     }
 
     fn output(&mut self, builder: &mut Builder, number: usize, vector: Option<ValueId>) {
@@ -69,7 +69,6 @@ impl Ports for TilePorts<'_> {
         let spot = tile.spot(false, number);
         let (row, stand_in) = self.row(builder, spot);
         let vector = vector.unwrap_or_else(|| builder.pure(Bank::Vector, Action::Undefined, &[]));
-        let vector = self.repacked(builder, spot.array, Op::ReverseDelta, vector);
         if row.has_whole_vectors && self.version.scope.aligned.outputs {
             self.made.insert(spot, vector);
             return self.store_aligned(builder, row, spot.at, vector);
@@ -97,7 +96,7 @@ impl<'a> TilePorts<'a> {
     /// The base and the access for aligned vector `at` of `row`, or for the nearest that holds some of it.
     fn address(&self, builder: &mut Builder, row: &TileRow, at: usize) -> (ValueId, Access) {
         let (len, area) = (builder.func.len, self.nest.tile.area(row.array));
-        let last = row.to - usize::from(!row.is_followed);
+        let last = row.to * (1 + row.followers) - 1;
         let offset = builder.value(Expr::from(at * len).at_least(row.from).at_most(last));
         if builder.known(row.exists) == Some(1) && builder.known(offset) == Some((at * len) as u32)
         {
@@ -119,7 +118,7 @@ impl<'a> TilePorts<'a> {
         *self.loaded.entry(spot).or_insert(builder.data(Action::Load(access), &[base]))
     }
 
-    /// Vector `at` of an input's row, with zeros where it is padding.
+    /// Vector `at` of an input's row, with the fill where it is padding.
     fn padded(
         &self,
         builder: &mut Builder,
@@ -127,25 +126,24 @@ impl<'a> TilePorts<'a> {
         at: usize,
         mut vector: ValueId,
     ) -> ValueId {
+        let fill = terms::fill(builder, self.nest.job);
         if row.is_padded {
             let mask = bytes_before(builder, row.to, at);
             vector = builder.data(Action::hvx(Op::And), &[vector, mask]);
+            if self.nest.job.fill != Fill::ZERO {
+                let within = builder.pure(Bank::Vector, Action::hvx(Op::And), &[fill, mask]);
+                let beyond = builder.pure(Bank::Vector, Action::hvx(Op::Xor), &[fill, within]);
+                vector = builder.data(Action::hvx(Op::Or), &[vector, beyond]);
+            }
         }
         if !self.version.scope.pads || !self.nest.job.paddings.iter().any(|one| one.is_input) {
             return vector;
         }
-        let zero = builder.pure(Bank::Vector, Action::hvx(Op::Zero), &[]);
         match builder.known(row.exists) {
-            Some(0) => zero,
+            Some(0) => fill,
             Some(_) => vector,
-            None => builder.data(Action::CopyIf(false), &[vector, zero, row.exists]),
+            None => builder.data(Action::CopyIf(false), &[vector, fill, row.exists]),
         }
-    }
-
-    /// Spreads a vector of a packed input into its slots, or packs one of an output.
-    fn repacked(&self, builder: &mut Builder, array: usize, pass: Op, vector: ValueId) -> ValueId {
-        let control = self.nest.packings.get(array).copied().flatten();
-        control.map_or(vector, |control| builder.data(Action::hvx(pass), &[vector, control]))
     }
 
     /// `condition` is what the `guard` reads.
@@ -221,6 +219,8 @@ impl<'a> TilePorts<'a> {
             let before = self.lanes_before(builder, row);
             self.store(builder, row, 0, vector, Guard::Where(false), &[before]);
             self.store(builder, row, count, vector, Guard::Where(true), &[before]);
+        } else if count == 1 && self.compares_lanes(row) && self.nest.machine.has(Op::SubtractB) {
+            self.store_within_two_vectors(builder, row, vector);
         } else {
             self.store_masked(builder, row, at, vector);
             if at == 0 {
@@ -229,17 +229,32 @@ impl<'a> TilePorts<'a> {
         }
     }
 
+    /// Whether the masks of `row` are made by comparisons, which leave the permute unit free.
+    fn compares_lanes(&self, row: &TileRow) -> bool {
+        self.version.body.spares_permutes && row.shift == row.start
+    }
+
     /// The lanes of its first aligned vector that lie before `row`.
     fn lanes_before(&self, builder: &mut Builder, row: &TileRow) -> ValueId {
-        if !self.version.body.spares_permutes || row.shift != row.start {
+        if !self.compares_lanes(row) {
             return builder.pure(Bank::Predicate, Action::hvx(Op::Prefix), &[row.shift]);
         }
+        let (first, lanes) = (splat(builder, row.start % builder.func.len), lanes_from(builder, 0));
+        builder.pure(Bank::Predicate, Action::Above { is_signed: false }, &[first, lanes])
+    }
+
+    /// A row of at most a vector's bytes.
+    fn store_within_two_vectors(&self, builder: &mut Builder, row: &TileRow, vector: ValueId) {
         let len = builder.func.len;
-        let offset = builder.value(row.start % len);
-        let offsets = builder.pure(Bank::Vector, Action::hvx(Op::SplatB), &[offset]);
-        let lanes = builder.tables(&[(0..len as u8).collect()]);
-        let lanes = builder.table(lanes, 0);
-        builder.pure(Bank::Predicate, Action::Above, &[offsets, lanes])
+        let (first, bytes) =
+            (splat(builder, row.start % len), splat(builder, row.exists.select(row.to, 0)));
+        for (at, [taken, limit]) in [[first, bytes], [bytes, first]].into_iter().enumerate() {
+            let lanes = lanes_from(builder, at * len);
+            let rest = builder.pure(Bank::Vector, Action::hvx(Op::SubtractB), &[lanes, taken]);
+            let lanes =
+                builder.pure(Bank::Predicate, Action::Above { is_signed: false }, &[limit, rest]);
+            self.store(builder, row, at, vector, Guard::Where(true), &[lanes]);
+        }
     }
 
     /// Aligned vector `at` of any row. Its mask is shifted as its bytes are.
@@ -255,6 +270,18 @@ impl<'a> TilePorts<'a> {
     }
 }
 
+fn splat(builder: &mut Builder, byte: Expr) -> ValueId {
+    let byte = builder.value(byte);
+    builder.pure(Bank::Vector, Action::hvx(Op::SplatB), &[byte])
+}
+
+/// The number of each lane, plus `first`.
+fn lanes_from(builder: &mut Builder, first: usize) -> ValueId {
+    let table =
+        builder.tables(&[(first..first + builder.func.len).map(|lane| lane as u8).collect()]);
+    builder.table(table, 0)
+}
+
 /// A vector of ones in those lanes of vector `at` of a row that lie before byte `end`.
 fn bytes_before(builder: &mut Builder, end: ValueId, at: usize) -> ValueId {
     let len = builder.func.len;
@@ -266,31 +293,4 @@ fn bytes_before(builder: &mut Builder, end: ValueId, at: usize) -> ValueId {
     }
     let zero = builder.pure(Bank::Vector, Action::hvx(Op::Zero), &[]);
     builder.pure(Bank::Vector, Action::hvx(Op::Align), &[zero, ones, missing])
-}
-
-impl Nest<'_> {
-    /// For each packed array, picks the control for the size of the short axis, which is `least` or more.
-    pub(super) fn packings(&self, builder: &mut Builder, least: usize) -> Vec<Option<ValueId>> {
-        let packing = |array: usize| {
-            let short = self.tile.short.filter(|_| self.tile.faces[array].is_packed)?;
-            let factor = self.job.axes[short].size.factor as usize;
-            let sizes = (least..=self.tile.extents[short])
-                .filter(|size| size.is_multiple_of(factor))
-                .collect_vec();
-            let tables = sizes
-                .iter()
-                .map(|&size| self.tile.packing(array, size).expect("the slot has been routed"))
-                .collect_vec();
-            let (first, mut chosen) = (builder.tables(&tables), None);
-            for (table, size) in sizes.into_iter().enumerate() {
-                let control = builder.table(first, table);
-                let suits = builder.value(self.size(builder, short).equals(size));
-                chosen = Some(chosen.map_or(control, |old| {
-                    builder.data(Action::CopyIf(true), &[old, control, suits])
-                }));
-            }
-            chosen
-        };
-        (0..self.job.arrays.len()).map(packing).collect()
-    }
 }

@@ -10,20 +10,21 @@
 //! first source     0        1 2           3 4
 //! second source    0 1             2 3           4 5
 //! ```
+//!
+//! A fetch has no stride of 64 KB or more. Rows that lie so *far* apart are taken one at a time, and those of a tile
+//! take turns as sources do.
 
 use itertools::{Itertools, izip};
 
 use super::patches::Patch;
-use super::walk::{Level, Trip};
+use super::walk::Level;
 use super::{Nest, term};
-use crate::codegen::func::{Builder, Expr, Repeat, Role, ValueId};
-use crate::machine::{Action, Bank, Machine, Scalar};
+use crate::codegen::func::{Builder, Expr, Repeat, ValueId};
+use crate::machine::Machine;
+use crate::planner::footprint::{Footprint, is_far};
 use crate::planner::plan::{Scope, Variant};
 use crate::planner::tile::Strands;
 use crate::shuffle::job::Term;
-
-/// The stride has a field of 16 bits.
-const LONGEST_STRIDE: usize = 0xffff;
 
 /// It counts what the innermost level does: records along rows, and otherwise tiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,17 +35,6 @@ pub struct Prefetch {
     pub strip: usize,
     /// How many take turns: the strands that are read, or else the arrays.
     pub sources: usize,
-}
-
-/// What one row of tiles reads of a source: a box of bytes.
-#[derive(Clone, Copy)]
-struct Footprint {
-    first: ValueId,
-    row_bytes: ValueId,
-    rows: ValueId,
-    stride: ValueId,
-    /// To the next row of tiles.
-    step: ValueId,
 }
 
 impl Prefetch {
@@ -58,7 +48,9 @@ impl Prefetch {
         };
         let sizes = sources(variant).into_iter().map(bytes).collect_vec();
         let within_a_fetch = Machine::MOST_FETCHED_BYTES / (sizes.iter().max()? * sizes.len());
-        let step = 1 << within_a_fetch.min(distance / sizes.iter().sum::<usize>()).max(1).ilog2();
+        // To the nearest power of two.
+        let step =
+            1 << within_a_fetch.min(distance * 3 / 2 / sizes.iter().sum::<usize>()).max(1).ilog2();
         let to_get_going = variant.strands.as_ref().map_or(1, |strands| {
             (variant.tiles_to_fill() + 1).next_power_of_two() * strands.records
         });
@@ -97,6 +89,14 @@ impl Nest<'_> {
         if patch.rows().is_none() {
             patch.levels.insert(0, folded.clone());
         }
+        if let Some(stride) = self.stride_that_may_be_far(builder, prefetch, &patch) {
+            let (at, is_far) = (patch.levels.len() - 2, is_far(stride));
+            let rows = patch.levels[at].clone();
+            patch.levels[at].count = builder.value(is_far.clone().select(1, rows.count));
+            patch
+                .levels
+                .insert(at, Level { count: builder.value(is_far.select(rows.count, 1)), ..rows });
+        }
         let at = patch.levels.len() - 2;
         let has_rows = builder.value(patch.levels[at].count.above(1));
         let strips = Expr::from(width).div_ceil(strip);
@@ -121,6 +121,23 @@ impl Nest<'_> {
         });
     }
 
+    /// The longest between the rows of a fetch, unless a step of one row would do.
+    fn stride_that_may_be_far(
+        &self,
+        builder: &mut Builder,
+        prefetch: Prefetch,
+        patch: &Patch,
+    ) -> Option<Expr> {
+        let footprints = self.footprints(builder, prefetch, patch, &patch.starts);
+        let is_one_run = prefetch.sources == 1 && builder.known(footprints[0].rows) == Some(1);
+        let longest = footprints
+            .iter()
+            .map(|own| Expr::from(own.stride).magnitude())
+            .reduce(Expr::at_least)?;
+        let is_far = builder.value(is_far(longest.clone()));
+        (!is_one_run && builder.known(is_far) != Some(0)).then_some(longest)
+    }
+
     /// The axes along and across the rows of the first input, which a box has for its sides.
     fn sides_of_a_box(&self) -> [Option<usize>; 2] {
         let (array, _) = self.job.accessed().next().expect("an input");
@@ -128,15 +145,33 @@ impl Nest<'_> {
         let along = face.run.last().map(|last| last.axis);
         let is_across =
             |&axis: &usize| Some(axis) != along && !self.job.axes[axis].strides[array].is_zero();
+        let depth = |&axis: &usize| self.job.axes[axis].depths[0];
         let widest =
-            face.across.iter().filter(|one| is_across(&one.axis)).max_by_key(|one| one.rows);
-        [along, widest.map(|one| one.axis).or(self.tile.loops().into_iter().rfind(is_across))]
+            face.across.iter().filter(|one| is_across(&one.axis)).max_by_key(|one| one.count);
+        [
+            along,
+            widest.map(|one| one.axis).or(self
+                .tile
+                .loops()
+                .into_iter()
+                .filter(is_across)
+                .max_by_key(depth)),
+        ]
     }
 
-    /// Levels are sorted by this, so that a row of tiles is a box.
-    pub(super) fn rank_for_fetching(&self, axis: usize) -> usize {
-        let sides = self.sides_of_a_box();
-        sides.iter().position(|&side| side == Some(axis)).map_or(0, |place| sides.len() - place)
+    /// Levels are sorted by this, so that a row of tiles is a box, and the boxes come in the inputs' order.
+    pub(super) fn rank_for_fetching(&self, axis: usize) -> (usize, usize) {
+        let sides = self
+            .variant
+            .strands
+            .as_ref()
+            .map_or(self.sides_of_a_box(), |strands| [Some(strands.axis), None]);
+        let side = sides
+            .iter()
+            .position(|&side| side == Some(axis))
+            .map_or(0, |place| sides.len() - place);
+        let is_read_again = self.job.axes[axis].strides[0].is_zero();
+        (side, if is_read_again { 0 } else { self.job.axes[axis].depths[0] })
     }
 
     /// The axes of the innermost level, and of the one round it.
@@ -195,102 +230,118 @@ impl Nest<'_> {
                 across.map_or(steps[array].into(), |axis| self.stride(builder, axis, array));
             let [first, row_bytes, rows, stride] =
                 [first, row_bytes, rows.clone(), stride].map(|part| builder.value(part));
-            Footprint { first, row_bytes, rows, stride, step: steps[array] }
+            Footprint {
+                first,
+                row_bytes,
+                rows,
+                stride,
+                step: steps[array],
+                runs_upwards: self.job.runs_upwards(array),
+            }
         };
         sources(self.variant).into_iter().map(footprint).collect()
     }
 
-    /// The loop over the rows of a pass, which has records.
-    pub(super) fn each_row_fetching(
+    /// Runs `convert` on each step of `patch`, which has records; or on all of it, if nothing is fetched.
+    pub(super) fn each_step(
+        &self,
+        builder: &mut Builder,
+        scope: &Scope,
+        patch: &Patch,
+        convert: &dyn Fn(&mut Builder, &Patch),
+    ) {
+        // The start of a tile that meets padding may lie outside the input.
+        let ([outer @ .., rows, along], Some(prefetch)) =
+            (&patch.levels[..], self.prefetch.filter(|_| !scope.pads))
+        else {
+            return convert(builder, patch);
+        };
+        self.walk(scope).each(builder, outer, &patch.starts, &|builder, starts| {
+            let pass = Patch {
+                starts: starts.into(),
+                levels: vec![rows.clone(), along.clone()],
+                ..patch.clone()
+            };
+            self.steps(builder, prefetch, scope, &pass, convert);
+            Vec::new()
+        });
+    }
+
+    fn steps(
         &self,
         builder: &mut Builder,
         prefetch: Prefetch,
         scope: &Scope,
-        patch: &Patch,
-        trip: Trip,
+        pass: &Patch,
+        convert: &dyn Fn(&mut Builder, &Patch),
     ) {
-        let rows = patch.rows().expect("a pass has rows");
+        let (rows, footprints) =
+            (&pass.levels[0], self.footprints(builder, prefetch, pass, &pass.starts));
         let joins = self.has_boxes_that_join(prefetch);
         // A step's rows are a power of two: the step over the width, which is rounded up to one.
-        let bits =
-            Expr::from(32) - Expr::Apply(Scalar::LeadingZeros, vec![patch.innermost().count - 1]);
-        let within_a_step =
-            builder.value(if joins { Expr::from(prefetch.step - 1) >> bits } else { 0.into() });
-        let step_rows = builder.value(within_a_step + 1);
+        let narrowness = prefetch.step.ilog2() as usize;
+        let bits = Expr::from(narrowness)
+            - Expr::from(pass.innermost().count).index_bits().at_most(narrowness);
+        let bits = builder.value(if joins {
+            is_far(footprints[0].stride.into()).select(0, bits)
+        } else {
+            0.into()
+        });
+        let step_rows = builder.value(Expr::from(1) << bits);
         let rows_in = |steps: usize| if joins { step_rows * steps } else { 1.into() };
 
         // The first step's own fetch is the third.
-        let footprints =
-            self.footprints(builder, prefetch, patch, &patch.starts).into_iter().enumerate();
-        for (source, footprint) in
-            footprints.skip(prefetch.sources.saturating_sub(Machine::MOST_PENDING_FETCHES - 1))
-        {
+        let last_two = prefetch.sources.saturating_sub(Machine::MOST_PENDING_FETCHES - 1);
+        for (source, footprint) in footprints.iter().enumerate().skip(last_two) {
             footprint.fetch(builder, rows_in(source + 1).at_most(rows.count), true);
         }
         let mut versions = self.variant.versions.iter();
         let number = versions.position(|own| own.scope == *scope).expect("it is the variant's");
-        // The rows that are done; and the source whose turn it is, if there are several.
-        let progress = vec![builder.value(0); 1 + usize::from(prefetch.sources > 1)];
+        let moves = rows.steps.iter().map(|&step| builder.value(step << bits)).collect();
+        let steps = Level {
+            name: "steps",
+            ..Level::new(builder.value(((rows.count - 1) >> bits) + 1), moves)
+        };
+        // The rows that are left; then the source whose turn it is, and the row if those lie far apart.
+        let zero = builder.value(0);
+        let far_rows = footprints[0].or_one_of_its_rows(builder, zero, 1.into()).2;
+        let takes_turns =
+            [prefetch.sources > 1, builder.known(far_rows).is_none_or(|rows| rows > 1)];
+        let progress = [rows.count]
+            .into_iter()
+            .chain(takes_turns.iter().filter(|&&does| does).map(|_| zero))
+            .collect_vec();
         self.walk(scope).carrying(
             builder,
-            rows,
-            &patch.starts,
+            &steps,
+            &pass.starts,
             &progress,
             |builder, starts, progress| {
-                let (done, turn) = (progress[0], &progress[1..]);
-                let left =
-                    builder.value((done & within_a_step).equals(0).select(rows.count - done, 0));
-                let is_due = self.shortcut("fetches", number, left.above(step_rows));
-                let turn = builder.update_when(is_due, turn, |builder, turn| {
-                    let footprints = self.footprints(builder, prefetch, patch, starts);
-                    let mut next =
-                        Footprint::whose_turn(builder, &footprints, turn.first().copied());
+                let is_due = self.shortcut("fetches", number, progress[0].above(step_rows));
+                let ahead = builder.value(progress[0] - step_rows);
+                let turns = builder.update_when(is_due, &progress[1..], |builder, turns| {
+                    let mut turns = turns.iter().copied();
+                    let [source, row] = takes_turns
+                        .map(|does| does.then(|| turns.next()).flatten().unwrap_or(zero));
+                    let footprints = self.footprints(builder, prefetch, pass, starts);
+                    let mut next = Footprint::whose_turn(builder, &footprints, source);
                     next.first = builder.value(next.first + step_rows * next.step);
-                    next.fetch(
-                        builder,
-                        (left - step_rows).at_most(rows_in(prefetch.sources)),
-                        false,
-                    );
-                    let after =
-                        |&turn: &ValueId| turn.equals(prefetch.sources - 1).select(0, turn + 1);
-                    turn.iter().map(|turn| builder.value(after(turn))).collect()
+                    let (next, times, rows) =
+                        next.or_one_of_its_rows(builder, row, rows_in(prefetch.sources));
+                    next.fetch(builder, times.at_most(ahead), false);
+                    let after = |turn: ValueId, all: Expr| all.above(turn + 1).select(turn + 1, 0);
+                    let source = builder.value(after(source, prefetch.sources.into()));
+                    let row = builder.value(source.equals(0).select(after(row, rows.into()), row));
+                    izip!([source, row], takes_turns)
+                        .filter_map(|(turn, does)| does.then_some(turn))
+                        .collect()
                 });
-                (trip(builder, starts), [vec![builder.value(done + 1)], turn].concat())
+                let mut step = Patch { starts: starts.into(), ..pass.clone() };
+                step.levels[0].count =
+                    builder.value(if joins { progress[0].at_most(step_rows) } else { 1.into() });
+                convert(builder, &step);
+                (Vec::new(), [vec![ahead], turns].concat())
             },
         );
-    }
-}
-
-impl Footprint {
-    fn whose_turn(builder: &mut Builder, all: &[Footprint], turn: Option<ValueId>) -> Footprint {
-        let mut chosen = |field: fn(&Footprint) -> ValueId| {
-            let others = all.iter().enumerate().skip(1).cartesian_product(turn);
-            builder.value(
-                others.fold(Expr::from(field(&all[0])), |before, ((source, own), turn)| {
-                    turn.equals(source).select(field(own), before)
-                }),
-            )
-        };
-        Footprint {
-            first: chosen(|own| own.first),
-            row_bytes: chosen(|own| own.row_bytes),
-            rows: chosen(|own| own.rows),
-            stride: chosen(|own| own.stride),
-            step: chosen(|own| own.step),
-        }
-    }
-
-    /// Asks for so many `times` its rows; or for the first alone, if the stride is zero or too long.
-    fn fetch(&self, builder: &mut Builder, times: Expr, is_cold: bool) {
-        let magnitude = builder.scalar(Scalar::Magnitude, &[self.stride]);
-        let is_unfit = builder.value((magnitude - 1).above(LONGEST_STRIDE - 1));
-        let stride = builder.value(is_unfit.select(self.row_bytes, magnitude));
-        let rows = builder.value(is_unfit.select(1, times * self.rows));
-        // A fetch runs upwards, so with a negative stride it starts at the last row.
-        let lowest = builder.value(self.first.at_most(self.first + (rows - 1) * self.stride));
-        let size = builder.value(rows + self.row_bytes * (1 << 16));
-        let [low, high] = [(); 2].map(|()| builder.fresh(Bank::Scalar, Role::Other));
-        builder.emit(Action::Combine, &[low, high], &[size, stride]);
-        builder.emit(Action::Prefetch { is_cold }, &[], &[lowest, low, high]);
     }
 }

@@ -220,7 +220,8 @@ impl<'a> Row<'a> {
             Cursor::flattened(&first).into_iter().chain(flag(builder, false)).collect_vec();
         let (name, scheduling) =
             (self.nest.name.unwrap_or(aligned.name()), self.version.body.scheduling.clone());
-        let repeat = Repeat { name, count: tiles, least: self.has_a_tile().into(), scheduling };
+        let repeat =
+            Repeat { least: self.has_a_tile().into(), scheduling, ..Repeat::new(name, tiles) };
         let results = builder.repeat(repeat, &initial, |builder, current| {
             let is_later = current.last().copied().filter(|_| !aligned.outputs);
             let mut ports =

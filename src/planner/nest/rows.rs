@@ -5,7 +5,7 @@ use super::{Nest, term};
 use crate::codegen::func::{Builder, Expr, ValueId};
 use crate::machine::Scalar;
 use crate::planner::plan::Scope;
-use crate::planner::tile::{Across, Along};
+use crate::planner::tile::Along;
 use crate::shuffle::job::Padding;
 
 #[derive(Clone, Copy)]
@@ -24,8 +24,8 @@ pub struct TileRow {
     pub is_padded: bool,
     /// Whether it is known to end with a whole vector.
     pub has_whole_vectors: bool,
-    /// Whether the byte after it is known to be in the array, so that an access needs no clamp.
-    pub is_followed: bool,
+    /// So many more like it are known to lie above it, with no gap in the array. An access that far needs no clamp.
+    pub followers: usize,
 }
 
 impl TileRow {
@@ -86,13 +86,12 @@ impl Nest<'_> {
     ) -> TileRow {
         let (face, own) = (&self.tile.faces[array], &self.job.arrays[array]);
         let indices = face.indices(number);
-        let has_a_higher_row = |(across, &(axis, index)): (&Across, &(usize, usize))| {
-            index
-                != if self.job.axes[axis].strides[array].is_backwards() {
-                    0
-                } else {
-                    (across.rows - 1) * across.step
-                }
+        let higher_rows = |(across, &(axis, index)): (&Along, &(usize, usize))| {
+            if self.job.axes[axis].strides[array].is_backwards() {
+                index
+            } else {
+                across.count - 1 - index
+            }
         };
         let is_dense_and_whole = own.strides.is_empty() && scope.cut.is_empty() && !scope.pads;
         let start = self.row_start(builder, array, place.starts[array], number);
@@ -107,8 +106,13 @@ impl Nest<'_> {
             to: builder.value(own.record_bytes),
             is_padded: false,
             has_whole_vectors: own.record_bytes.is_multiple_of(builder.func.len),
-            is_followed: is_dense_and_whole
-                && face.across.iter().zip(&indices).any(has_a_higher_row),
+            followers: face
+                .across
+                .iter()
+                .zip(&indices)
+                .map(higher_rows)
+                .filter(|_| is_dense_and_whole)
+                .sum(),
         };
         let present = |builder: &mut Builder, axis: usize| match scope.cut.contains(&axis) {
             true => place.present[axis],
@@ -123,10 +127,6 @@ impl Nest<'_> {
         let mut count = builder.value(1);
         if let Some(&last) = face.run.last() {
             count = present(builder, last.axis);
-            if last.count < self.tile.extents[last.axis] {
-                let before = indices.iter().find(|own| own.0 == last.axis).map_or(0, |own| own.1);
-                count = builder.value((count - before).at_most(last.count));
-            }
             self.end_after(builder, &mut row, last, count);
         }
         for padding in

@@ -13,7 +13,7 @@ use super::walk::Trip;
 use super::{Nest, term};
 use crate::codegen::func::{Builder, Expr, Test};
 use crate::codegen::lower;
-use crate::planner::plan::Version;
+use crate::planner::plan::{Thrift, Version};
 use crate::planner::tile::Strands;
 use crate::shuffle::job::{Aligned, Array, Term};
 
@@ -29,7 +29,7 @@ impl Nest<'_> {
             }
             _ => (None, &versions[..]),
         };
-        if others.is_empty() {
+        if others.is_empty() || self.variant.thrift == Thrift::WideRows {
             return self.first_that_suits(builder, &versions, patch);
         }
         // Only the version for aligned arrays copes with short rows.
@@ -89,13 +89,19 @@ impl Nest<'_> {
         let version = &self.variant.versions[number];
         let (row, width) = (self.row(strands, version), patch.innermost().count);
         lower::set_up(builder, &version.body.sequence);
-        let is_narrow = self.is_narrow_and_tall(strands, version, patch);
         let along: Trip = &|builder, starts| row.convert(builder, starts, width);
-        builder.either(
-            self.shortcut("columns", number, Expr::from(version.scope.aligned.outputs) & is_narrow),
-            |builder| self.down_columns(builder, row, patch),
-            |builder| self.each_row(builder, &version.scope, patch, along),
-        );
+        self.each_step(builder, &version.scope, patch, &|builder, step| {
+            let is_narrow = self.is_narrow_and_tall(strands, version, step);
+            builder.either(
+                self.shortcut(
+                    "columns",
+                    number,
+                    Expr::from(version.scope.aligned.outputs) & is_narrow,
+                ),
+                |builder| self.down_columns(builder, row, step),
+                |builder| self.each_row(builder, &version.scope, step, along),
+            );
+        });
     }
 
     /// Zero if `version` suits `patch`.

@@ -64,7 +64,8 @@ impl Walk {
         let (Level { name, count, least, steps, scheduling }, tracks) =
             (level.clone(), &self.tracks);
         let initial = tracks.iter().map(|&track| &starts[track]).chain(more).copied().collect_vec();
-        builder.repeat(Repeat { name, count, least, scheduling }, &initial, |builder, current| {
+        let repeat = Repeat { least, scheduling, ..Repeat::new(name, count) };
+        builder.repeat(repeat, &initial, |builder, current| {
             let mut starts = starts.to_vec();
             izip!(tracks, current).for_each(|(&track, &start)| starts[track] = start);
             let (moved, more) = trip(builder, &starts, &current[tracks.len()..]);

@@ -3,14 +3,13 @@
 use itertools::Itertools;
 
 use super::Tile;
-use crate::shuffle::job::{Aligned, Term};
+use crate::shuffle::job::{Aligned, Axis, Term};
 
 impl Tile {
     /// The axes that may take more than one tile, outermost first.
     pub fn loops(&self) -> Vec<usize> {
-        let is_one_tile = |axis: usize| {
-            self.short == Some(axis) || self.job.axes[axis].size.known() == Some(self.extents[axis])
-        };
+        let is_one_tile =
+            |axis: usize| self.job.axes[axis].size.known() == Some(self.extents[axis]);
         (0..self.extents.len()).filter(|&axis| !is_one_tile(axis)).collect()
     }
 
@@ -21,7 +20,7 @@ impl Tile {
 
     /// Whether `axis` may be shorter than the tile.
     pub fn can_be_cut(&self, axis: usize) -> bool {
-        (self.job.axes[axis].size.factor as usize) < self.extents[axis] || self.short == Some(axis)
+        (self.job.axes[axis].size.factor as usize) < self.extents[axis]
     }
 
     /// Whether the last tile along `axis` may be unlike the others.
@@ -40,7 +39,7 @@ impl Tile {
         self.faces[array]
             .across
             .iter()
-            .map(move |one| self.job.axes[one.axis].strides[array].scaled(one.step))
+            .map(move |one| self.job.axes[one.axis].strides[array].clone())
     }
 
     /// Those, and from tile to tile.
@@ -63,31 +62,33 @@ impl Tile {
             let face = &self.faces[array];
             let gains = self.job.arrays[array].is_input || face.row_bytes.is_multiple_of(len);
             gains
-                && !face.is_packed
                 && self
                     .distances(array)
                     .all(|bytes| bytes.known().is_none() || bytes.is_multiple_of(len))
         })
     }
 
-    /// Those on which every call has. A tile that is read backwards starts from the end of its axis, and so does
-    /// one that is moved inwards, which none is on the axis that is `walked` along.
+    /// The spans of the axes along which some tile is placed from the far end: one that is read backwards, or is
+    /// moved inwards. None is moved on the axis that is `walked` along.
+    pub fn far_ends(&self, array: usize, walked: Option<usize>) -> impl Iterator<Item = Term> {
+        self.loops().into_iter().filter_map(move |axis| {
+            let Axis { size, strides, .. } = &self.job.axes[axis];
+            let is_moved = self.has_an_edge(axis) && walked != Some(axis);
+            (is_moved || strides[array].is_backwards()).then(|| strides[array].times(size))
+        })
+    }
+
+    /// The sides on which every call has aligned rows.
     pub fn certainly_aligned(&self, walked: Option<usize>) -> Aligned {
         let (job, possible) = (&self.job, self.possibly_aligned());
         job.sides_where(|array| {
-            let ends = self.loops().into_iter().filter_map(|axis| {
-                let stride = &job.axes[axis].strides[array];
-                let is_moved = self.has_an_edge(axis) && walked != Some(axis);
-                (is_moved || stride.is_backwards()).then(|| stride.times(&job.axes[axis].size))
-            });
             let is_whole = |bytes: Term| {
                 job.is_callers_stride(&bytes) || bytes.is_multiple_of(job.vector_bytes())
             };
             let own = &job.arrays[array];
-            self.short.is_none()
-                && job.promised.covers(own)
+            job.promised.covers(own)
                 && possible.covers(own)
-                && ends.chain(self.distances(array)).all(is_whole)
+                && self.far_ends(array, walked).chain(self.distances(array)).all(is_whole)
         })
     }
 

@@ -10,7 +10,6 @@
 mod candidates;
 mod grid;
 mod shuffles;
-mod slots;
 mod strands;
 
 use std::sync::Arc;
@@ -29,8 +28,6 @@ pub const SMALL_TILE: usize = 32;
 pub struct Tile {
     pub job: Arc<Job>,
     pub extents: Vec<usize>,
-    /// The axis that is known to be no longer than its extent, which is then its *slot*.
-    pub short: Option<usize>,
     /// For each array.
     pub faces: Vec<Face>,
 }
@@ -41,9 +38,7 @@ pub struct Face {
     /// The axes within a row, from the innermost.
     pub run: Vec<Along>,
     /// The others, from the outermost.
-    pub across: Vec<Across>,
-    /// Whether the short axis is inside the run, so that a row has fewer bytes than its slots.
-    pub is_packed: bool,
+    pub across: Vec<Along>,
     pub rows: usize,
     pub row_bytes: usize,
     pub row_vectors: usize,
@@ -52,16 +47,8 @@ pub struct Face {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Along {
     pub axis: usize,
-    /// How many of its indices a row has.
+    /// How many of its indices the tile has.
     pub count: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Across {
-    pub axis: usize,
-    pub rows: usize,
-    /// How many indices lie between two rows.
-    pub step: usize,
 }
 
 /// One vector of a tile.
@@ -73,32 +60,26 @@ pub struct Spot {
 }
 
 impl Face {
-    fn new(job: &Job, extents: &[usize], array: usize, short: Option<usize>) -> Face {
+    fn new(job: &Job, extents: &[usize], array: usize) -> Face {
         let len = job.vector_bytes();
-        let (mut run, mut is_packed) = (Vec::new(), false);
+        let mut run = Vec::new();
         let mut row_bytes = job.arrays[array].record_bytes;
         for axis in job.chain(array) {
-            let count = if is_packed { extents[axis].min(len / row_bytes) } else { extents[axis] };
+            let count = extents[axis];
             run.push(Along { axis, count });
             row_bytes = row_bytes.saturating_mul(count);
-            if is_packed {
-                break;
-            }
-            is_packed =
-                short == Some(axis) && slots::packed_along(job, extents, array, axis).is_some();
-            if !is_packed && job.axes[axis].size.known() != Some(count) {
+            if job.axes[axis].size.known() != Some(count) {
                 break;
             }
         }
         let across = |axis: usize| {
-            let step = run.iter().find(|own| own.axis == axis).map_or(1, |own| own.count);
             let is_read_again = job.axes[axis].strides[array].is_zero();
-            Some(Across { axis, rows: extents[axis] / step, step })
-                .filter(|across| across.rows > 1 && !is_read_again)
+            let is_across = extents[axis] > 1 && run.iter().all(|own| own.axis != axis);
+            (is_across && !is_read_again).then_some(Along { axis, count: extents[axis] })
         };
         let across = (0..extents.len()).filter_map(across).collect_vec();
-        let rows = product(across.iter().map(|across| across.rows));
-        Face { run, across, is_packed, rows, row_bytes, row_vectors: row_bytes.div_ceil(len) }
+        let rows = product(across.iter().map(|across| across.count));
+        Face { run, across, rows, row_bytes, row_vectors: row_bytes.div_ceil(len) }
     }
 
     pub fn vectors(&self) -> usize {
@@ -108,19 +89,18 @@ impl Face {
     /// Each axis across the rows, and its index in this one.
     pub fn indices(&self, row: usize) -> Vec<(usize, usize)> {
         let mut rows_within = self.rows;
-        let index = |across: &Across| {
-            rows_within /= across.rows;
-            (across.axis, row / rows_within % across.rows * across.step)
+        let index = |across: &Along| {
+            rows_within /= across.count;
+            (across.axis, row / rows_within % across.count)
         };
         self.across.iter().map(index).collect()
     }
 }
 
 impl Tile {
-    pub fn new(job: &Arc<Job>, extents: Vec<usize>, short: Option<usize>) -> Tile {
-        let faces =
-            (0..job.arrays.len()).map(|array| Face::new(job, &extents, array, short)).collect();
-        Tile { job: job.clone(), extents, short, faces }
+    pub fn new(job: &Arc<Job>, extents: Vec<usize>) -> Tile {
+        let faces = (0..job.arrays.len()).map(|array| Face::new(job, &extents, array)).collect();
+        Tile { job: job.clone(), extents, faces }
     }
 
     /// The numbers of the arrays of a side.
@@ -151,6 +131,12 @@ impl Tile {
         product(self.extents.iter().copied())
     }
 
+    /// As many as its output's bytes would fill.
+    pub fn vectors_of_output(&self) -> f64 {
+        (self.records() * self.job.conversion.output_sizes().iter().sum::<usize>()) as f64
+            / self.job.vector_bytes() as f64
+    }
+
     pub fn has_whole_vectors(&self) -> bool {
         self.faces.iter().all(|face| face.row_bytes.is_multiple_of(self.job.vector_bytes()))
     }
@@ -174,9 +160,9 @@ impl Tile {
     /// The row that has the record with these `indices`, and its first byte there.
     pub fn locate(&self, array: usize, indices: &[usize]) -> (usize, usize) {
         let Face { run, across, .. } = &self.faces[array];
-        let row = across.iter().fold(0, |row, one| row * one.rows + indices[one.axis] / one.step);
+        let row = across.iter().fold(0, |row, one| row * one.count + indices[one.axis]);
         let place = run.iter().rev().fold(0, |place, &Along { axis, count }| {
-            let index = indices[axis] % count;
+            let index = indices[axis];
             place * count
                 + if self.job.axes[axis].strides[array].is_backwards() {
                     count - 1 - index

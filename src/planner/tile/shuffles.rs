@@ -6,9 +6,10 @@ use super::{Face, Strands, Tile};
 use crate::machine::{Machine, Symbol};
 use crate::options::Options;
 use crate::selector::fields::{Between, Shuffles, Stages};
-use crate::selector::search::{LOOP_OBJECTIVES, Planner, Strategies};
+use crate::selector::search::{Chain, LOOP_OBJECTIVES, Planner, Strategies};
 use crate::shuffle::bits::Gates;
 use crate::shuffle::bytes::{ANY_VECTOR, Byte, Vector};
+use crate::shuffle::pattern::product;
 
 /// With so many between its inputs and its outputs, any tile is solved as one shuffle within a second.
 const FEW_LINKS: usize = 256;
@@ -50,7 +51,13 @@ impl Tile {
         let is_small = self.vectors(true) * self.vectors(false) <= FEW_LINKS;
         if conversion.block().is_some() {
             let whole = Strategies::new(&self.wants(), &LOOP_OBJECTIVES, machine, options.parallel);
-            if is_small || conversion.is_a_copy() || regular == [false; 2] || whole.is_perfect() {
+            if is_small || whole.is_perfect() {
+                return Box::new(whole);
+            }
+            if let Some(stages) = self.rounded_up() {
+                return Box::new(Chain::new(self.vectors(true), stages.into(), options, machine));
+            }
+            if conversion.is_a_copy() || regular == [false; 2] {
                 return Box::new(whole);
             }
         }
@@ -98,6 +105,32 @@ impl Tile {
                 .for_each(|(byte, want)| wants.set(byte, want));
         }
         wants.vectors
+    }
+
+    /// A copy in three stages, if each row stays within a vector when its axes are rounded up to powers of two:
+    /// it is spread out so, index bits change places, and it is closed up again.
+    fn rounded_up(&self) -> Option<[Vec<Vector>; 3]> {
+        let len = self.job.vector_bytes();
+        let room = |face: &Face| product(face.run.iter().map(|own| own.count.next_power_of_two()));
+        (self.job.conversion.is_a_copy() && self.faces.iter().all(|face| room(face) <= len))
+            .then_some(())?;
+        let mut stages =
+            [true, false, false].map(|is_input| Wants::new(self.vectors(is_input), len));
+        for point in self.points() {
+            let [(given, spread), (wanted, moved)] = [0, 1].map(|array| {
+                let (row, byte) = self.locate(array, &point);
+                let run = self.faces[array].run.iter().rev();
+                let lane =
+                    run.fold(0, |lane, own| lane * own.count.next_power_of_two() + point[own.axis]);
+                (row * len + byte, row * len + lane)
+            });
+            for (stage, (&from, &to)) in
+                stages.iter_mut().zip([given, spread, moved, wanted].iter().tuple_windows())
+            {
+                stage.set(to, stage.source(from));
+            }
+        }
+        Some(stages.map(|stage| stage.vectors))
     }
 
     /// The shuffles to and from the conversion's blocks, if those take the records in the order of a side.

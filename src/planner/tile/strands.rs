@@ -62,7 +62,7 @@ impl Tile {
         let rows = (0..self.faces.len())
             .flat_map(|array| (0..self.faces[array].rows).map(move |row| (array, row)))
             .collect_vec();
-        let is_plain = self.short.is_none() && job.paddings.is_empty() && self.has_whole_vectors();
+        let is_plain = job.paddings.is_empty() && self.has_whole_vectors();
         if !(goes_on && is_wide && has_no_other_edge && is_plain && rows.len() <= MOST_STRANDS) {
             return None;
         }
@@ -121,7 +121,7 @@ impl Tile {
         let (job, own) = (&self.job, &self.job.conversion);
         let mut extents = self.extents.clone();
         extents[axis] = 1;
-        let slice = Tile::new(job, extents, None);
+        let slice = Tile::new(job, extents);
         if slice.records() == 1 {
             return Some(own.clone());
         }

@@ -7,11 +7,17 @@ use itertools::Itertools;
 
 use super::token::Token;
 use super::{Problem, Reading, refuse};
-use crate::shuffle::pattern::{Axis, Dimension};
+use crate::shuffle::pattern::{Axis, Bracket, Dimension};
 
 const MAX_TOKENS: usize = 256;
 /// A word processor makes a dash of a minus.
 pub const REVERSALS: [&str; 3] = ["-", "−", "–"];
+
+/// One axis, whose size is the product of those that it stands for.
+pub const ELLIPSIS: &str = "...";
+pub const TO_SLICE: &str = "To take a slice, use `--strided`, and pass a pointer to its first element with the whole tensor's strides";
+const TO_JOIN: &str = "To join tensors, use `--strided`, and call the function for each with a pointer into the whole output";
+const FOR_WINDOWS: &str = "For windows, give each its own axis, as in `w k -> k w`, and pass `--strided` strides that overlap";
 
 /// What the text says, before any rule of a reshape or a pattern.
 pub struct Einops<'a> {
@@ -47,9 +53,14 @@ pub fn read<'a>(tokens: &[Token<'a>], brackets: Brackets) -> Reading<Einops<'a>>
     let Ok(arrow) = tokens.iter().positions(Token::is_arrow).exactly_one() else {
         refuse!(0, "a pattern has one arrow, as in `h w -> w h`");
     };
-    let first_size = tokens.iter().position(|token| token.is("="));
-    let (text, sizes) =
-        tokens.split_at(first_size.map_or(tokens.len(), |at| at.saturating_sub(1)).max(arrow + 1));
+    let before_a_size = tokens.iter().position(|token| token.is("=")).map(|at| &tokens[..at]);
+    let first_size = before_a_size.map_or(tokens.len(), |before| match before {
+        [rest @ .., last] if last.is(")") => {
+            rest.iter().rposition(|token| token.is("(")).unwrap_or(0)
+        }
+        _ => before.len().saturating_sub(1),
+    });
+    let (text, sizes) = tokens.split_at(first_size.max(arrow + 1));
     let left = side(&text[..arrow], &text[arrow], brackets)?;
     let right = side(&text[arrow + 1..], &text[arrow], brackets)?;
     if let Some(Mention { token, .. }) = left.iter().flatten().find(|own| own.is_reversed) {
@@ -60,7 +71,9 @@ pub fn read<'a>(tokens: &[Token<'a>], brackets: Brackets) -> Reading<Einops<'a>>
         );
     }
     let mut einops = Einops::of([left, right])?;
-    assign_sizes(sizes, &mut einops.axes)?;
+    let (lengths, sizes) = without_lengths(sizes);
+    assign_sizes(&sizes, &mut einops.axes)?;
+    lengths.into_iter().try_for_each(|length| einops.assign_length(length, brackets))?;
     Ok(einops)
 }
 
@@ -102,6 +115,7 @@ fn side<'a>(mut tokens: &[Token<'a>], arrow: &Token, brackets: Brackets) -> Read
     while let Some(first) = tokens.next() {
         let is_reversed = brackets == Brackets::Dimensions && first.is_one_of(&REVERSALS);
         let token = if is_reversed { tokens.next().unwrap_or(first) } else { first };
+        let token = if token.is("…") { Token { text: ELLIPSIS, ..token } } else { token };
         match (token.text, open) {
             ("(", _) if is_reversed => {
                 refuse!(first.at, "a bracket cannot be reversed; put `-` before each of its axes")
@@ -116,13 +130,15 @@ fn side<'a>(mut tokens: &[Token<'a>], arrow: &Token, brackets: Brackets) -> Read
             (",", _) => refuse!(
                 token.at,
                 "a pattern has one tensor a side, with spaces between its axes; for several arrays, \
-                 give `--elem` a conversion, or use `stream`"
+                 give `--elem` a conversion, or use `stream`. {TO_JOIN}"
             ),
-            ("..." | "…", _) => refuse!(
-                token.at,
-                "`...` has no fixed number of axes; name it as one axis, whose size is their product"
-            ),
-            _ if token.is_word() || token.is_number() => {
+            (":" | "::" | "[" | "..", _) => {
+                refuse!(token.at, "a pattern takes all of each axis. {TO_SLICE}")
+            }
+            ("+" | "*", _) => {
+                refuse!(token.at, "axes are neither added nor packed. {TO_JOIN}. {FOR_WINDOWS}")
+            }
+            _ if token.is_word() || token.is_number() || token.is(ELLIPSIS) => {
                 side.extend(open.is_none().then(Vec::new));
                 let last = side.len() - 1;
                 side[last].extend((!token.is("1")).then_some(Mention { token, is_reversed }));
@@ -191,9 +207,45 @@ impl<'a> Einops<'a> {
             size,
             likely: Vec::new(),
             is_reversed: false,
+            bracket: None,
         });
         self.mentions.push(token);
         Ok(self.axes.len() - 1)
+    }
+
+    /// `(d c)=80` fixes the true length of a padded bracket.
+    fn assign_length(&mut self, tokens: &[Token], brackets: Brackets) -> Reading<()> {
+        let [open, names @ .., _, _, value] = tokens else {
+            unreachable!("a bracket and its length")
+        };
+        let is_it = |axes: &Dimension| {
+            axes.iter().map(|&axis| &*self.axes[axis].name).eq(names.iter().map(|own| own.text))
+        };
+        let mut places =
+            (0..2).filter_map(|side| Some((side, self.sides[side].iter().position(is_it)?)));
+        let Some((side, dimension)) = places.next().filter(|_| brackets == Brackets::Dimensions)
+        else {
+            refuse!(open.at, "this bracket has a length, but is no dimension of a pattern");
+        };
+        let (fixed, free): (Vec<usize>, Vec<usize>) =
+            self.sides[side][dimension].iter().partition(|&&axis| self.axes[axis].size.is_some());
+        let is_padded =
+            places.next().is_none() && fixed.iter().any(|&axis| self.axes[axis].size > Some(1));
+        match free[..] {
+            [axis]
+                if is_padded
+                    && self.axes[axis].likely.is_empty()
+                    && self.axes[axis].bracket.is_none() =>
+            {
+                self.axes[axis].bracket =
+                    Some(Bracket { side, dimension, length: size(value, &self.axes[axis].name)? });
+                Ok(())
+            }
+            _ => refuse!(
+                open.at,
+                "a bracket with a length stands on one side, and has fixed axes and one without a size, as in `(m n) k -> m k n, n=32, (m n)=100`"
+            ),
+        }
     }
 
     pub fn is_on(&self, side: usize, axis: usize) -> bool {
@@ -208,6 +260,25 @@ fn size(token: &Token, axis: &str) -> Reading<usize> {
             refuse!(token.at, "the size of `{axis}` must be a number from 1, not {}", token.shown())
         }
     }
+}
+
+/// Each run of tokens such as `(d c)=80`, and the others.
+fn without_lengths<'a, 'b>(mut tokens: &'b [Token<'a>]) -> (Vec<&'b [Token<'a>]>, Vec<Token<'a>>) {
+    let (mut lengths, mut others) = (Vec::new(), Vec::new());
+    while let [first, rest @ ..] = tokens {
+        let close = tokens.iter().position(|token| token.is(")")).filter(|_| first.is("("));
+        match close.filter(|&at| at + 2 < tokens.len() && tokens[at + 1].is("=")) {
+            Some(at) => {
+                lengths.push(&tokens[..at + 3]);
+                tokens = &tokens[at + 3..];
+            }
+            None => {
+                others.push(*first);
+                tokens = rest;
+            }
+        }
+    }
+    (lengths, others)
 }
 
 /// `c=3` fixes an axis. After `c=3|4|any` or `c=3|4` it is still an argument.

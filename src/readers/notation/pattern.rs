@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 
-use super::einops::{self, Brackets, Einops, REVERSALS};
+use super::einops::{self, Brackets, ELLIPSIS, Einops, REVERSALS, TO_SLICE};
 use super::token::Token;
 use super::{Problem, Reading, Slips, checked, refuse, scan};
 use crate::error::{Error, Result, invalid};
 use crate::shuffle::mask::Layout;
-use crate::shuffle::pattern::{Axis, Element, INPUT, MOST_AXES, OUTPUT, Pattern, product};
+use crate::shuffle::pattern::{Axis, Element, Fill, INPUT, MOST_AXES, OUTPUT, Pattern, product};
 
 /// Each choice of likely sizes, or of none, is a function of its own.
 const MOST_CASES: usize = 16;
@@ -60,8 +60,11 @@ fn read(tokens: &[Token], layout: Layout) -> Reading<Pattern> {
     let einops = einops::read(tokens, Brackets::Dimensions)?;
     for (number, (axis, token)) in einops.axes.iter().zip(&einops.mentions).enumerate() {
         match (einops.is_on(INPUT, number), einops.is_on(OUTPUT, number), axis.size) {
-            _ if token.text.contains('.') => refuse!(token.at, "{} is no axis", token.shown()),
+            _ if token.text.contains('.') && token.text != ELLIPSIS => {
+                refuse!(token.at, "{} is no axis", token.shown())
+            }
             (true, true, _) | (false, _, Some(_)) | (_, false, Some(1)) => {}
+            _ if token.text == ELLIPSIS => refuse!(token.at, "`...` must stand on both sides"),
             (false, ..) => refuse!(
                 token.at,
                 "the axis {} is only on the right; to repeat, give it one size, as in `, {}=2`",
@@ -78,6 +81,7 @@ fn read(tokens: &[Token], layout: Layout) -> Reading<Pattern> {
         element: Element::Bytes(layout.element_bytes.unwrap_or(1)),
         vector_bytes: layout.vector_bytes,
         is_padded: false,
+        fill: Fill::Constant(0),
     })
 }
 
@@ -92,7 +96,7 @@ fn only_on_the_left(token: &Token, einops: &Einops) -> String {
             spaced(right.text)
         ),
         _ => format!(
-            "the axis {} is only on the left; every element must go somewhere",
+            "the axis {} is only on the left; every element must go somewhere. {TO_SLICE}",
             token.shown()
         ),
     }

@@ -109,7 +109,7 @@ const FAST: Budget = Budget {
 };
 
 const DEFAULT: Budget = Budget {
-    links_for_patient_reduction: 8,
+    links_for_patient_reduction: 10,
     couples_parts: true,
     layer_steps: 20_000,
     network_retries: 300,

@@ -94,6 +94,21 @@ impl Draft<'_> {
         self.solve_at(sources, goals, their_effort, self.attempt.request.depth + 1)
     }
 
+    /// Solves two goals, of which the second has the outputs of the first for its sources.
+    pub fn solve_in_turn(
+        &mut self,
+        sources: &[OpRef],
+        [first, second]: [&[Vector]; 2],
+    ) -> Outcome<Vec<OpRef>> {
+        let kept_back = self.attempt.examine(second).lower_bound;
+        self.spend(kept_back)?;
+        let (effort, depth) =
+            (|own: Effort| own.min(Effort::Default), self.attempt.request.depth + 1);
+        let between = self.solve_at(sources, [first], effort, depth - 1)?;
+        self.spent -= kept_back;
+        self.solve_at(&between, [second], effort, depth)
+    }
+
     /// The same, for goals that hold the real work, such as independent parts. They keep the full effort.
     pub fn solve_parts<W: AsRef<[Vector]>>(
         &mut self,

@@ -19,7 +19,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::conversion::Conversion;
-pub use term::{Term, Unknown};
+pub use term::{Known, Term, Unknown};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ParameterKind {
@@ -27,6 +27,8 @@ pub enum ParameterKind {
     Output,
     Stride,
     Size,
+    /// A number of 32 bits.
+    Value,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,6 +37,8 @@ pub struct Parameter {
     pub kind: ParameterKind,
     /// The sizes that get code of their own.
     pub likely: Vec<usize>,
+    /// One that gets some if that takes little.
+    pub usual: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,9 +61,11 @@ pub struct Axis {
     pub size: Term,
     /// On each *track*: the address in each array, and then the place in each padded dimension.
     pub strides: Vec<Term>,
+    /// How many axes lie outside it, in the inputs and in the outputs.
+    pub depths: [usize; 2],
 }
 
-/// A dimension that may end before its axes do. Past it the inputs read as zero, or the outputs are not written.
+/// A dimension that may end before its axes do. Past it the inputs read as the fill, or the outputs are not written.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Padding {
     pub is_input: bool,
@@ -72,6 +78,39 @@ pub struct Padding {
     pub edge: Option<String>,
 }
 
+/// What padding reads as. Unless it is zero there is one input, whose elements have 1, 2 or 4 bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fill {
+    /// As many elements as a word holds.
+    Word(u32),
+    Parameter {
+        number: usize,
+        bytes: usize,
+    },
+}
+
+impl Fill {
+    pub const ZERO: Fill = Fill::Word(0);
+
+    /// What an element of so many `bytes` is multiplied by, to fill a word.
+    pub fn repeater(bytes: usize) -> u32 {
+        u32::MAX / Fill::mask(bytes)
+    }
+
+    pub fn mask(bytes: usize) -> u32 {
+        u32::MAX >> (32 - 8 * bytes)
+    }
+
+    /// The bytes of padding, from the start of an element, if the parameter is `argument`.
+    pub fn bytes(self, argument: u32) -> impl Iterator<Item = u8> {
+        let word = match self {
+            Fill::Word(word) => word,
+            Fill::Parameter { bytes, .. } => (argument & Fill::mask(bytes)) * Fill::repeater(bytes),
+        };
+        word.to_le_bytes().into_iter().cycle()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Job {
     pub parameters: Vec<Parameter>,
@@ -80,6 +119,7 @@ pub struct Job {
     /// Those of the conversion, in its order.
     pub arrays: Vec<Array>,
     pub paddings: Vec<Padding>,
+    pub fill: Fill,
     pub conversion: Arc<Conversion>,
     pub promised: Aligned,
     /// Whether its tile must be the conversion's block, whatever stack that takes.
@@ -125,8 +165,8 @@ impl Aligned {
 }
 
 impl Job {
-    /// One without axes, whose parameters are each pointer with so many strides: for an input, and for an output.
-    pub fn new(conversion: Arc<Conversion>, strides: [usize; 2], promised: Aligned) -> Job {
+    /// One without axes, whose parameters are each pointer with strides of these names: for an input, and for an output.
+    pub fn new(conversion: Arc<Conversion>, strides: [&[String]; 2], promised: Aligned) -> Job {
         let (inputs, outputs) = (conversion.input_sizes(), conversion.output_sizes());
         let (mut parameters, mut arrays) = (Vec::new(), Vec::new());
         let sides = [("in", ParameterKind::Input, inputs), ("out", ParameterKind::Output, outputs)];
@@ -136,13 +176,11 @@ impl Job {
                     if sizes.len() == 1 { stem.to_owned() } else { format!("{stem}{number}") };
                 let pointer = parameters.len();
                 parameters.push(Parameter::new(name.clone(), kind));
-                for dimension in 0..strides {
-                    let suffix = if strides == 1 { String::new() } else { dimension.to_string() };
-                    parameters.push(Parameter::new(
-                        format!("{name}_stride{suffix}"),
-                        ParameterKind::Stride,
-                    ));
-                }
+                parameters.extend(
+                    strides
+                        .iter()
+                        .map(|own| Parameter::new(format!("{name}_{own}"), ParameterKind::Stride)),
+                );
                 let is_input = kind == ParameterKind::Input;
                 let is_accessed = !is_input || conversion.reads(number);
                 let strides = pointer + 1..parameters.len();
@@ -161,6 +199,7 @@ impl Job {
             axes: Vec::new(),
             arrays,
             paddings: Vec::new(),
+            fill: Fill::ZERO,
             conversion,
             promised,
             is_a_stream: false,
@@ -184,6 +223,12 @@ impl Job {
     /// Bytes in a vector.
     pub fn vector_bytes(&self) -> usize {
         self.conversion.vector_bytes
+    }
+
+    /// Those of the inputs' records or of the outputs', whichever are more.
+    pub fn point_bytes(&self) -> usize {
+        let sides = [self.conversion.input_sizes(), self.conversion.output_sizes()];
+        sides.map(|sizes| sizes.iter().sum()).into_iter().fold(0, usize::max)
     }
 
     /// The arrays that are accessed, each with its number.
@@ -239,6 +284,12 @@ impl Job {
         chain
     }
 
+    /// Whether no stride of an array can be negative.
+    pub fn runs_upwards(&self, array: usize) -> bool {
+        self.arrays[array].strides.is_empty()
+            && !self.axes.iter().any(|axis| axis.strides[array].is_backwards())
+    }
+
     /// Whether `bytes` are a multiple of a stride that the caller gives.
     pub fn is_callers_stride(&self, bytes: &Term) -> bool {
         bytes
@@ -249,7 +300,7 @@ impl Job {
 
     /// The same job for the calls whose parameters have these values, with no axis of size one, no
     /// padding that cannot pad, and one axis for neighbours whose strides agree on every track.
-    pub fn simplified(&self, known: &[(usize, usize)]) -> Job {
+    pub fn simplified(&self, known: &[(usize, Term)]) -> Job {
         let mut job = self.clone();
         let of_axes =
             job.axes.iter_mut().flat_map(|axis| axis.strides.iter_mut().chain([&mut axis.size]));
@@ -278,8 +329,8 @@ impl Job {
 }
 
 impl Parameter {
-    fn new(name: String, kind: ParameterKind) -> Parameter {
-        Parameter { name, kind, likely: Vec::new() }
+    pub fn new(name: String, kind: ParameterKind) -> Parameter {
+        Parameter { name, kind, likely: Vec::new(), usual: None }
     }
 }
 
@@ -305,7 +356,7 @@ impl Axis {
         Axis {
             names: [self.names, inner.names].concat(),
             size: self.size.times(&inner.size),
-            strides: inner.strides,
+            ..inner
         }
     }
 }

@@ -16,6 +16,9 @@ pub struct Term {
     pub unknowns: Vec<Unknown>,
 }
 
+/// Some parameters, and their values. That of a size is a number.
+pub type Known = Vec<(usize, Term)>;
+
 impl Term {
     pub const ZERO: Term = Term { factor: 0, unknowns: Vec::new() };
 
@@ -66,9 +69,11 @@ impl Term {
     }
 
     /// With these values for some parameters.
-    pub fn given(&self, known: &[(usize, usize)]) -> Term {
+    pub fn given(&self, known: &[(usize, Term)]) -> Term {
         let factor = |unknown: &Unknown| match known.iter().find(|own| own.0 == unknown.parameter) {
-            Some(&(_, value)) => Term::number(value.div_ceil(unknown.group)),
+            Some((_, value)) => value
+                .known()
+                .map_or_else(|| value.clone(), |own| Term::number(own.div_ceil(unknown.group))),
             None => Term { factor: 1, unknowns: vec![*unknown] },
         };
         let number = Term { factor: self.factor, unknowns: Vec::new() };

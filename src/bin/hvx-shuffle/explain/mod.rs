@@ -27,10 +27,11 @@ pub fn run(
 ) -> Outcome {
     let svg = output.beside(svg, source.file.as_deref())?;
     let source = solve::Source::read(source, output)?;
-    if inside.func || inside.schedule || whole::is_a_tensor(&source, flags) {
+    let is_a_tensor = inside.sizes.is_some() || whole::is_a_tensor(&source, flags);
+    if inside.func || inside.schedule || is_a_tensor {
         return match svg {
             Some(_) => Err("--svg draws a mask, not a whole function".into()),
-            None => whole::run(&source, inside, flags, output),
+            None => whole::run(&source, is_a_tensor, inside, flags, output),
         };
     }
     let given = solve::read_mask(&source, flags)?;

@@ -77,7 +77,7 @@ impl<'a> Timetable<'a> {
         let (node, row) = (self.problem.node(task), &self.rows[self.row(self.time(task))]);
         let is_crowded = |&id: &TemporaryId| {
             let (life, bank) = (&self.lives[id], self.problem.bank(id) as usize);
-            life.len() as i32 > LONGEST_LIFE * self.interval
+            life.len() as i32 > LONGEST_LIFE.min(self.problem.body.longest_life()) * self.interval
                 || [life.start, life.end - 1]
                     .iter()
                     .any(|&time| self.rows[self.row(time)].live[bank] > self.room[bank])
@@ -122,8 +122,11 @@ impl<'a> Timetable<'a> {
             if old == new {
                 continue;
             }
-            let overrun =
-                |life: &Range<i32>| (life.len() as i32 - LONGEST_LIFE * self.interval).max(0);
+            let overrun = |life: &Range<i32>| {
+                (life.len() as i32
+                    - LONGEST_LIFE.min(self.problem.body.longest_life()) * self.interval)
+                    .max(0)
+            };
             self.shortage += overrun(&new) - overrun(&old);
             for (own, other, change) in [(&old, &new, -1), (&new, &old, 1)] {
                 let (before, after) =

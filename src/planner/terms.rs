@@ -1,0 +1,65 @@
+//! A job's parameters, and what follows from them, as values of a [`Func`](crate::codegen::func::Func).
+
+use crate::check::{Call, Strides};
+use crate::codegen::func::{Builder, Expr, ValueId};
+use crate::machine::{Action, Bank, Op};
+use crate::shuffle::job::{Aligned, Fill, Job, Term, Unknown};
+
+pub fn declare(job: &Job) -> Builder {
+    let mut builder = Builder::new(job.vector_bytes());
+    builder.func.is_compact = !job.is_a_stream;
+    for parameter in &job.parameters {
+        builder.parameter(parameter.name.clone(), parameter.kind);
+    }
+    builder
+}
+
+/// One in which they are the numbers of a call on dense arrays, so that all arithmetic folds.
+pub fn called_with(job: &Job, sizes: &[usize]) -> Option<Builder> {
+    let call =
+        Call { strides: Strides::Packed, aligned: Aligned::BOTH, ..Call::aligned(sizes.into()) };
+    let mut builder = declare(job);
+    for (parameter, argument) in call.arguments(job)?.into_iter().enumerate() {
+        builder.func.parameters[parameter].value = builder.value(argument as usize);
+    }
+    Some(builder)
+}
+
+pub fn term(builder: &Builder, term: &Term) -> Expr {
+    let unknown = |&Unknown { parameter, group }: &Unknown| {
+        Expr::from(builder.func.parameters[parameter].value).div_ceil(group)
+    };
+    let magnitude =
+        term.unknowns.iter().map(unknown).fold(Expr::from(1), |product, factor| product * factor)
+            * term.factor.unsigned_abs();
+    if term.is_backwards() { -magnitude } else { magnitude }
+}
+
+/// A vector of what the inputs read as, in their padding.
+pub fn fill(builder: &mut Builder, job: &Job) -> ValueId {
+    let word = match job.fill {
+        Fill::ZERO => return builder.pure(Bank::Vector, Action::hvx(Op::Zero), &[]),
+        Fill::Word(word) => Expr::Number(word),
+        Fill::Parameter { number, bytes } => {
+            (builder.func.parameters[number].value & Expr::Number(Fill::mask(bytes)))
+                * Expr::Number(Fill::repeater(bytes))
+        }
+    };
+    let word = builder.value(word);
+    builder.pure(Bank::Vector, Action::hvx(Op::SplatW), &[word])
+}
+
+/// What that gives `output`, if its records are a power of two apart. With a conversion, the fill is a constant.
+pub fn converted_fill(builder: &mut Builder, job: &Job, output: usize) -> ValueId {
+    if job.conversion.is_a_copy() {
+        return fill(builder, job);
+    }
+    let given: Vec<u8> =
+        job.fill.bytes(0).take(job.conversion.input_sizes().iter().sum()).collect();
+    let before =
+        job.arrays[..output].iter().filter(|array| !array.is_input).map(|array| array.record_bytes);
+    let mut record = job.conversion.apply_to_record(&given).split_off(before.sum());
+    record.resize(job.arrays[output].record_bytes.next_power_of_two(), 0);
+    let first = builder.tables(&[record.repeat(job.vector_bytes() / record.len())]);
+    builder.table(first, 0)
+}

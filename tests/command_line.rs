@@ -477,7 +477,7 @@ fn a_stream_of_a_mask_says_what_a_record_is() {
 fn rearrange_prints_in_every_language_and_explains() {
     let turn =
         |more: &[&str]| output(&[&["rearrange", "h (w c) -> -h (-w c), c=3"], more].concat(), "");
-    let prototype = "void turn(const void *in, ptrdiff_t in_stride, void *out, ptrdiff_t out_stride, size_t h, size_t w)";
+    let prototype = "void turn(const void *in, ptrdiff_t in_stride_h, void *out, ptrdiff_t out_stride_h, size_t h, size_t w)";
     assert!(turn(&["--strided", "--name", "turn"]).contains(prototype));
     assert!(
         turn(&["--emit", "c"]).contains("#else")

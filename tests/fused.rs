@@ -22,16 +22,17 @@ fn rearranged(pattern: &Pattern, options: &Options) -> Rearrangement {
 
 #[test]
 fn a_split_has_the_loops_of_its_stream() {
-    let loops = |assembly: String| {
-        let line = assembly.lines().find(|line| line.starts_with("// cycles a ")).unwrap();
-        let numbers = line.split(|c: char| !c.is_ascii_digit()).filter(|word| !word.is_empty());
-        numbers.map(String::from).collect_vec()
+    // The floor, and the cycles in four alignments.
+    let loops = |assembly: String, opening: &str, vectors: f64| {
+        let line = assembly.lines().find_map(|line| line.split_once(opening)).unwrap().1;
+        let numbers = line.split([' ', ',', ';']).flat_map(str::parse::<f64>);
+        numbers.map(|cycles| (cycles * vectors).round() as u32).sorted().collect_vec()
     };
     let tensor = Pattern::parse("p c -> c p, c=5", Layout::new()).unwrap();
-    let tensor = loops(rearranged(&tensor, &Options::new()).assembly("f").unwrap());
+    let tensor = rearranged(&tensor, &Options::new()).assembly("f").unwrap();
+    let tensor = loops(tensor, "128 of p: ", 5.0);
     let split = stream(&conversion("a b c d e -> a, b, c, d, e"), &Options::new()).unwrap();
-    // The floor, and the cycles in four alignments.
-    assert_eq!((tensor.len(), tensor), (5, loops(split.assembly("f").unwrap())));
+    assert_eq!((tensor.len(), tensor), (5, loops(split.assembly("f").unwrap(), "a block ", 1.0)));
 }
 
 #[test]

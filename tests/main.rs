@@ -4,6 +4,7 @@ mod cheapest;
 #[cfg(feature = "cli")]
 mod command_line;
 mod common;
+mod costs;
 #[cfg(feature = "cli")]
 mod embedding;
 mod encoding;

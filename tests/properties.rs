@@ -126,6 +126,8 @@ fn each_strategy_wins_somewhere() {
     let rare = [
         "[i + 3, z, z, 128 + i] for i in range(0, 128, 4)",
         "128 * v + (49 + i) % 128 if i % 2 == 0 else z for v in 0..4 for i in 0..128",
+        "128*(i/64) + (2*(i%64) + v)/4*3 + (2*i + v)%4 if (2*i + v)%4 < 3 else z for v in 0..2 for i in 0..128",
+        "(64*[3, 0, 6, 1, 5, 7, 2, 4][i/64] + i%64 + 20) % 512 for i in 0..512",
         "[3, 77, 18, 101, 60][(i * i + v * i / 3) % 5] for v in 0..4 for i in 0..128",
     ];
     let mixed = std::iter::repeat_with(|| {

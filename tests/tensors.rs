@@ -1,12 +1,16 @@
 //! Patterns, and the functions for whole tensors.
 
 use fastrand::Rng;
-use hvx_shuffle::internals::{Whole, catalogue};
-use hvx_shuffle::{Arch, Instruction, Layout, Options, Pattern, Rearrangement, rearrange};
+use hvx_shuffle::internals::catalogue;
+use hvx_shuffle::{
+    Arch, Fill, Instruction, Layout, Objective, Options, Pattern, Rearrangement, rearrange,
+};
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::common;
+use crate::common::arrays::{ArrayCall, Plane, assert_writes, given};
+use crate::common::conversions::Wanted;
 use crate::common::patterns::Sample;
 use crate::common::tools::{Workshop, random_bytes, run};
 
@@ -38,6 +42,7 @@ fn cases_of(sample: fn(&mut Rng) -> Sample, count: u64) -> Vec<Case> {
             (sample(&mut random), random.choice(Arch::all().collect_vec()).unwrap());
         let options = Options::new()
             .arch(arch)
+            .objective(if random.u8(..6) == 0 { Objective::Size } else { Objective::Loop })
             .strided(sample.is_strided)
             .aligned_inputs(sample.aligned[0])
             .aligned_outputs(sample.aligned[1])
@@ -61,7 +66,12 @@ fn patterns_are_read_in_any_dress() {
     dressed.into_iter().for_each(|text| assert_eq!(pattern(text), clean, "{text}"));
     assert_eq!(pattern("einops.rearrange(x, \"h w -> w h\")"), pattern("h w -> w h"));
     assert_eq!(pattern("p c -> c p, c=3|4"), pattern("p c -> c p, c = 3 | 4 | any"));
-    for text in ["(h 2) () w -> 2 h (w 3) (), w=3|4|any", "h w -> -h (r -w), r=2"] {
+    assert_eq!(pattern("… c -> c …"), pattern("... c -> c ..."));
+    for text in [
+        "(h 2) () w -> 2 h (w 3) (), w=3|4|any",
+        "h w -> -h (r -w), r=2",
+        "... (d c) -> d (... c), (d c)=80, c=32",
+    ] {
         assert_eq!(pattern(text).to_string(), text);
     }
 }
@@ -84,7 +94,12 @@ fn what_is_wrong_with_a_pattern_is_refused_by_name() {
         ("h w -> w h, h=-1", "the size of `h`"),
         ("((h w) c) -> h w c", "do not nest"),
         ("(h w -> h w", "never closed"),
-        ("... c -> c ...", "name it as one axis"),
+        ("... c -> c", "`...` must stand on both sides"),
+        ("h w[1:5] -> w h", "To take a slice, use `--strided`"),
+        ("h (a + b) -> (a + b) h", "To join tensors, use `--strided`"),
+        ("(w + k) -> w k", "For windows"),
+        ("(d c) -> c d, (d c)=80", "has fixed axes and one without a size"),
+        ("(d c) -> c d, c=4, (c d)=80", "is no dimension"),
         ("r g b -> r, g, b", "use `stream`"),
         ("h w", "one arrow"),
         (
@@ -101,6 +116,10 @@ fn what_is_wrong_with_a_pattern_is_refused_by_name() {
     let padded = |text| pattern(text).padded().unwrap_err().to_string();
     assert!(padded("(m n) k -> n (m k), n=4, k=2").contains("ambiguous: the axis `m`"));
     assert!(padded("h w -> w h").contains("nothing can be padded"));
+    let filled = |text, value| pattern(text).padded_with(Fill::Constant(value));
+    assert!(filled("(d c) -> c d, c=4", -128).is_ok() && filled("(d c) -> c d, c=4", 255).is_ok());
+    assert!(filled("(d c) -> c d, c=4", 256).unwrap_err().to_string().contains("does not fit"));
+    assert!(filled("c d -> (d c), c=4", 1).unwrap_err().to_string().contains("only the output"));
 }
 
 #[test]
@@ -111,8 +130,10 @@ fn the_reference_moves_what_another_does() {
         let mut moves = sample.moves(&arguments, [&strides[0], &strides[1]]);
         moves.sort_unstable();
         let input = random_bytes(1, sample.bytes(0, &arguments));
-        let wanted =
-            moves.iter().map(|one| one.1.map_or(0, |from| input[from as usize])).collect_vec();
+        let read = |&(to, from): &(isize, Option<isize>)| {
+            from.map_or(sample.padding(to as usize), |from| input[from as usize])
+        };
+        let wanted = moves.iter().map(read).collect_vec();
         assert!(pattern.apply(&input, &arguments).unwrap() == wanted, "{pattern} {arguments:?}");
     }
 }
@@ -155,6 +176,15 @@ fn the_commonest_tensors_get_a_function() {
         let found = rearranged(&pattern, &Options::new().prefetch(prefetch));
         assert!(found.cycles() <= 4 * found.floor(), "{text}");
     }
+}
+
+/// The checker cuts their loops short, and must not miss the end of the padded dimension.
+#[test]
+fn long_outputs_may_be_padded_and_strided() {
+    let options = Options::new().strided(true).objective(Objective::Size);
+    let padded =
+        Pattern::parse("(a b h c) -> h (b a) c, b=32, h=56", Layout::new().element_bytes(4));
+    rearranged(&padded.unwrap().padded().unwrap(), &options);
 }
 
 #[test]
@@ -201,20 +231,6 @@ fn fixed_sizes_of_any_amount_need_no_tests() {
 }
 
 #[test]
-fn a_short_axis_gets_a_tile_of_its_own() {
-    let words = Pattern::parse("p c -> c p", Layout::new().element_bytes(8)).unwrap();
-    let lines = Whole::from(&rearranged(&words, &Options::new()))
-        .tiling()
-        .into_iter()
-        .flat_map(|section| section.1)
-        .join("\n");
-    assert!(
-        lines.contains("if c <= 4: 4 of c, 16 of p, 8 of element (rows x bytes: 4 x 128 packed"),
-        "{lines}"
-    );
-}
-
-#[test]
 fn a_tensor_keeps_to_the_caller_s_limits_or_says_what_it_needs() {
     let planes = pattern("n p c -> n c p, c=8");
     let few = rearranged(&planes, &Options::new().vector_registers(8).predicate_registers(1));
@@ -232,7 +248,9 @@ fn a_tensor_keeps_to_the_caller_s_limits_or_says_what_it_needs() {
 #[test]
 #[ignore = "needs llvm-22, clang-22, lld-22 and qemu-user"]
 fn random_patterns_run_between_pages_that_fault() {
-    random_cases(24).into_par_iter().enumerate().for_each(|(number, mut case)| {
+    let mut cases = random_cases(24);
+    cases.extend(cases_of(Sample::open, 10).into_iter().chain(cases_of(Sample::filled, 10)));
+    cases.into_par_iter().enumerate().for_each(|(number, mut case)| {
         let found = rearranged(&case.sample.pattern(case.len), &case.options);
         let workshop = Workshop::new(case.arch.version(), case.len);
         let other = if number % 2 == 0 {
@@ -246,6 +264,26 @@ fn random_patterns_run_between_pages_that_fault() {
         if case.len == 128 {
             case.sample.assert_rearranges(&workshop, &objects, &mut case.random);
         }
+    });
+}
+
+#[test]
+#[ignore = "needs llvm-22, lld-22 and qemu-user"]
+fn windows_are_rows_that_overlap() {
+    let (windows, taps) = (300, 5);
+    let found = rearranged(&pattern("w k -> k w"), &Options::new().strided(true));
+    let workshop = Workshop::new(66, 128);
+    let object = workshop.build("f.s", &found.assembly("f").unwrap());
+    let row = |number, row_bytes| {
+        Plane { start: 0, stride: 0, row_bytes, rows: 1 }.placed(number, 3, true)
+    };
+    let (input, output) = (row(0, windows + taps - 1), row(1, windows * taps));
+    let arguments = [input.start, 1, output.start, windows, windows, taps].map(|own| own as isize);
+    let call =
+        ArrayCall { arguments: arguments.into(), inputs: vec![input], outputs: vec![output] };
+    let byte = |at| Wanted::exactly(given(input.start + at % windows + at / windows));
+    assert_writes(&workshop, &object, &[call], "windows", |_| {
+        (0..windows * taps).map(|at| (output.start + at, byte(at))).collect()
     });
 }
 

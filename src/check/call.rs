@@ -48,6 +48,8 @@ pub struct Call {
     pub leaps: bool,
     /// Its prefetches must come so many loads before their lines.
     pub least_lead: usize,
+    /// Whether they must ask for most of the lines that it loads.
+    pub fetches_most: bool,
     /// Shortcuts that it is to pass by, since what lies behind them must be right for any call.
     pub refused: Vec<Site>,
 }
@@ -64,6 +66,7 @@ impl Call {
             in_place: false,
             leaps: false,
             least_lead: 0,
+            fetches_most: false,
             refused: Vec::new(),
         }
     }

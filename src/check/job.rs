@@ -195,6 +195,11 @@ impl<S: Symbol> Caller for SymbolicCaller<'_, S> {
         if !is_whole {
             return Err("some of an output is not written".into());
         }
-        log.filter(|_| !call.leaps).map_or(Ok(()), |log| log.judge(call.least_lead))
+        match log.filter(|_| !call.leaps) {
+            Some(log) if call.fetches_most && !log.has_asked_for_most() => {
+                Err("most of the input is not prefetched".into())
+            }
+            log => log.map_or(Ok(()), |log| log.judge(call.least_lead)),
+        }
     }
 }

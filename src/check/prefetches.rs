@@ -45,6 +45,11 @@ impl Log {
         Ok(())
     }
 
+    pub fn has_asked_for_most(&self) -> bool {
+        let missed = self.loads.iter().filter(|line| !self.asked.contains(line));
+        4 * missed.count() <= self.loads.len()
+    }
+
     /// A fetch must come `least_lead` loads before any of its lines, unless it is cold, or follows two that are.
     pub fn judge(&self, least_lead: usize) -> Result<(), Fault> {
         let first_loads: FxHashMap<u32, usize> =

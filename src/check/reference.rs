@@ -115,6 +115,8 @@ struct Dimension {
     /// In bytes; the greatest comes first.
     step: u32,
     count: u32,
+    /// Whether its stride is negative.
+    runs_downwards: bool,
     /// The index at its lowest address, and what each step adds to that.
     first: i64,
     direction: i64,
@@ -203,6 +205,7 @@ impl<'a, S: Symbol> Reference<'a, S> {
                 axis,
                 step: stride.unsigned_abs() as u32,
                 count: count as u32,
+                runs_downwards: stride < 0,
                 first,
                 direction,
             });
@@ -328,6 +331,7 @@ impl<'a, S: Symbol> Reference<'a, S> {
     }
 
     /// The addresses of each output's lowest byte, of the far end of each loop from there, and of the far end of all.
+    /// All are at the start of each padded dimension, since its end is in no first or last trip.
     pub fn corners(&self) -> impl Iterator<Item = u32> {
         let outputs = self.arrays.iter().filter(|own| !self.job.arrays[own.number].is_input);
         let is_whole = |one: &&Dimension| self.paddings.iter().all(|own| own.1[one.axis] == 0);
@@ -336,7 +340,9 @@ impl<'a, S: Symbol> Reference<'a, S> {
             let reaches =
                 own.dimensions.iter().filter(is_whole).map(reach).into_grouping_map().sum();
             let of_all = reaches.values().sum();
-            reaches.into_values().chain([0, of_all]).map(|reach| own.bytes.start + reach)
+            let padded = own.dimensions.iter().filter(|one| !is_whole(one) && one.runs_downwards);
+            let start = own.bytes.start + padded.map(|one| reach(one).1).sum::<u32>();
+            reaches.into_values().chain([0, of_all]).map(move |reach| start + reach)
         })
     }
 }

@@ -65,6 +65,7 @@ fn earliest(inst: &Inst, packets: &[Packet]) -> usize {
             || inst.reads.iter().any(|reg| before.writes.contains(reg))
             || shares_memory && before.action.loads_a_vector()
             || before.action.uses_scratch() && inst.action.uses_scratch()
+            || [before, inst].iter().all(|one| matches!(one.action, Action::Prefetch { .. }))
             || inst.writes.contains(&Reg::STACK)
             || matches!(inst.action, Action::Loop(..));
         conflicts
@@ -166,7 +167,7 @@ impl Scheduler {
         let mut readers = vec![0; insts.len()];
         let mut writer = [None; Reg::COUNT];
         let mut read_since: [Vec<usize>; Reg::COUNT] = std::array::from_fn(|_| Vec::new());
-        let (mut last_stack_move, mut last_shared_load) = (None, None);
+        let (mut last_stack_move, mut last_shared_load, mut last_fetch) = (None, None, None);
         let mut last_in_slot = FxHashMap::<usize, usize>::default();
         for (later, inst) in insts.iter().enumerate() {
             let mut depend = |earlier: Option<usize>, link| {
@@ -201,6 +202,8 @@ impl Scheduler {
                 (Action::Store(..), Some(Area::Shared)) => {
                     depend(last_shared_load, Link::Overwrites)
                 }
+                // They are served in order.
+                (Action::Prefetch { .. }, _) => depend(last_fetch.replace(later), Link::Follows),
                 _ => {}
             }
             for reg in &inst.writes {

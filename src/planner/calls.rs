@@ -5,7 +5,7 @@ use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashSet;
 
 use super::dynamic::{Dynamic, samples};
-use super::nest::{CHOICE, Prefetch, width_with_a_short_pass};
+use super::nest::{CHOICE, Prefetch, goes_to_the_dynamic_tile, width_with_a_short_pass};
 use super::plan::{Plan, Scope, Variant, Version};
 use super::tile::{NARROW_TILES, Strands};
 use crate::check::{Call, Starts, Strides};
@@ -74,6 +74,10 @@ pub fn all(job: &Job, plan: &Plan, func: &Func, machine: &Machine) -> Vec<Call> 
             calls.extend(seen.insert(kind).then_some(call));
         }
     }
+    // That tile has calls of its own, which are few because they are slow to check.
+    calls.retain(|call| {
+        !call.arguments(job).is_some_and(|own| goes_to_the_dynamic_tile(job, plan, &own))
+    });
     calls.extend(
         plan.dynamic.iter().flat_map(|dynamic| for_the_dynamic_tile(dynamic, func, machine)),
     );
@@ -85,7 +89,16 @@ pub fn all(job: &Job, plan: &Plan, func: &Func, machine: &Machine) -> Vec<Call> 
     calls.into_iter().chain((0..sizes).map(empty)).collect()
 }
 
-/// They pass the variants by. Every third also passes by the quicker versions of the loops.
+/// What a call of the dynamic tile is like.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Aligned,
+    Unaligned,
+    /// It also passes by the quicker versions of the loops.
+    Slowest,
+}
+
+/// They pass the variants by.
 fn for_the_dynamic_tile(dynamic: &Dynamic, func: &Func, machine: &Machine) -> Vec<Call> {
     let sites = |is_wanted: &dyn Fn(Shortcut) -> bool| {
         let mut sites = Vec::new();
@@ -97,16 +110,13 @@ fn for_the_dynamic_tile(dynamic: &Dynamic, func: &Func, machine: &Machine) -> Ve
     };
     let (choices, all) = (sites(&|shortcut| shortcut.kind == CHOICE), sites(&|_| true));
     let job = &dynamic.job;
-    let call = |(turn, (sizes, way)): (usize, (Vec<usize>, usize))| {
+    let call = |((turn, sizes), way): ((usize, Vec<usize>), Way)| {
+        let gaps = [Strides::Loose, Strides::Packed, Strides::Upwards][turn % 3];
         let mut call = Call {
-            aligned: if way == 0 { Aligned::BOTH } else { job.promised },
-            starts: Starts::AllOff(turn),
-            strides: if way == 0 {
-                Strides::Packed
-            } else {
-                [Strides::Loose, Strides::Packed, Strides::Upwards][turn / 2 % 3]
-            },
-            refused: if way == 1 && turn / 2 % 4 == 0 { all.clone() } else { choices.clone() },
+            aligned: if way == Way::Aligned { Aligned::BOTH } else { job.promised },
+            starts: Starts::AllOff(2 * turn + 1),
+            strides: if way == Way::Aligned { Strides::Packed } else { gaps },
+            refused: if way == Way::Slowest { all.clone() } else { choices.clone() },
             ..Call::aligned(sizes)
         };
         let arguments = call.arguments(job)?;
@@ -118,7 +128,11 @@ fn for_the_dynamic_tile(dynamic: &Dynamic, func: &Func, machine: &Machine) -> Ve
     };
     // Bits are thirty times as slow to follow as bytes.
     let most = if job.conversion.block().is_some() { usize::MAX } else { MOST_KINDS_OF_BITS };
-    iproduct!(samples::sizes(dynamic, machine, most), 0..2).enumerate().filter_map(call).collect()
+    let sizes = samples::sizes(dynamic, machine, most).into_iter().enumerate();
+    iproduct!(sizes, [Way::Aligned, Way::Unaligned, Way::Slowest])
+        .filter(|((turn, _), way)| *way != Way::Slowest || turn % 6 == 0)
+        .filter_map(call)
+        .collect()
 }
 
 /// The numbers with which `func` compares, to choose a branch or a scalar.
@@ -382,6 +396,9 @@ impl<'a> Drafter<'a> {
         {
             // A step has more than half of its records.
             call.least_lead = (prefetch.sources * prefetch.step / strands.records / 4).max(1);
+            // With more sources, the first steps go without.
+            call.fetches_most =
+                call.strides == Strides::Far && prefetch.sources <= Machine::MOST_PENDING_FETCHES;
         }
         call
     }

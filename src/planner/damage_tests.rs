@@ -8,7 +8,7 @@ use crate::codegen::Code;
 use crate::codegen::func::{Func, Scheduling};
 use crate::machine::packet::{Forward, Inst, Reg};
 use crate::machine::{Access, Action, Addressing, Area, Guard, Scalar};
-use crate::{Conversion, Layout, Options, Pattern, rearrange, stream};
+use crate::{Conversion, Layout, Objective, Options, Pattern, rearrange, stream};
 
 /// A change to an instruction, if it applies to it.
 type Damage = fn(&mut Inst) -> Option<()>;
@@ -77,7 +77,7 @@ fn insts(code: &mut Code) -> impl Iterator<Item = &mut Inst> {
 
 fn checker(function: &Function) -> (JobChecker<'_>, Vec<Call>) {
     let Function { job, machine, plan, func, .. } = function;
-    (JobChecker::new(job, machine, plan.prefetch.is_some()), calls::all(job, plan, func))
+    (JobChecker::new(job, machine, plan.prefetch.is_some()), calls::all(job, plan, func, machine))
 }
 
 fn verdict_on_the_form(function: &Function, func: &Func) -> Result<(), Fault> {
@@ -126,7 +126,29 @@ const LATE_STORE: (&str, Damage) = ("any store one vector late", |inst| match in
 fn each_damaged_instruction_of_a_tensor_is_rejected() {
     let [mask, _, _, _, _, _, register] = DAMAGES;
     let transpose = rearranged("h w -> w h", 32, Options::new().aligned_inputs(true));
-    assert_all_rejected(&transpose, &[mask, LATE_STORE, register]);
+    // It saves the caller's registers, so the way to lose one is not to restore it.
+    let unrestored: Damage = |inst| match inst.action {
+        Action::LoadWord(offset) if inst.writes.len() == 2 => {
+            with(inst, Action::LoadWord(offset - 8))
+        }
+        _ => None,
+    };
+    assert_all_rejected(&transpose, &[mask, LATE_STORE, ("a register not restored", unrestored)]);
+    let one_tile = Options::new().aligned_inputs(true).objective(Objective::Size);
+    assert_all_rejected(&rearranged("h w -> w h", 32, one_tile), &[register]);
+}
+
+#[test]
+fn each_damaged_store_of_the_dynamic_tile_is_rejected() {
+    let small = rearranged("a b c -> c b a", 1, Options::new().objective(Objective::Size));
+    assert!(small.plan.variants.is_empty());
+    let lost = |inst: &mut Inst| {
+        matches!(inst.action, Action::StoreEntry(..)).then(|| inst.reads[1] = inst.reads[0])
+    };
+    assert_all_rejected(&small, &[LATE_STORE]);
+    // Each side notes five words for the rows along its own innermost axis, and here has only one such row.
+    let harmless = verdicts(&small, lost).into_iter().flatten().count();
+    assert!(harmless <= 2 * 5, "{harmless}");
 }
 
 /// A pipelined loop comes to its kernel only after several trips.
@@ -135,11 +157,14 @@ fn a_store_that_is_missing_from_any_kernel_is_rejected() {
     let merge = rearranged("c p -> p c, c=16", 1, Options::new());
     let (mut checker, calls) = checker(&merge);
     let coverage = checker.check_func(&merge.func, &calls).unwrap();
+    let is_a_store = |inst: &Inst| inst.action.stores_a_vector();
     for one in &merge.code.loops {
         let mut code = merge.code.clone();
         let kernel = code.sections.iter_mut().find(|own| own.label == Some(one.head)).unwrap();
-        let is_a_store = |inst: &Inst| inst.action.stores_a_vector();
-        let packet = kernel.packets.iter_mut().rfind(|own| own.iter().any(is_a_store)).unwrap();
+        let Some(packet) = kernel.packets.iter_mut().rfind(|own| own.iter().any(is_a_store)) else {
+            assert!(["listing", "routing"].contains(&one.name), "{}", one.name);
+            continue;
+        };
         packet.retain(|inst| !is_a_store(inst));
         assert!(checker.check_code(&merge.func, &code, &calls, &coverage).is_err(), "{}", one.name);
     }
@@ -195,10 +220,10 @@ fn a_wrong_form_is_rejected_though_its_packets_are_right() {
 fn a_store_that_passes_its_load_is_rejected_in_place() {
     let stream = streamed("a:1024 b:1024 -> b a", Options::new().aligned(true));
     let mut plan = stream.plan.clone();
-    for strand in &mut plan.cases[0].general.strands.as_mut().unwrap().all {
+    for strand in &mut plan.variants[0].strands.as_mut().unwrap().all {
         strand.area = if strand.is_input { Area::Input } else { Area::Output };
     }
-    plan.cases[0].general.versions[0].body.scheduling = Scheduling::AllocateFirst;
+    plan.variants[0].versions[0].body.scheduling = Scheduling::AllocateFirst;
     let apart = nest::function(&stream.job, &plan, &stream.machine);
     assert!(verdict_on_the_form(&stream, &apart).unwrap_err().contains("in_place: true"));
 }
@@ -217,5 +242,10 @@ fn prefetches_are_held_to_the_rules() {
         (inst.action == Action::Scalar(Scalar::Times(1 << 16)))
             .then(|| inst.action = Action::Scalar(Scalar::Modulo(1)))
     });
+    let one_row = faults(|inst| {
+        (inst.action == Action::Scalar(Scalar::IsAbove(0xffff)))
+            .then(|| inst.action = Action::Scalar(Scalar::IsAbove(1 << 30)))
+    });
+    assert!(one_row.contains("most of the input is not prefetched"), "{one_row}");
     assert!(no_width.contains("has the width, height and stride [0, "), "{no_width}");
 }

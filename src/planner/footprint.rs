@@ -53,7 +53,7 @@ impl Footprint {
         let is_far = builder
             .value(Expr::from(builder.known(self.rows) != Some(1)) & is_far(self.stride.into()));
         let [first, rows, stride, turns] = [
-            is_far.select(self.first + row * self.stride, self.first),
+            is_far.select(self.first + row.at_most(self.rows - 1) * self.stride, self.first),
             is_far.select(1, self.rows),
             is_far.select(self.step, self.stride),
             is_far.select(self.rows, 1),

@@ -17,6 +17,7 @@ pub mod dynamic;
 mod footprint;
 mod judge;
 mod nest;
+mod packing;
 pub mod plan;
 mod search;
 mod terms;
@@ -82,8 +83,12 @@ pub fn function(job: Job, options: &Options) -> Result<Function> {
 fn first_that_fits(mut search: Search) -> Result<Option<Function>, Fault> {
     let Search { job, machine, options, .. } = search;
     while search.most_vectors > 0 {
-        if let Some((mut plan, contenders)) = search.plan() {
+        if let Some((mut plan, contests)) = search.plan() {
             if let Some((func, code)) = build(job, &mut plan, machine, options)? {
+                let is_general = |all: &Vec<Contender>| {
+                    all.first().is_some_and(|own| Some(&own.variant) == plan.general())
+                };
+                let contenders = contests.into_iter().rfind(is_general).unwrap_or_default();
                 return Ok(Some(Function {
                     job: job.clone(),
                     machine: *machine,
@@ -128,7 +133,13 @@ fn build(
             checker.check_code(&func, &code, &calls, &coverage)?;
             return Ok(Some((func, code)));
         }
-        plan.dropped.extend(unreached);
+        match unreached.iter().find(|shortcut| shortcut.kind == nest::CHOICE) {
+            Some(choice) => {
+                plan.variants.remove(choice.variant);
+                plan.dropped.clear();
+            }
+            None => plan.dropped.extend(unreached),
+        }
     }
 }
 

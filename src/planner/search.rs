@@ -74,8 +74,8 @@ impl Contender {
 }
 
 impl Search<'_> {
-    /// The plan, and the contenders for its general tile with the winner first. `None` if no tile fits the registers.
-    pub fn plan(&self) -> Option<(Plan, Vec<Contender>)> {
+    /// The plan, and the contenders for each case with the winner first. `None` if no tile fits the registers.
+    pub fn plan(&self) -> Option<(Plan, Vec<Vec<Contender>>)> {
         let mut cases = cases::all(self.job);
         let dynamic = self.dynamic(&cases.last().expect("a case").1);
         match self.aim {
@@ -92,11 +92,7 @@ impl Search<'_> {
             contests.iter().filter_map(|all| Some(all.first()?.variant.clone())).collect();
         let mut plan = Plan { variants, dynamic, prefetch: self.prefetch, dropped: Vec::new() };
         nest::drop_what_is_never_taken(self.job, &mut plan);
-        let is_general = |all: &Vec<Contender>| {
-            all.first().is_some_and(|own| Some(&own.variant) == plan.general())
-        };
-        let contenders = contests.into_iter().rfind(is_general).unwrap_or_default();
-        Some((plan, contenders))
+        Some((plan, contests))
     }
 
     fn each<T: Sync, R: Send>(&self, items: &[T], work: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {

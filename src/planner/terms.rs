@@ -1,9 +1,8 @@
 //! A job's parameters, and what follows from them, as values of a [`Func`](crate::codegen::func::Func).
 
-use crate::check::{Call, Strides};
 use crate::codegen::func::{Builder, Expr, ValueId};
 use crate::machine::{Action, Bank, Op};
-use crate::shuffle::job::{Aligned, Fill, Job, Term, Unknown};
+use crate::shuffle::job::{Fill, Job, Term, Unknown};
 
 pub fn declare(job: &Job) -> Builder {
     let mut builder = Builder::new(job.vector_bytes());
@@ -14,15 +13,13 @@ pub fn declare(job: &Job) -> Builder {
     builder
 }
 
-/// One in which they are the numbers of a call on dense arrays, so that all arithmetic folds.
-pub fn called_with(job: &Job, sizes: &[usize]) -> Option<Builder> {
-    let call =
-        Call { strides: Strides::Packed, aligned: Aligned::BOTH, ..Call::aligned(sizes.into()) };
+/// One in which they are the numbers of a call, so that all arithmetic folds.
+pub fn called_with(job: &Job, arguments: &[i64]) -> Builder {
     let mut builder = declare(job);
-    for (parameter, argument) in call.arguments(job)?.into_iter().enumerate() {
-        builder.func.parameters[parameter].value = builder.value(argument as usize);
+    for (parameter, &argument) in arguments.iter().enumerate() {
+        builder.func.parameters[parameter].value = builder.value(Expr::Number(argument as u32));
     }
-    Some(builder)
+    builder
 }
 
 pub fn term(builder: &Builder, term: &Term) -> Expr {

@@ -1,22 +1,26 @@
 //! Random patterns, calls of them, and a reference that shares nothing with the library's.
 
 use fastrand::Rng;
-use hvx_shuffle::{Layout, Pattern};
+use hvx_shuffle::{Fill, Layout, Pattern};
 use itertools::{Itertools, izip};
 
 use super::arrays::{ArrayCall, Plane, assert_writes, given};
 use super::conversions::{self, Wanted};
 use super::tools::Workshop;
 
-const NAMES: [&str; 7] = ["a", "in", "h1", "w", "t", "int", "n"];
+const NAMES: [&str; 7] = ["a", "in", "h1", "c", "t", "int", "n"];
 const FIXED: [usize; 13] = [2, 2, 3, 3, 4, 4, 5, 8, 16, 24, 32, 64, 130];
 /// Of either side of a call.
 const MOST_BYTES: usize = 60_000;
+/// An element of padding has its low bytes, unless it is zero.
+const FILL: u32 = 0x5ac3_817e;
 
 #[derive(Clone)]
 struct Axis {
     size: Option<usize>,
     likely: Option<usize>,
+    /// The true length of its bracket, if that is fixed.
+    length: Option<usize>,
     is_reversed: bool,
 }
 
@@ -25,6 +29,7 @@ pub struct Sample {
     sides: [Vec<Vec<usize>>; 2],
     pub element: usize,
     pub is_padded: bool,
+    fill: Fill,
     pub is_strided: bool,
     /// The input, and the output.
     pub aligned: [bool; 2],
@@ -37,11 +42,12 @@ impl Sample {
             let size = random.choice(FIXED).filter(|size| random.bool() && fixed * size <= 1200);
             fixed *= size.unwrap_or(1);
             let likely = (size.is_none() && random.u8(..12) == 0).then(|| random.usize(1..5));
-            Axis { size, likely, is_reversed: random.u8(..5) == 0 }
+            Axis { size, likely, length: None, is_reversed: random.u8(..5) == 0 }
         };
         let mut axes = (0..count).map(axis).collect_vec();
         if random.u8(..8) == 0 {
-            axes.push(Axis { size: Some(random.usize(2..5)), likely: None, is_reversed: false });
+            let size = Some(random.usize(2..5));
+            axes.push(Axis { size, likely: None, length: None, is_reversed: false });
         }
         let mut right = (0..axes.len()).collect_vec();
         random.shuffle(&mut right);
@@ -58,10 +64,24 @@ impl Sample {
             sides,
             element: 1 << random.u8(..4),
             is_padded: true,
+            fill: Fill::Constant(0),
             is_strided: random.u8(..3) == 0,
             aligned: [(); 2].map(|()| random.u8(..6) == 0),
         };
         sample.padded_if_it_can_be(random)
+    }
+
+    /// All the sizes of its left side are arguments.
+    pub fn open(random: &mut Rng) -> Sample {
+        let mut sample = Sample::random(random);
+        sample.sides[0].iter().flatten().for_each(|&axis| sample.axes[axis].size = None);
+        sample.padded_if_it_can_be(random)
+    }
+
+    /// Its input is padded, with a value other than zero.
+    pub fn filled(random: &mut Rng) -> Sample {
+        let mut samples = std::iter::repeat_with(|| Sample::random(random));
+        samples.find(|sample| sample.fill != Fill::Constant(0)).unwrap()
     }
 
     /// With sizes that images and networks have, most of them fixed. It is too large to call.
@@ -82,12 +102,22 @@ impl Sample {
         self.is_padded = true;
         let ragged = self.sides.iter().flatten().filter_map(|axes| self.ragged(axes)).collect_vec();
         self.is_padded = !ragged.is_empty() && ragged.iter().all_unique() && random.u8(..4) > 0;
+        for (number, axis) in self.axes.iter_mut().enumerate() {
+            let can_be_fixed = self.is_padded && ragged.contains(&number) && axis.likely.is_none();
+            axis.length = (can_be_fixed && random.u8(..3) == 0).then(|| random.usize(1..20));
+        }
+        let pads_an_input = self.sides[0].iter().any(|axes| self.ragged(axes).is_some());
+        let constant = Fill::Constant((u64::from(FILL) % (1 << (8 * self.element.min(4)))) as i64);
+        self.fill = random
+            .choice([Fill::Constant(0), constant, Fill::Argument])
+            .filter(|_| pads_an_input && self.element <= 4)
+            .unwrap_or(Fill::Constant(0));
         self
     }
 
     /// The same for a conversion, with lengths and strides that count records.
     pub fn of_records(self) -> Sample {
-        Sample { element: 1, aligned: [false; 2], ..self }
+        Sample { element: 1, aligned: [false; 2], fill: Fill::Constant(0), ..self }
     }
 
     pub fn text(&self) -> String {
@@ -107,13 +137,19 @@ impl Sample {
             (_, Some(size)) => format!(", {name}={size}|any"),
             _ => String::new(),
         };
-        format!("{left} -> {right}{}", self.axes.iter().zip(NAMES).map(size).join(""))
+        let length = |axes: &Vec<usize>| {
+            let length = self.axes[self.ragged(axes)?].length?;
+            Some(format!(", ({})={length}", axes.iter().map(|&axis| NAMES[axis]).join(" ")))
+        };
+        let sizes = self.axes.iter().zip(NAMES).map(size);
+        let lengths = self.sides.iter().flatten().filter_map(length);
+        format!("{left} -> {right}{}", sizes.chain(lengths).join(""))
     }
 
     pub fn pattern(&self, len: usize) -> Pattern {
         let layout = Layout::new().element_bytes(self.element).vector_bytes(len);
         let pattern = Pattern::parse(&self.text(), layout).unwrap();
-        if self.is_padded { pattern.padded().unwrap() } else { pattern }
+        if self.is_padded { pattern.padded_with(self.fill).unwrap() } else { pattern }
     }
 
     /// The axis whose argument is the true length of this dimension.
@@ -128,7 +164,7 @@ impl Sample {
         let given = self
             .axes
             .iter()
-            .map(|axis| axis.size.or_else(|| arguments.next()).unwrap())
+            .map(|axis| axis.size.or(axis.length).or_else(|| arguments.next()).unwrap())
             .collect_vec();
         let mut sizes = given.clone();
         for axes in self.sides.iter().flatten() {
@@ -166,12 +202,12 @@ impl Sample {
             ];
             axis.likely.filter(|_| random.bool()).or(random.choice(sizes)).unwrap()
         };
-        let mut arguments =
-            self.axes.iter().filter(|axis| axis.size.is_none()).map(size).collect_vec();
+        let open = self.axes.iter().filter(|axis| axis.size.or(axis.length).is_none());
+        let mut arguments = open.map(size).collect_vec();
         let bytes = |arguments: &[usize]| {
             self.measures(arguments).0.iter().product::<usize>() * self.element
         };
-        while bytes(&arguments) > MOST_BYTES {
+        while bytes(&arguments) > MOST_BYTES && arguments.iter().any(|&size| size > 1) {
             let at = random.usize(..arguments.len());
             arguments[at] = arguments[at].div_ceil(2);
         }
@@ -179,7 +215,13 @@ impl Sample {
             let at = random.usize(..arguments.len());
             arguments[at] = 0;
         }
+        arguments.extend((self.fill == Fill::Argument).then_some(FILL as usize));
         arguments
+    }
+
+    /// What padding reads as, at this `byte` of a dense array.
+    pub fn padding(&self, byte: usize) -> u8 {
+        if self.fill == Fill::Constant(0) { 0 } else { FILL.to_le_bytes()[byte % self.element] }
     }
 
     /// For each byte of the output: its offset, and that of its source unless it is padding.
@@ -300,11 +342,11 @@ impl Sample {
                 self.moves(&rest.iter().map(|&size| size as usize).collect_vec(), [from, to]);
             let gathered = |&(pointer, size): &(isize, isize)| {
                 let bytes = moves.iter().cartesian_product(0..size);
-                bytes
-                    .map(|(one, byte)| {
-                        one.1.map_or(0, |from| given((pointer + from * size + byte) as usize))
-                    })
-                    .collect_vec()
+                let read = |(at, (one, byte)): (usize, (&(isize, Option<isize>), isize))| {
+                    let address = one.1.map(|from| (pointer + from * size + byte) as usize);
+                    address.map_or(self.padding(at), given)
+                };
+                bytes.enumerate().map(read).collect_vec()
             };
             let inputs = inputs.iter().map(gathered).collect_vec();
             let converted =

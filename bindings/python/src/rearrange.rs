@@ -7,7 +7,7 @@ use crate::{arguments, raised};
 
 /// The quickest function found for a pattern in the notation of einops, such as 'h w -> w -h'.
 ///
-/// Options include elem, pad, hvx, arch, effort, aligned, strided and prefetch.
+/// Options include elem, pad, pad_value, objective, hvx, arch, effort, aligned, strided and prefetch.
 #[pyfunction]
 #[pyo3(signature = (pattern, **options))]
 pub fn rearrange(
@@ -51,6 +51,18 @@ impl Rearrangement {
     #[getter]
     fn floor(&self) -> u32 {
         self.0.floor()
+    }
+
+    /// What a call with these sizes takes on aligned, dense arrays: its cycles, its floor, and the version that runs.
+    #[pyo3(signature = (*sizes))]
+    fn cost_of_a_call(&self, py: Python, sizes: Vec<usize>) -> PyResult<(u32, u32, String)> {
+        let cost = py.detach(|| self.0.cost_of_a_call(&sizes)).map_err(raised)?;
+        Ok((cost.cycles, cost.floor, cost.version))
+    }
+
+    #[getter]
+    fn code_bytes(&self) -> u32 {
+        self.0.code_bytes()
     }
 
     #[getter]

@@ -60,6 +60,11 @@ impl Stream {
     }
 
     #[getter]
+    fn code_bytes(&self) -> u32 {
+        self.0.code_bytes()
+    }
+
+    #[getter]
     fn stack_bytes(&self) -> u32 {
         self.0.stack_bytes()
     }

@@ -50,6 +50,7 @@ def under_qemu(function, data, sizes, length, folder):
         ("(h a) (w b) c -> h w (a b c)", {"a": 2, "b": 2, "c": 3}, (6, 150, 3), (3, 75), np.uint8),
         ("(c a b) h w -> c (h a) (w b)", {"a": 2, "b": 2}, (12, 5, 70), (3, 5, 70), np.uint16),
         ("s 1 n d -> n () s d", {"d": 24}, (7, 1, 5, 24), (7, 5), np.uint64),
+        ("... h w c -> ... w h c", {}, (2, 3, 11, 40, 5), (6, 11, 40, 5), np.uint8),
         ("h w -> (h 2) (w r)", {"r": 3}, (5, 200), (5, 200), np.uint16),
     ],
 )
@@ -70,6 +71,23 @@ def test_padding_and_reversal_are_numpy_s(tmp_path):
     function = rearrange("(m n) (j k) -> -m j n k, n=32, k=4", pad=True)
     assert (function.arguments, function.floor) == (["m", "j"], 32)
     assert under_qemu(function, weights.tobytes(), weights.shape, len(wanted), tmp_path) == wanted
+
+
+@pytest.mark.parametrize(("value", "more"), [(-128, ()), ("any", (128,))])
+def test_padding_has_a_value_and_a_length(value, more, tmp_path):
+    pixels = np.random.default_rng(1).integers(128, size=(21, 80), dtype=np.uint8)
+    padded = np.pad(pixels, ((0, 0), (0, 16)), constant_values=128)
+    wanted = einops.rearrange(padded, "w (d c) -> d w c", c=32).tobytes()
+    function = rearrange("w (d c) -> d w c, c=32, (d c)=80", pad_value=value)
+    assert function.apply(pixels.tobytes(), 21, *more) == wanted
+    assert under_qemu(function, pixels.tobytes(), (21, *more), len(wanted), tmp_path) == wanted
+
+
+def test_a_call_has_a_cost():
+    function = rearrange("p c -> c p, c=2", aligned=True)
+    cycles, floor, version = function.cost_of_a_call(12_800)
+    assert floor == 200 < cycles < 240
+    assert "128 of p" in version and 0 < function.code_bytes < 2000
 
 
 def test_an_element_may_be_a_conversion(tmp_path):

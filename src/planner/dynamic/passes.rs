@@ -90,11 +90,7 @@ impl Mover<'_> {
             let suits = |builder: &mut Builder, &(version, name): &(Version, &'static str)| {
                 self.shortcut(name, self.obstacles(builder, layout, run, version).equals(0))
             };
-            builder.first_that_holds(&self.versions(side, is_input), &suits, &|builder,
-                                                                               &(
-                version,
-                name,
-            )| {
+            let each_row = |builder: &mut Builder, &(version, name): &(Version, &'static str)| {
                 let columns = 1
                     + side.arrays.len()
                     + if version == Version::Padded { side.paddings.len() } else { 0 };
@@ -114,7 +110,8 @@ impl Mover<'_> {
                     }
                     next
                 });
-            });
+            };
+            builder.first_that_holds(&self.versions(side, is_input), &suits, &each_row);
             let after = builder.value(list.start + list.whole_rows * list.entry_bytes());
             vec![after, list.short_rows, list.short_records]
         });

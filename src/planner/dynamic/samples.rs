@@ -1,17 +1,23 @@
 //! Sizes that make the tile take each of its shapes. The builder folds known sizes, so it tells what each gives.
 
 use fastrand::Rng;
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
+use rustc_hash::FxHashSet;
 
 use super::Dynamic;
+use super::bits::{Cover, Side};
+use crate::check::{Call, Strides};
 use crate::codegen::func::Builder;
 use crate::machine::Machine;
 use crate::planner::terms::called_with;
 use crate::shuffle::job::Job;
+use crate::shuffle::pattern::product;
 
 /// So many sets of sizes are drawn.
 const DRAWS: usize = 120;
 const SIZES: [usize; 16] = [1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 13, 16, 32, 40, 128, 150];
+/// More than two rows of any element.
+const LONG: usize = 300;
 /// The sizes that are drawn multiply to this at most.
 const MOST_POINTS: usize = 5000;
 
@@ -37,20 +43,31 @@ impl Kind {
 /// For each of the job's parameters that is a size.
 fn draws(job: &Job) -> impl Iterator<Item = Vec<usize>> {
     let (mut random, count) = (Rng::with_seed(0), job.sizes().count());
+    let is_small = |sizes: &Vec<usize>| product(sizes.iter().copied()) <= MOST_POINTS;
     let draw = move |_| {
         let mut sizes = (0..count).map(|_| SIZES[random.usize(..SIZES.len())]).collect_vec();
-        while sizes.iter().map(|&size| size as f64).product::<f64>() > MOST_POINTS as f64 {
+        while !is_small(&sizes) {
             let size = &mut sizes[random.usize(..count)];
             *size = size.div_ceil(4);
         }
         sizes
     };
-    (0..DRAWS).map(draw).unique()
+    let one_long = |(long, short): (usize, usize)| {
+        (0..count).map(|at| if at == long { LONG } else { short }).collect()
+    };
+    let one_long = iproduct!(0..count, [1, 2]).map(one_long).collect_vec();
+    (0..DRAWS).map(draw).chain(one_long.into_iter().filter(is_small)).unique()
 }
 
-/// For each output, if the arrays are dense. `None` if no memory holds them.
+/// `None` if no memory holds them.
+fn on_dense_arrays(job: &Job, sizes: &[usize]) -> Option<Builder> {
+    let call = Call { strides: Strides::Packed, ..Call::aligned(sizes.into()) };
+    Some(called_with(job, &call.arguments(job)?))
+}
+
+/// For each output.
 fn kinds(dynamic: &Dynamic, machine: &Machine, sizes: &[usize]) -> Option<Vec<Kind>> {
-    let builder = &mut called_with(&dynamic.job, sizes)?;
+    let builder = &mut on_dense_arrays(&dynamic.job, sizes)?;
     let kind = |mover: super::Mover| {
         let bits = mover.bits(builder);
         let number = |value| Builder::known(builder, value).expect("all is known") as usize;
@@ -78,11 +95,37 @@ pub(super) fn most_swaps(dynamic: &Dynamic, machine: &Machine) -> Option<usize> 
         .then(|| all.iter().flatten().map(|kind| kind.swaps).fold(0, usize::max))
 }
 
-/// The least sizes of each kind. If there are more kinds than `most`, some from the most intricate down.
+/// Each way in which an axis can come twice, or more often: in groups, and in the rows of each side. No branch tells whether it does, so
+/// the checker cannot see one that is never tried.
+fn repetitions(dynamic: &Dynamic, machine: &Machine, sizes: &[usize]) -> Vec<bool> {
+    let Some(builder) = &mut on_dense_arrays(&dynamic.job, sizes) else { return Vec::new() };
+    let of_an_output = |mover: super::Mover| {
+        let bits = mover.bits(builder);
+        let number = |value| Builder::known(builder, value).expect("all is known");
+        let of_an_axis = |(axis, cover): (usize, &Cover)| {
+            let rows = |side: &Side| {
+                number(cover.in_a_group).div_ceil(1 << number(side.fields[axis].bits))
+            };
+            let counts = bits.sides().map(rows).into_iter().chain([number(cover.groups)]);
+            counts.flat_map(|count| [count > 1, count > 2]).collect_vec()
+        };
+        bits.covers.iter().enumerate().flat_map(of_an_axis).collect_vec()
+    };
+    dynamic.movers(machine, &[]).flat_map(of_an_output).collect()
+}
+
+/// The least sizes of each kind, and with each repetition. If there are more kinds than `most`, some from the most intricate down.
 pub fn sizes(dynamic: &Dynamic, machine: &Machine, most: usize) -> Vec<Vec<usize>> {
     let least_first = draws(&dynamic.job).sorted_by_key(|sizes| sizes.iter().product::<usize>());
     let known = least_first.filter_map(|sizes| Some((kinds(dynamic, machine, &sizes)?, sizes)));
-    let mut all = known.unique_by(|own| own.0.clone()).collect_vec();
+    let (mut kinds_seen, mut repetitions_seen) = (FxHashSet::default(), FxHashSet::default());
+    let is_new = |(kinds, sizes): &(Vec<Kind>, Vec<usize>)| {
+        let before = repetitions_seen.len();
+        repetitions_seen
+            .extend(repetitions(dynamic, machine, sizes).into_iter().positions(|is| is));
+        kinds_seen.insert(kinds.clone()) || repetitions_seen.len() > before
+    };
+    let mut all = known.filter(is_new).collect_vec();
     all.sort_by_key(|(kinds, _)| kinds.iter().map(|kind| (kind.has_rows(), kind.swaps)).min());
     let step = all.len().div_ceil(most).max(1);
     all.into_iter().rev().step_by(step).map(|own| own.1).collect()
@@ -94,7 +137,7 @@ pub(super) fn pace(dynamic: &Dynamic, machine: &Machine) -> usize {
     const USUAL_PACE: usize = 11;
     const ROUND_THE_LOOPS: usize = 2;
     let long = vec![machine.len; dynamic.job.sizes().count()];
-    let Some(mut builder) = called_with(&dynamic.job, &long) else { return USUAL_PACE };
+    let Some(mut builder) = on_dense_arrays(&dynamic.job, &long) else { return USUAL_PACE };
     let mover = dynamic.movers(machine, &[]).next().expect("an output");
     let bits = mover.bits(&mut builder);
     let number = |value| builder.known(value).expect("all is known") as usize;

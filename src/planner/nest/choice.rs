@@ -3,8 +3,10 @@
 use super::{declare, term};
 use crate::codegen::func::{Builder, Expr};
 use crate::planner::dynamic::{Dynamic, SET_UP_CYCLES};
+use crate::planner::packing;
 use crate::planner::plan::{Plan, Thrift, Variant};
-use crate::planner::tile::Strands;
+use crate::planner::terms::called_with;
+use crate::planner::tile::{Strands, Tile};
 use crate::shuffle::job::{Job, Known};
 
 /// The kind of the shortcut that leads to a variant.
@@ -27,30 +29,37 @@ pub fn suits(builder: &Builder, variant: &Variant, fallback: Option<&Dynamic>) -
     let is_wide = |strands: &Strands| {
         term(builder, &variant.tile.job.axes[strands.axis].size).above(strands.records)
     };
-    let holds = holds & walked.map_or(true.into(), is_wide);
-    fallback
-        .filter(|_| walked.is_none())
-        .map_or(holds.clone(), |dynamic| holds & is_quicker(builder, variant, dynamic.pace))
+    let is_quicker = |dynamic: &Dynamic| is_quicker(builder, variant, dynamic.pace);
+    let is_worth_it = walked.map(is_wide).or_else(|| fallback.map(is_quicker));
+    holds
+        & is_long_enough(builder, variant)
+        & is_aligned_enough(builder, variant)
+        & is_worth_it.unwrap_or(true.into())
+}
+
+/// The axes that may be shorter than its tile: those that it can cut, and the others.
+fn short_axes(variant: &Variant) -> (Vec<usize>, Vec<usize>) {
+    (0..variant.tile.extents.len())
+        .filter(|&axis| variant.tile.can_be_cut(axis))
+        .partition(|&axis| variant.strands.is_some() || variant.cuts(axis))
+}
+
+fn is_long_enough(builder: &Builder, variant: &Variant) -> Expr {
+    let Tile { job, extents, .. } = &variant.tile;
+    let is_long = |axis: usize| term(builder, &job.axes[axis].size).above(extents[axis] - 1);
+    short_axes(variant).1.into_iter().fold(true.into(), |all, axis| all & is_long(axis))
 }
 
 /// What matters is how full its tiles are: `cycles / fill` against the dynamic tile's pace.
 fn is_quicker(builder: &Builder, variant: &Variant, pace: usize) -> Expr {
     let (tile, job) = (&variant.tile, &variant.tile.job);
     let size = |axis: usize| term(builder, &job.axes[axis].size);
-    let can_take = |axis: usize| variant.strands.is_some() || variant.cuts(axis);
-    let (cut, whole): (Vec<_>, Vec<_>) =
-        (0..job.axes.len()).filter(|&axis| tile.can_be_cut(axis)).partition(|&axis| can_take(axis));
-    let are_long = whole
-        .into_iter()
-        .fold(Expr::from(true), |all, axis| all & size(axis).above(tile.extents[axis] - 1));
-
-    let are_long = are_long & is_aligned_enough(builder, variant);
-
+    let (cut, _) = short_axes(variant);
     let cycles = variant.cycles_at_an_edge();
     let bytes = tile.records() * job.point_bytes();
     let is_slow = cycles * job.vector_bytes() > pace * bytes;
     if !is_slow && (cut.is_empty() || job.axes.len() == 1) {
-        return are_long;
+        return true.into();
     }
     let tiles = tile
         .loops()
@@ -61,7 +70,7 @@ fn is_quicker(builder: &Builder, variant: &Variant, pace: usize) -> Expr {
         cut.iter().fold(Expr::from(1), |all, &axis| all * size(axis).at_most(tile.extents[axis]));
     let most: usize = cut.iter().map(|&axis| tile.extents[axis]).product();
     let is_full = present.above(most * cycles * job.vector_bytes() / (pace * bytes));
-    are_long & !(!is_brief & !is_full)
+    !(!is_brief & !is_full)
 }
 
 /// For its last version.
@@ -91,4 +100,16 @@ pub fn drop_what_is_never_taken(job: &Job, plan: &mut Plan) {
     if plan.variants.last().and_then(verdict) == Some(1) {
         plan.dynamic = None;
     }
+}
+
+/// Whether a call with these `arguments` passes all the variants by.
+pub fn goes_to_the_dynamic_tile(job: &Job, plan: &Plan, arguments: &[i64]) -> bool {
+    plan.dynamic.as_ref().is_some_and(|dynamic| {
+        let builder = &mut called_with(job, arguments);
+        packing::restate(builder, job);
+        plan.variants.iter().all(|variant| {
+            let suits = builder.value(suits(builder, variant, Some(dynamic)));
+            builder.known(suits) == Some(0)
+        })
+    })
 }

@@ -22,13 +22,14 @@ mod walk;
 
 use itertools::Itertools;
 
+use super::packing;
 use super::plan::{Plan, Thrift, Variant, Version};
 use super::terms::{declare, term};
 use super::tile::Tile;
 use crate::codegen::func::{Builder, Expr, Func, Shortcut, Test, ValueId};
 use crate::machine::Machine;
 use crate::shuffle::job::{Job, ParameterKind};
-pub use choice::{CHOICE, drop_what_is_never_taken};
+pub use choice::{CHOICE, drop_what_is_never_taken, goes_to_the_dynamic_tile};
 pub use ports::NEEDED_ACROSS_ROWS;
 pub use prefetch::{Prefetch, width_with_a_short_pass};
 use walk::Level;
@@ -52,6 +53,8 @@ struct Nest<'a> {
 pub fn function(job: &Job, plan: &Plan, machine: &Machine) -> Func {
     let mut builder = declare(job);
     builder.func.is_compact |= plan.variants.iter().any(|variant| variant.thrift == Thrift::Least);
+    let declared = builder.func.parameters.clone();
+    packing::restate(&mut builder, job);
     // A single row needs no test, since its loops have their own.
     let is_one_row =
         |variant: &Variant| variant.strands.is_some() && variant.tile.loops().len() == 1;
@@ -87,6 +90,7 @@ pub fn function(job: &Job, plan: &Plan, machine: &Machine) -> Func {
             builder.func.parts.push((number, first_site..builder.func.sites));
         })
     });
+    builder.func.parameters = declared;
     builder.finish(Vec::new())
 }
 

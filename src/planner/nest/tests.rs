@@ -16,11 +16,14 @@ fn ordinary_jobs_keep_every_shortcut() {
     let functions = [
         streamed("u v -> u, v", image.clone()),
         streamed("u v -> v u", image.clone().prefetch(2048)),
-        rearranged("n p c -> n c p, c=2", 1, Options::new()),
         rearranged("h w -> h -w", 2, image),
         rearranged("h w -> w h", 16, Options::new()),
+        rearranged("h w c -> w h c", 1, Options::new()),
     ];
     functions.iter().for_each(|function| assert_eq!(function.plan.dropped, []));
+    // Its rows are never in order.
+    let planes = rearranged("n p c -> n c p, c=2", 1, Options::new());
+    assert!(planes.plan.dropped.iter().all(|shortcut| shortcut.kind == "ordered loads"));
 }
 
 #[test]
@@ -34,13 +37,13 @@ fn a_promise_leaves_out_the_versions_that_it_rules_out() {
 #[test]
 fn a_tile_that_fills_the_registers_is_not_halved() {
     let merge = rearranged("c p -> p c, c=32", 4, Options::new().effort(crate::Effort::Fast));
-    assert!(merge.plan.general().tile.has_whole_vectors());
+    assert!(merge.plan.general().unwrap().tile.has_whole_vectors());
 }
 
 #[test]
 fn packed_rows_are_one_row() {
     let copy = rearranged("h w c -> h w -c, c=2", 1, Options::new());
-    assert_eq!(copy.plan.general().tile.loops().len(), 1);
+    assert_eq!(copy.plan.general().unwrap().tile.loops().len(), 1);
 }
 
 #[test]

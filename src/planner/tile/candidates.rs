@@ -57,7 +57,11 @@ impl Tile {
         };
         let lopsided = [[len, len / 2], [len / 2, len]].map(|bytes| Tile::filling(job, bytes));
         let lopsided = lopsided.into_iter().filter(Tile::is_a_transpose);
+        let is_slow_to_solve = |tile: &Tile| {
+            tile.splits_odd_units() && tile.vectors(true) * tile.vectors(false) > MOST_LINKS / 4
+        };
         let filling = [Tile::filling(job, [len, len])].into_iter().chain(lopsided).find(fits);
+        let filling = filling.filter(|tile| !is_slow_to_solve(tile));
         let grown = filling
             .as_ref()
             .filter(|_| may_grow)

@@ -99,6 +99,12 @@ impl Call {
     }
 }
 
+impl std::fmt::Display for Call {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "'{}' --elem {}", self.with_its_sizes(), self.element_bytes)
+    }
+}
+
 fn spread(figures: impl Iterator<Item = f64>) -> String {
     let all = figures.sorted_by(f64::total_cmp).collect_vec();
     let mean = (all.iter().map(|one| one.ln()).sum::<f64>() / all.len() as f64).exp();
@@ -118,10 +124,12 @@ fn main() {
         println!("{title}");
         println!("  over the floor: {}", spread(figures.iter().map(|own| own[0])));
         println!("  kilobytes:      {}", spread(figures.iter().map(|own| own[1])));
+        let largest = figures.iter().position_max_by(|a, b| a[1].total_cmp(&b[1])).unwrap();
+        println!("  the largest:    {}", calls[largest]);
         let worst =
             figures.iter().zip(&calls).k_largest_by(WORST, |a, b| a.0[0].total_cmp(&b.0[0]));
         for ([ratio, _], call) in worst {
-            println!("  {ratio:5.1}  '{}' --elem {}", call.with_its_sizes(), call.element_bytes);
+            println!("  {ratio:5.1}  {call}");
         }
     }
 }

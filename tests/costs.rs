@@ -93,3 +93,16 @@ fn the_bytes_that_are_stated_are_about_those_of_the_object() {
         assert!((0.9..1.15).contains(&ratio), "{text}: {ratio}");
     }
 }
+
+#[test]
+fn many_axes_do_not_shorten_the_dynamic_tile_s_rows() {
+    let [few, many] = [("k p -> p k", &[24, 1425][..]), ("n k h w -> n h w k", &[1, 24, 75, 19])]
+        .map(|(text, sizes)| over_the_floor(&rearranged(text, 1, &Options::new()), sizes));
+    assert!(many <= 1.1 * few, "{many} and {few}");
+}
+
+#[test]
+fn a_long_period_is_not_unrolled() {
+    let weights = rearranged("o c k -> o k c, c=24, k=25", 2, &Options::new());
+    assert!(weights.code_bytes() < 56 * 1024 && over_the_floor(&weights, &[96]) < 16.0);
+}

@@ -21,6 +21,11 @@ impl Case {
         Case { alternatives: vec![Vec::new()], name: None, is_a_guess: false }
     }
 
+    /// Whether the caller has named its sizes.
+    pub fn is_likely(&self) -> bool {
+        self.name.is_some() && !self.is_a_guess
+    }
+
     pub fn always_holds(&self) -> bool {
         self.alternatives.iter().any(Vec::is_empty)
     }

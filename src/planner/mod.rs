@@ -38,6 +38,10 @@ use search::{Aim, Search};
 /// A worker thread has 16 KB.
 const MOST_STACK_BYTES: u32 = 13 * 1024;
 
+/// A core has an instruction cache, which the model has not. Past this a tensor gets a smaller tile, if it has one.
+const MOST_CODE_BYTES: u32 = 48 * 1024;
+const CODE_BYTES_A_LIKELY_SIZE: u32 = 16 * 1024;
+
 /// Up to here, the dynamic tile alone would save a kilobyte or so, and be twice as slow.
 const SMALL_FUNCTION_BYTES: u32 = 7 * 1024;
 
@@ -59,7 +63,7 @@ pub fn function(job: Job, options: &Options) -> Result<Function> {
     let prefetch =
         options.prefetch_distance()?.filter(|_| job.accessed().any(|(_, array)| array.is_input));
     check_needs(&job, &machine)?;
-    let found = |aim| {
+    let found = |aim, is_bounded| {
         let search = Search {
             aim,
             job: &job,
@@ -68,23 +72,32 @@ pub fn function(job: Job, options: &Options) -> Result<Function> {
             prefetch,
             most_vectors: tile::MOST_VECTORS,
         };
-        first_that_fits(search).map_err(Error::Internal)
+        first_that_fits(search, is_bounded).map_err(Error::Internal)
     };
     if options.objective != Objective::Size {
-        return found(Aim::Speed)?.ok_or(Error::NoSequence);
+        return match found(Aim::Speed, !job.is_a_stream)? {
+            Some(function) => Ok(function),
+            None => found(Aim::Speed, false)?.ok_or(Error::NoSequence),
+        };
     }
-    let one_tile = found(Aim::OneTile)?;
+    let one_tile = found(Aim::OneTile, false)?;
     let is_small = one_tile.as_ref().is_some_and(|own| own.bytes() <= SMALL_FUNCTION_BYTES);
-    let dynamic = if is_small { None } else { found(Aim::DynamicTile)? };
+    let dynamic = if is_small { None } else { found(Aim::DynamicTile, false)? };
     one_tile.into_iter().chain(dynamic).min_by_key(Function::bytes).ok_or(Error::NoSequence)
 }
 
-/// A smaller tile needs less stack, and fewer registers.
-fn first_that_fits(mut search: Search) -> Result<Option<Function>, Fault> {
+/// A smaller tile needs less stack, fewer registers, and less code if that `is_bounded`.
+fn first_that_fits(mut search: Search, is_bounded: bool) -> Result<Option<Function>, Fault> {
     let Search { job, machine, options, .. } = search;
     while search.most_vectors > 0 {
         if let Some((mut plan, contests)) = search.plan() {
-            if let Some((func, code)) = build(job, &mut plan, machine, options)? {
+            let likely = plan.variants.iter().filter(|one| one.case.is_likely()).count() as u32;
+            let fits = |code: &Code| {
+                (job.is_a_stream || code.stack_bytes <= MOST_STACK_BYTES)
+                    && (!is_bounded
+                        || code.bytes() <= MOST_CODE_BYTES + likely * CODE_BYTES_A_LIKELY_SIZE)
+            };
+            if let Some((func, code)) = build(job, &mut plan, machine, options, &fits)? {
                 let is_general = |all: &Vec<Contender>| {
                     all.first().is_some_and(|own| Some(&own.variant) == plan.general())
                 };
@@ -116,6 +129,7 @@ fn build(
     plan: &mut Plan,
     machine: &Machine,
     options: &Options,
+    fits: &dyn Fn(&Code) -> bool,
 ) -> Result<Option<(Func, Code)>, Fault> {
     let mut checker = JobChecker::new(job, machine, plan.prefetch.is_some());
     loop {
@@ -125,9 +139,7 @@ fn build(
         let unreached = coverage.unreached(&func)?;
         if unreached.is_empty() {
             let code = codegen::compile(&func, machine, options.effort).ok();
-            let Some(code) =
-                code.filter(|code| job.is_a_stream || code.stack_bytes <= MOST_STACK_BYTES)
-            else {
+            let Some(code) = code.filter(fits) else {
                 return Ok(None);
             };
             checker.check_code(&func, &code, &calls, &coverage)?;

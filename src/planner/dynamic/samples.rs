@@ -10,7 +10,7 @@ use crate::check::{Call, Strides};
 use crate::codegen::func::Builder;
 use crate::machine::Machine;
 use crate::planner::terms::called_with;
-use crate::shuffle::job::Job;
+use crate::shuffle::job::{Axis, Job};
 use crate::shuffle::pattern::product;
 
 /// So many sets of sizes are drawn.
@@ -52,11 +52,26 @@ fn draws(job: &Job) -> impl Iterator<Item = Vec<usize>> {
         }
         sizes
     };
-    let one_long = |(long, short): (usize, usize)| {
-        (0..count).map(|at| if at == long { LONG } else { short }).collect()
+    (0..DRAWS).map(draw).chain(extremes(job)).unique()
+}
+
+/// What a draw seldom gives: one long axis, alone or with another that takes each number of swaps.
+fn extremes(job: &Job) -> Vec<Vec<usize>> {
+    let place = |axis: &Axis| {
+        let parameter = axis.size.unknowns.first()?.parameter;
+        job.sizes().position(|own| own == parameter)
     };
-    let one_long = iproduct!(0..count, [1, 2]).map(one_long).collect_vec();
-    (0..DRAWS).map(draw).chain(one_long.into_iter().filter(is_small)).unique()
+    let places = job.axes.iter().filter_map(place).collect_vec();
+    let with = |changes: &[(usize, usize)]| {
+        let mut sizes = vec![1; job.sizes().count()];
+        changes.iter().for_each(|&(place, size)| sizes[place] = size);
+        sizes
+    };
+    let alone = places.iter().map(|&long| with(&[(long, LONG)]));
+    let pairs = iproduct!(&places, &places, [2, 9, 17, 33]).map(|(&long, &other, size)| {
+        with(&[(other, size), (long, if size > 2 { 128 } else { LONG })])
+    });
+    alone.chain(pairs).collect()
 }
 
 /// `None` if no memory holds them.

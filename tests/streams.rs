@@ -167,6 +167,14 @@ fn common_formats_run_at_the_floor() {
 }
 
 #[test]
+fn images_of_several_planes_prefetch() {
+    for text in ["u, v -> u v", "r, g, b -> r g b", "r, g, b, a -> r g b a"] {
+        let found = streamed(&conversion(text), &Options::new().strided(true).prefetch(8192));
+        assert!(found.cycles() <= 2 * found.floor(), "{text}");
+    }
+}
+
+#[test]
 fn an_array_that_is_not_read_costs_nothing() {
     for text in ["a, b c d -> a", "_ -> 7"] {
         assert_eq!(streamed(&conversion(text), &Options::new()).cycles(), 1, "{text}");

@@ -396,9 +396,10 @@ impl<'a> Drafter<'a> {
         {
             // A step has more than half of its records.
             call.least_lead = (prefetch.sources * prefetch.step / strands.records / 4).max(1);
-            // With more sources, the first steps go without.
-            call.fetches_most =
-                call.strides == Strides::Far && prefetch.sources <= Machine::MOST_PENDING_FETCHES;
+            // With more sources the first step goes without, and a wider strip may be more than a fetch holds.
+            call.fetches_most = call.strides == Strides::Far
+                && prefetch.sources < Machine::MOST_PENDING_FETCHES
+                && prefetch.strip == prefetch.step;
         }
         call
     }

@@ -36,7 +36,7 @@ use bits::{Bits, Cover, Side};
 const BUFFER_BITS: usize = 6;
 /// Of the buffer and the lists. The rest of a function's stack is left for scalars.
 const MOST_SCRATCH_BYTES: usize = 12 * 1024;
-/// The cycles of a call before its first tile, as they are on the benchmark's random shapes.
+/// About the cycles of a call before its first tile, for three or four axes.
 pub const SET_UP_CYCLES: usize = 700;
 
 /// Of a side. A load can pass by no longer entry.

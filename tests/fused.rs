@@ -32,7 +32,10 @@ fn a_split_has_the_loops_of_its_stream() {
     let tensor = rearranged(&tensor, &Options::new()).assembly("f").unwrap();
     let tensor = loops(tensor, "128 of p: ", 5.0);
     let split = stream(&conversion("a b c d e -> a, b, c, d, e"), &Options::new()).unwrap();
-    assert_eq!((tensor.len(), tensor), (5, loops(split.assembly("f").unwrap(), "a block ", 1.0)));
+    assert_eq!(
+        (tensor.len(), tensor),
+        (5, loops(split.assembly("f").unwrap(), "cycles a block ", 1.0))
+    );
 }
 
 #[test]

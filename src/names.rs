@@ -112,3 +112,20 @@ pub fn parameter_names<'a>(axes: impl Iterator<Item = &'a str>) -> Vec<String> {
     }
     names
 }
+
+/// Likewise for the arguments of a conversion, which follow parameters whose names are `taken`.
+pub fn argument_names<'a>(
+    arguments: impl Iterator<Item = &'a str> + Clone,
+    taken: &[&str],
+) -> Vec<String> {
+    let plain = parameter_names(arguments.clone());
+    let mut names = Vec::new();
+    for (number, (written, plain)) in arguments.zip(plain).enumerate() {
+        let mut name = if plain == written { plain } else { format!("argument{number}") };
+        while taken.contains(&&*name) || names.contains(&name) {
+            name += "_again";
+        }
+        names.push(name);
+    }
+    names
+}

@@ -2,15 +2,28 @@
 
 use arrayvec::ArrayVec;
 
+use crate::machine::Terms;
 use crate::machine::{Argument, Kind, Lanes, Op, Symbol};
-use crate::shuffle::bits::Gates;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Arg {
     Input(usize),
+    /// A vector of a conversion's arguments, which is the same for every block.
+    Argument(usize),
     Step(usize),
     Scalar(i32),
     Table(usize),
+}
+
+impl Arg {
+    /// Given the [invariant steps](Sequence::invariant_steps).
+    pub fn is_invariant(self, steps: &[bool]) -> bool {
+        match self {
+            Arg::Input(_) => false,
+            Arg::Step(step) => steps[step],
+            Arg::Argument(_) | Arg::Scalar(_) | Arg::Table(_) => true,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -38,7 +51,7 @@ pub struct Trace<'a, S> {
     inputs: &'a [Lanes<S>],
     tables: Vec<Lanes<S>>,
     pub steps: Vec<[Lanes<S>; 2]>,
-    pub gates: Gates,
+    pub terms: Terms,
 }
 
 impl Sequence {
@@ -53,41 +66,52 @@ impl Sequence {
         new
     }
 
-    /// Whether `arg` is the same for every input.
-    pub fn is_constant(&self, arg: Arg) -> bool {
-        match arg {
-            Arg::Input(_) => false,
-            Arg::Step(step) => step < self.setup_steps,
-            Arg::Scalar(_) | Arg::Table(_) => true,
+    /// For a block that stands alone. It has so many vectors of arguments.
+    pub fn with_arguments_as_inputs(mut self, count: usize) -> Sequence {
+        let operands = self.steps.iter_mut().flat_map(|step| &mut step.args);
+        for arg in operands.chain(self.outputs.iter_mut().flatten()) {
+            if let Arg::Argument(number) = *arg {
+                *arg = Arg::Input(self.inputs + number);
+            }
         }
+        Sequence { inputs: self.inputs + count, ..self }
+    }
+
+    /// For each step, whether it is the same for every block.
+    pub fn invariant_steps(&self) -> Vec<bool> {
+        let mut steps = Vec::with_capacity(self.steps.len());
+        for step in &self.steps {
+            steps.push(step.args.iter().all(|arg| arg.is_invariant(&steps)));
+        }
+        steps
     }
 
     pub fn run<'a, S: Symbol>(&self, inputs: &'a [Lanes<S>]) -> Trace<'a, S> {
-        self.run_with(inputs, Gates::default())
+        self.run_with(inputs, Terms::default())
     }
 
-    /// Where some gates have their names already.
+    /// Where what it works out is to be named among `terms`.
     pub fn run_with<'a, S: Symbol>(
         &self,
         inputs: &'a [Lanes<S>],
-        mut gates: Gates,
+        mut terms: Terms,
     ) -> Trace<'a, S> {
         let tables = self.tables.iter().map(|table| S::known_vector(table)).collect();
         let mut trace = Trace {
             inputs,
             tables,
             steps: Vec::with_capacity(self.steps.len()),
-            gates: Gates::default(),
+            terms: Terms::default(),
         };
         for step in &self.steps {
             let args = step.args.iter().zip(step.op.spec().operands);
             let operands: ArrayVec<Argument<S>, 4> =
                 args.map(|(&arg, &kind)| trace.value(arg, kind)).collect();
-            let result = S::execute(step.op, &operands, self.len, &mut gates);
+            let result = S::execute(step.op, &operands, self.len, &mut terms);
             drop(operands);
             trace.steps.push(result);
         }
-        Trace { gates, ..trace }
+        Trace { terms, ..trace }
     }
 }
 
@@ -107,7 +131,7 @@ impl<S: Symbol> Trace<'_, S> {
             Some(Arg::Input(input)) => &self.inputs[input],
             Some(Arg::Step(step)) => &self.steps[step][0],
             Some(Arg::Table(table)) => &self.tables[table],
-            Some(Arg::Scalar(_)) | None => S::GARBAGE,
+            Some(Arg::Argument(_) | Arg::Scalar(_)) | None => S::GARBAGE,
         }
     }
 }

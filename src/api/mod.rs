@@ -11,14 +11,18 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use crate::check::Wanted;
 use crate::effort::Effort;
 use crate::error::Result;
+use crate::names;
 use crate::options::Options;
 use crate::planner::block::{self, Findings};
-use crate::selector::fields;
+use crate::selector::conversions;
 use crate::selector::search::{Reports, Strategies};
 use crate::shuffle::bits::Octet;
 use crate::shuffle::conversion::Conversion;
+use crate::shuffle::formula::Argument;
+use crate::shuffle::job::Job;
 use crate::shuffle::mask::Mask;
 pub use decode::{decode, decode_bytes};
 pub use program::Program;
@@ -48,7 +52,8 @@ pub fn select(mask: &Mask, options: &Options) -> Result<Program> {
     Ok(programs(mask, options, false)?.0.swap_remove(0))
 }
 
-/// [`select`] for one block of a conversion, whose fields may have any width.
+/// [`select`] for one block of a conversion, whose fields may have any width. Its
+/// [arguments](Conversion::argument_vectors) are further input vectors.
 ///
 /// ```
 /// use hvx_shuffle::{Conversion, Layout, Options, select_block};
@@ -76,8 +81,8 @@ pub(crate) fn bit_programs(
 ) -> Result<Vec<Program>> {
     let machine = options.machine(conversion.vector_bytes)?;
     let mut planner =
-        fields::planner(conversion, block::viewpoints(options.objective), options, machine);
-    let wanted = (conversion.whole_bytes.inputs(), &conversion.block_of_bits().into());
+        conversions::planner(conversion, block::viewpoints(options.objective), options, machine);
+    let wanted = &Wanted::of(conversion);
     let selections =
         block::search::<Octet>(&mut *planner, wanted, options, machine, all)?.selections;
     let program =
@@ -129,7 +134,15 @@ pub(crate) fn programs(
     let mut planner =
         Strategies::new(&wants, block::viewpoints(options.objective), machine, options.parallel);
     let Findings { selections, reports } =
-        block::search(&mut planner, (mask.inputs(), &wants.into()), options, machine, all)?;
+        block::search(&mut planner, &Wanted::of_mask(mask), options, machine, all)?;
     let program = |selection| Program::of_mask(mask, machine.arch, options.convention, selection);
     Ok((selections.into_iter().map(program).collect(), reports))
+}
+
+/// Gives `job` the parameters of its conversion, after those that it has.
+fn add_arguments(job: &mut Job) {
+    let taken = job.parameters.iter().map(|own| &*own.name).collect_vec();
+    let names =
+        names::argument_names(job.conversion.arguments().iter().map(Argument::name), &taken);
+    job.add_arguments(names);
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Operand, Step};
-use crate::check;
+use crate::check::{self, Wanted};
 use crate::codegen::func::Func;
 use crate::codegen::lower;
 use crate::error::{Error, Result};
@@ -71,37 +71,31 @@ impl Program {
         selection: Selection,
     ) -> Program {
         let bit_fields = conversion.block().is_none().then(|| Arc::new(conversion.clone()));
-        Program {
-            bit_fields,
-            ..Program::of_mask(&conversion.whole_bytes, arch, requested, selection)
-        }
+        let mask = conversion.whole_bytes.with_inputs(selection.sequence.inputs);
+        Program { bit_fields, ..Program::of_mask(&mask, arch, requested, selection) }
     }
 
-    /// The form from which its C is printed, if that is a kernel's. It is checked against the steps.
+    /// The form from which its C is printed, if that is a kernel's. It is checked too.
     pub(crate) fn kernel_func(&self) -> Result<Option<Func>> {
         if self.requested == Convention::Registers {
             return Ok(None);
         }
         let func = lower::kernel(&self.selection.sequence, self.requested);
-        match self.bit_fields {
-            Some(_) => self.check_against_the_steps::<Octet>(&func)?,
-            None => self.check_against_the_steps::<Byte>(&func)?,
+        match &self.bit_fields {
+            Some(conversion) => self.check(&func, &Wanted::of(conversion))?,
+            None => self.check(&func, &Wanted::of_mask(&self.mask))?,
         }
         Ok(Some(func))
     }
 
-    fn check_against_the_steps<S: Symbol>(&self, func: &Func) -> Result<()> {
-        let (sequence, machine) =
-            (&self.selection.sequence, Options::new().arch(self.arch).machine(func.len)?);
-        let inputs = check::symbolic_inputs::<S>(sequence.inputs, sequence.len);
-        let trace = sequence.run(&inputs);
-        let vectors = sequence.outputs.iter().map(|&output| *trace.vector(output)).collect();
-        let wanted = check::Wanted { vectors, gates: trace.gates };
-        check::check_kernel_func(func, self.requested, sequence, &wanted, &machine)
+    fn check<S: Symbol>(&self, func: &Func, wanted: &Wanted<S>) -> Result<()> {
+        let machine = Options::new().arch(self.arch).machine(func.len)?;
+        check::check_kernel_func(func, self.requested, &self.selection.sequence, wanted, &machine)
             .map_err(Error::Internal)
     }
 
     /// The mask that it performs. A byte that is made from [bit fields](Self::bit_fields) is a don't-care in it.
+    /// Its inputs include those of a conversion's [arguments](Conversion::argument_vectors).
     pub fn mask(&self) -> &Mask {
         &self.mask
     }

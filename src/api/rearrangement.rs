@@ -96,6 +96,7 @@ fn job(pattern: &Pattern, options: &Options) -> Job {
             depths,
         });
     }
+    super::add_arguments(&mut job);
     job.fill = fill(pattern, &mut job);
     for (track, one) in (job.arrays.len()..).zip(&ragged) {
         let members = &pattern.sides[one.side][one.dimension];

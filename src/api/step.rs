@@ -22,6 +22,7 @@ impl<'a> Operand<'a> {
     pub(super) fn of(arg: Arg, sequence: &'a Sequence) -> Self {
         match arg {
             Arg::Input(input) => Operand::Input(input),
+            Arg::Argument(_) => unreachable!("a program has its arguments as inputs"),
             Arg::Step(step) => Operand::Step(step),
             Arg::Scalar(value) => Operand::Scalar(value),
             Arg::Table(table) => Operand::Table(&sequence.tables[table]),

@@ -5,19 +5,19 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::Program;
+use crate::check::Wanted;
 use crate::codegen::{self, Pace};
 use crate::error::{Error, Result};
 use crate::machine::Convention;
 use crate::options::Options;
 use crate::planner::block::{self, Selection};
 use crate::planner::{self, Function};
-use crate::shuffle::bits::Octet;
 use crate::shuffle::conversion::Conversion;
 use crate::shuffle::job::{Aligned, Axis, Job, Term};
 
 /// A function that converts whole arrays: `void f(const void *in..., void *out..., size_t records)`.
 /// If it is [strided](Options::strided), a `ptrdiff_t` stride follows each pointer, and it ends with
-/// `size_t width, size_t height`.
+/// `size_t width, size_t height`. The [arguments](Conversion::arguments) of the conversion come last.
 ///
 /// It is right for any sizes and any alignment, and writes exactly the bytes of its outputs. Its
 /// cycles are those of the assembly, in a model of the pipeline without caches.
@@ -79,6 +79,7 @@ fn job(conversion: &Conversion, options: &Options) -> Job {
     if options.strided {
         add_axis("height", rows);
     }
+    super::add_arguments(&mut job);
     job
 }
 
@@ -89,13 +90,15 @@ fn block_of(Function { job, machine, contenders, .. }: &Function) -> Result<Prog
     let sequence = body
         .sequence
         .renumbered(&winner.variant.strands.as_ref().expect("a stream has strands").numbers);
+    let arguments = conversion.block().map_or(conversion.argument_vector_count(), |_| 0);
+    let sequence = sequence.with_arguments_as_inputs(arguments);
     let kernel =
         codegen::kernel(&sequence, Convention::Kernel, machine).map_err(|_| Error::NoSequence)?;
     let selection =
         Selection { strategy: body.strategy, sequence, kernel, lower_bound: winner.lower_bound };
     match conversion.block() {
-        Some(mask) => block::verify(&selection, &mask.wants().into(), machine)?,
-        None => block::verify::<Octet>(&selection, &conversion.block_of_bits().into(), machine)?,
+        Some(mask) => block::verify(&selection, &Wanted::of_mask(mask), machine)?,
+        None => block::verify(&selection, &Wanted::of(conversion), machine)?,
     }
     Ok(Program {
         is_too_large: false,

@@ -81,6 +81,12 @@ impl Call {
         if let Fill::Parameter { number, .. } = job.fill {
             arguments[number] = VALUE.into();
         }
+        // The tables lie below the arrays, and in some calls are aligned. A number is only a name.
+        for (turn, (parameter, _)) in (1..).zip(job.arguments()) {
+            let offset =
+                if self.aligned.inputs && job.promised != Aligned::BOTH { 0 } else { 37 * turn };
+            arguments[parameter] = turn * GAP / 32 + offset;
+        }
         let mut free = GAP;
         for (number, array) in job.accessed() {
             let offset = self.offset(job, number);

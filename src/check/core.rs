@@ -20,6 +20,11 @@ pub trait World {
     ) -> Result<(), Fault>;
     fn fetch(&mut self, fetch: Fetch) -> Result<(), Fault>;
 
+    /// What the parameter at `place` holds, in a call that gives it `number`.
+    fn parameter(&self, _place: usize, number: u32) -> Held {
+        Held::Number(number)
+    }
+
     /// The condition or the count that is to be used at `site`, where the function has worked out `own`.
     fn decide(&mut self, _site: Site, own: u32) -> u32 {
         own
@@ -52,7 +57,11 @@ impl<'a> Core<'a> {
     /// The `arguments` that have no register go on the stack.
     pub fn new(machine: &'a Machine, world: &'a mut dyn World, arguments: &[u32]) -> Core<'a> {
         let mut frame = Frame::new(machine.len);
-        let on_the_stack = arguments.iter().skip(Reg::ARGUMENTS).copied().map(Held::Number);
+        let on_the_stack = arguments
+            .iter()
+            .enumerate()
+            .skip(Reg::ARGUMENTS)
+            .map(|(place, &number)| world.parameter(place, number));
         frame.words.extend((STACK_TOP..).step_by(4).zip(on_the_stack));
         Core { machine, world, frame, is_muted: false }
     }

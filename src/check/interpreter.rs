@@ -35,8 +35,9 @@ pub struct Interpreter<'a, 'b> {
 impl<'a, 'b> Interpreter<'a, 'b> {
     pub fn new(func: &'a Func, core: &'a mut Core<'b>, arguments: &[u32]) -> Self {
         let mut values = ti_vec![Held::Garbage; func.values.len()];
-        izip!(&func.parameters, arguments)
-            .for_each(|(one, &argument)| values[one.value] = Held::Number(argument));
+        izip!(0.., &func.parameters, arguments).for_each(|(place, one, &argument)| {
+            values[one.value] = core.world.parameter(place, argument)
+        });
         Interpreter { func, core, values, seen: ti_vec![None; func.sites], leaps: false }
     }
 

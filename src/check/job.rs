@@ -3,7 +3,6 @@
 use itertools::Itertools;
 use typed_index_collections::{TiVec, ti_vec};
 
-use super::Fault;
 use super::call::Call;
 use super::core::Core;
 use super::interpreter::{Interpreter, Seen};
@@ -13,9 +12,10 @@ use super::reference::{Records, Reference};
 use super::steering::Steering;
 use super::symbolic::{Arrays, Symbolic};
 use super::vectors::Vectors;
+use super::{Fault, claims};
 use crate::codegen::Code;
 use crate::codegen::func::{Func, Node, Shortcut};
-use crate::machine::{Machine, Site, Symbol};
+use crate::machine::{Machine, Site, Symbol, Terms};
 use crate::shuffle::bits::Octet;
 use crate::shuffle::bytes::Byte;
 use crate::shuffle::job::Job;
@@ -150,7 +150,8 @@ struct SymbolicCaller<'a, S> {
 impl<'a, S: Symbol> SymbolicCaller<'a, S> {
     fn new(job: &'a Job, machine: &'a Machine, prefetches: bool) -> Self {
         let mut vectors = Vectors::shared(machine.len);
-        let records = Records::new(job, &mut vectors.gates);
+        vectors.terms = Terms::of(&job.conversion);
+        let records = Records::new(job, &mut vectors.terms);
         SymbolicCaller { job, machine, prefetches, vectors, records }
     }
 }
@@ -172,10 +173,11 @@ impl<S: Symbol> Caller for SymbolicCaller<'_, S> {
 
         let Symbolic { written, log, .. } = world;
         if !written.iter().all(|(&address, cell)| {
-            reference.is_right(address, cell.lanes, cell.held, &self.vectors)
+            reference.is_right(address, cell.lanes, cell.held, &mut self.vectors)
         }) {
             return Err("an output has a wrong byte".into());
         }
+        claims::settle(&mut self.vectors.terms)?;
         let len = self.machine.len as u32;
         let corners = reference.corners().collect_vec();
         let is_missing = |byte: u32| {

@@ -87,9 +87,8 @@ fn call<S: Symbol>(
     let (len, wants) = (machine.len, &wanted.vectors);
     let mut vectors =
         Vectors::once(len, sequence.inputs + sequence.tables.len() + 2 * sequence.steps.len());
-    vectors.gates = wanted.gates.clone();
-    let inputs: Vec<Held> =
-        (0..sequence.inputs).map(|input| vectors.hold(S::identity(input, len))).collect();
+    vectors.terms = wanted.terms.clone();
+    let inputs: Vec<Held> = wanted.inputs.iter().map(|&input| vectors.hold(input)).collect();
     let tables = sequence.tables.iter().map(|table| vectors.hold(S::known_vector(table))).collect();
     let [input, output] = [(0, inputs.len()), (1, wants.len())].map(|(side, count)| Rows {
         start: STARTS[side],
@@ -113,5 +112,6 @@ fn call<S: Symbol>(
         };
         outputs = (0..output.count).map(stored).collect();
     }
-    compare(outputs.iter().take(wants.len()).map(|&held| vectors.lanes(held)), wants)
+    let terms = &mut std::mem::take(&mut vectors.terms);
+    compare(outputs.iter().take(wants.len()).map(|&held| vectors.lanes(held)), wants, terms)
 }

@@ -4,7 +4,8 @@
 //!
 //! - Each input byte or bit is a name of its own, and no address or branch depends on data: a
 //!   vector never reaches a scalar. So one run is a proof for all contents of the arrays.
-//! - A sum with a constant, or an entry of a table, is named by the gates that compute it from the input.
+//! - A number that is worked out from one record gets a name, a [term](crate::machine::terms). That it is the
+//!   formula's value is a claim, which [`claims`] settles on every input, or on samples if those are too many.
 //! - A kernel has one path, and so that is a proof of all of it.
 //! - A function with loops is called with sizes either side of its tiles and guards, at every kind of
 //!   alignment. Each statement of its [`Func`](crate::codegen::func::Func) must run in some call, or it
@@ -18,6 +19,7 @@
 //! `symbolic`, or is that of `steering`.
 
 mod call;
+mod claims;
 mod core;
 mod frame;
 mod interpreter;
@@ -26,6 +28,7 @@ mod kernel;
 mod prefetches;
 mod processor;
 mod reference;
+mod samples;
 mod scratch;
 mod steering;
 mod symbolic;
@@ -34,42 +37,20 @@ mod tests;
 #[cfg(test)]
 mod tool_tests;
 mod vectors;
+mod wanted;
 
 use itertools::Itertools;
 
-use crate::machine::{Lanes, Machine, Symbol};
+use crate::machine::{Lanes, Machine, Symbol, Terms};
 use crate::sequence::Sequence;
-use crate::shuffle::bits::{self, Bit, Gates, Octet};
-use crate::shuffle::conversion::Block;
 pub use call::{Call, Starts, Strides};
 pub use job::JobChecker;
 pub use kernel::{check_kernel_code, check_kernel_func};
 pub use steering::time_a_call;
+pub use wanted::Wanted;
 
 /// What is wrong with a result.
 pub type Fault = String;
-
-/// What the output vectors of a block must hold.
-pub struct Wanted<S> {
-    pub vectors: Vec<Lanes<S>>,
-    /// Those that they name.
-    pub gates: Gates,
-}
-
-impl<S> From<Vec<Lanes<S>>> for Wanted<S> {
-    fn from(vectors: Vec<Lanes<S>>) -> Self {
-        Wanted { vectors, gates: Gates::default() }
-    }
-}
-
-impl From<Block> for Wanted<Octet> {
-    fn from(Block { wants, applications }: Block) -> Self {
-        let mut gates = Gates::default();
-        let held = bits::evaluated(&applications, Bit::of, &mut gates);
-        let vectors = wants.iter().map(|want| want.map(|octet| octet.relocated(&held))).collect();
-        Wanted { vectors, gates }
-    }
-}
 
 pub fn symbolic_inputs<S: Symbol>(count: usize, len: usize) -> Vec<Lanes<S>> {
     (0..count).map(|input| S::identity(input, len)).collect()
@@ -84,20 +65,25 @@ pub fn check_sequence<S: Symbol>(
     if let Some(step) = sequence.steps.iter().find(|step| !machine.has(step.op)) {
         return Err(format!("{} is not allowed", step.op.spec().name));
     }
-    let inputs = symbolic_inputs(sequence.inputs, sequence.len);
-    let trace = sequence.run_with(&inputs, wanted.gates.clone());
-    compare(sequence.outputs.iter().map(|&output| trace.vector(output)), &wanted.vectors)
+    let mut trace = sequence.run_with(&wanted.inputs, wanted.terms.clone());
+    let terms = &mut std::mem::take(&mut trace.terms);
+    compare(sequence.outputs.iter().map(|&output| trace.vector(output)), &wanted.vectors, terms)
 }
 
 fn compare<'a, S: Symbol>(
     outputs: impl ExactSizeIterator<Item = &'a Lanes<S>>,
     wants: &[Lanes<S>],
+    terms: &mut Terms,
 ) -> Result<(), Fault> {
     if outputs.len() != wants.len() {
         return Err(format!("{} outputs, not {}", outputs.len(), wants.len()));
     }
-    match outputs.zip(wants).find_position(|(have, want)| !S::holds(have, want)) {
+    let mut may_hold = |have: &Lanes<S>, want: &Lanes<S>| {
+        S::holds(have, want)
+            || have.iter().zip(want).all(|(have, &want)| have.may_satisfy(want, terms))
+    };
+    match outputs.zip(wants).find_position(|(have, want)| !may_hold(have, want)) {
         Some((output, _)) => Err(format!("output {output} has a wrong byte")),
-        None => Ok(()),
+        None => claims::settle(terms),
     }
 }

@@ -116,7 +116,7 @@ impl<'a, 'b> Processor<'a, 'b> {
     pub fn new(core: &'a mut Core<'b>, arguments: &[u32]) -> Self {
         let mut registers = [Held::Garbage; Reg::COUNT];
         for (number, &argument) in (0..Reg::ARGUMENTS as u8).zip(arguments) {
-            registers[Reg::R(number).index()] = Held::Number(argument);
+            registers[Reg::R(number).index()] = core.world.parameter(number.into(), argument);
         }
         callers_registers().for_each(|(reg, held)| registers[reg.index()] = held);
         Processor { core, registers, loops: [None; 2], exit: None }

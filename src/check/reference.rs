@@ -12,9 +12,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::call::VALUE;
 use super::symbolic::Arrays;
 use super::vectors::{Held, LaneBits, Vectors};
-use crate::machine::Symbol;
-use crate::shuffle::bits::Gates;
+use crate::machine::Terms;
+use crate::machine::{Lanes, Symbol};
 use crate::shuffle::bytes::{Byte, MAX_LANES};
+use crate::shuffle::formula::Argument;
 use crate::shuffle::job::{Fill, Job};
 
 /// With more vectors than this, a block is slow to run and few are under way at once. Its numbers come
@@ -44,7 +45,7 @@ struct Piece {
 }
 
 impl<S: Symbol> Records<S> {
-    pub fn new(job: &Job, gates: &mut Gates) -> Records<S> {
+    pub fn new(job: &Job, terms: &mut Terms) -> Records<S> {
         let conversion = &job.conversion;
         let input_bytes: usize = conversion.input_sizes().iter().sum();
         let is_prime =
@@ -53,19 +54,11 @@ impl<S: Symbol> Records<S> {
             true => blocks_named(job) * conversion.block_records(),
             false => (3..=Byte::MAX_SOURCES * MAX_LANES / input_bytes).rfind(is_prime).unwrap_or(3),
         };
-        // Past the last name they go on from the second source, so as not to fall in step with a block.
-        let name = |at: usize| {
-            let source = at / MAX_LANES;
-            S::from(Byte::of(
-                (source + source / Byte::MAX_SOURCES) % Byte::MAX_SOURCES,
-                at % MAX_LANES,
-            ))
-        };
         let mut contents = vec![Vec::new(); job.arrays.len()];
         for record in 0..period + FILL_RECORDS {
             let names = record * input_bytes..(record + 1) * input_bytes;
             let given = match record.checked_sub(period) {
-                None => names.map(name).collect_vec(),
+                None => names.map(S::named).collect_vec(),
                 Some(first) => job
                     .fill
                     .bytes(VALUE)
@@ -74,7 +67,7 @@ impl<S: Symbol> Records<S> {
                     .map(|byte| Byte::known(byte).into())
                     .collect(),
             };
-            let wanted = S::converted(conversion, &given, gates);
+            let wanted = S::converted(conversion, &given, terms);
             let mut bytes = given.into_iter().chain(wanted);
             izip!(&mut contents, &job.arrays)
                 .for_each(|(own, array)| own.extend(bytes.by_ref().take(array.record_bytes)));
@@ -140,6 +133,8 @@ pub struct Reference<'a, S> {
     /// For each padded dimension: its length, and the stride of each axis.
     paddings: Vec<(i64, Vec<i64>)>,
     arrays: Vec<Placed>,
+    /// Those that are arguments, each with its address.
+    tables: Vec<(&'a Argument, u32)>,
     pieces: FxHashMap<(u32, bool), Vec<Piece>>,
 }
 
@@ -171,6 +166,11 @@ impl<'a, S: Symbol> Reference<'a, S> {
             weights,
             paddings,
             arrays: Vec::new(),
+            tables: job
+                .arguments()
+                .filter(|own| own.1.entries().is_some())
+                .map(|(at, own)| (own, arguments[at] as u32))
+                .collect(),
             pieces: FxHashMap::default(),
         };
         if !reference.sizes.contains(&0) {
@@ -304,16 +304,17 @@ impl<'a, S: Symbol> Reference<'a, S> {
         address: u32,
         lanes: LaneBits,
         held: Held,
-        vectors: &Vectors<S>,
+        vectors: &mut Vectors<S>,
     ) -> bool {
         let key = (self.pieces(address, false).clone(), lanes, held);
         if self.records.right.contains(&key) {
             return true;
         }
-        let (have, mut is_right) = (vectors.lanes(held), true);
+        let (have, mut is_right) = (*vectors.lanes(held), true);
         for piece in &key.0 {
             self.records.each_lane(piece, |lane, want| {
-                is_right &= lanes >> lane & 1 == 0 || have[lane].satisfies(want)
+                is_right &=
+                    lanes >> lane & 1 == 0 || have[lane].may_satisfy(want, &mut vectors.terms)
             });
         }
         is_right && self.records.right.insert(key)
@@ -370,6 +371,26 @@ impl<S: Symbol> Arrays<S> for Reference<'_, S> {
             .iter()
             .for_each(|piece| self.records.each_lane(piece, |lane, byte| lanes[lane] = byte));
         Some(*self.records.given.entry(pieces.clone()).or_insert(vectors.hold(lanes)))
+    }
+
+    fn of_a_table(&self, address: u32) -> Option<Lanes<S>> {
+        let len = self.job.vector_bytes() as u32;
+        let meets = |(own, start): &&(&Argument, u32)| {
+            (start / len * len..start + own.bytes() as u32).contains(&address)
+        };
+        let (table, start) = self.tables.iter().find(meets)?;
+        let byte = |lane: usize| {
+            let at = (address + lane as u32).checked_sub(*start)? as usize;
+            (lane < len as usize && at < table.bytes()).then(|| S::argument(table.start + at))
+        };
+        Some(std::array::from_fn(|lane| byte(lane).unwrap_or(S::GARBAGE[0])))
+    }
+
+    fn argument(&self, place: usize) -> Option<usize> {
+        self.job
+            .arguments()
+            .find(|(at, own)| *at == place && own.entries().is_none())
+            .map(|(_, own)| own.start)
     }
 
     fn writable(&mut self, address: u32) -> LaneBits {

@@ -6,7 +6,7 @@ use super::Fault;
 use super::core::{Fetch, World};
 use super::prefetches::Log;
 use super::vectors::{Held, LaneBits, Vectors};
-use crate::machine::{Action, Site, Symbol};
+use crate::machine::{Action, Lanes, Site, Symbol};
 
 /// What a call's arrays have of the aligned vector at each address.
 pub trait Arrays<S> {
@@ -14,6 +14,16 @@ pub trait Arrays<S> {
     fn given(&mut self, address: u32, vectors: &mut Vectors<S>) -> Option<Held>;
     /// The lanes that belong to an output.
     fn writable(&mut self, address: u32) -> LaneBits;
+
+    /// `None` unless it holds some of a table that is an argument.
+    fn of_a_table(&self, _address: u32) -> Option<Lanes<S>> {
+        None
+    }
+
+    /// If the parameter at `place` is a number for a formula, its first argument byte.
+    fn argument(&self, _place: usize) -> Option<usize> {
+        None
+    }
 }
 
 /// An aligned vector of an output.
@@ -54,6 +64,9 @@ impl<S: Symbol> World for Symbolic<'_, S> {
     }
 
     fn load(&mut self, address: u32) -> Result<Held, Fault> {
+        if let Some(lanes) = self.arrays.of_a_table(address) {
+            return Ok(self.vectors.hold(lanes));
+        }
         let given = self.arrays.given(address, self.vectors).ok_or("a load is out of bounds")?;
         self.log.iter_mut().for_each(|log| log.loads.push(address / self.vectors.len as u32));
         // In place, an output has overwritten some of it.
@@ -91,6 +104,12 @@ impl<S: Symbol> World for Symbolic<'_, S> {
         };
         cell.lanes |= lanes;
         Ok(())
+    }
+
+    fn parameter(&self, place: usize, number: u32) -> Held {
+        self.arrays
+            .argument(place)
+            .map_or(Held::Number(number), |start| Held::Argument(start as u32))
     }
 
     fn decide(&mut self, site: Site, own: u32) -> u32 {

@@ -7,8 +7,8 @@ use arrayvec::ArrayVec;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Fault;
+use crate::machine::Terms;
 use crate::machine::{Action, Argument, Kind, Lanes, Op, Symbol};
-use crate::shuffle::bits::Gates;
 use crate::shuffle::bytes::Byte;
 
 /// What a value, a register or a place in memory holds.
@@ -20,6 +20,8 @@ pub enum Held {
     Vector(u32),
     /// What the caller keeps in this scalar register.
     Callers(u8),
+    /// The number that starts at this one of a conversion's argument bytes. It can only be copied, or put in a vector.
+    Argument(u32),
 }
 
 impl Held {
@@ -56,7 +58,7 @@ struct Known {
 
 pub struct Vectors<S> {
     pub len: usize,
-    pub gates: Gates,
+    pub terms: Terms,
     list: Vec<Lanes<S>>,
     known: Option<Known>,
 }
@@ -64,16 +66,16 @@ pub struct Vectors<S> {
 impl<S: Symbol> Vectors<S> {
     /// For one run, which makes about so many.
     pub fn once(len: usize, count: usize) -> Self {
-        Vectors { len, gates: Gates::default(), list: Vec::with_capacity(count), known: None }
+        Vectors { len, terms: Terms::default(), list: Vec::with_capacity(count), known: None }
     }
 
     pub fn shared(len: usize) -> Self {
-        Vectors { len, gates: Gates::default(), list: Vec::new(), known: Some(Known::default()) }
+        Vectors { len, terms: Terms::default(), list: Vec::new(), known: Some(Known::default()) }
     }
 
-    /// Forgets all but the gates.
+    /// Forgets all but the terms.
     pub fn clear(&mut self) {
-        *self = Vectors { gates: std::mem::take(&mut self.gates), ..Vectors::shared(self.len) };
+        *self = Vectors { terms: std::mem::take(&mut self.terms), ..Vectors::shared(self.len) };
     }
 
     pub fn bytes_held(&self) -> usize {
@@ -133,10 +135,18 @@ impl<S: Symbol> Vectors<S> {
         if let Some(&known) = self.known.as_ref().and_then(|known| known.results.get(&key)) {
             return Ok(known);
         }
-        let results = match action {
-            Action::Hvx { op, immediate } => self.execute(op, operands, immediate)?,
-            Action::InPlace(op) => self.execute(op, operands, None)?,
-            Action::Above { is_signed } => {
+        let results = match (action, operands) {
+            (Action::Hvx { op: Op::SplatW, .. }, &[Held::Argument(start)]) => {
+                let mut lanes = *S::GARBAGE;
+                lanes[..self.len]
+                    .iter_mut()
+                    .zip((0..4).cycle())
+                    .for_each(|(lane, at)| *lane = S::argument(start as usize + at));
+                [self.hold(lanes), Held::Garbage]
+            }
+            (Action::Hvx { op, immediate }, _) => self.execute(op, operands, immediate)?,
+            (Action::InPlace(op), _) => self.execute(op, operands, None)?,
+            (Action::Above { is_signed }, _) => {
                 let bias = if is_signed { 0x80 } else { 0 };
                 let [left, right] = [0, 1].map(|at| self.lanes(operands[at]));
                 let is_above = |lane: usize| {
@@ -169,7 +179,7 @@ impl<S: Symbol> Vectors<S> {
     ) -> Result<[Held; 2], Fault> {
         let mut held = held.iter().copied();
         let mut next = || held.next().unwrap_or(Held::Garbage);
-        let mut gates = std::mem::take(&mut self.gates);
+        let mut terms = std::mem::take(&mut self.terms);
         let mut operands = ArrayVec::<Argument<S>, 4>::new();
         for kind in op.spec().operands {
             operands.push(match (kind, immediate) {
@@ -179,9 +189,9 @@ impl<S: Symbol> Vectors<S> {
                 _ => Argument::Scalar(next().number().map_err(|_| "a control is not set")? as i32),
             });
         }
-        let [low, high] = S::execute(op, &operands, self.len, &mut gates);
+        let [low, high] = S::execute(op, &operands, self.len, &mut terms);
         drop(operands);
-        self.gates = gates;
+        self.terms = terms;
         let high = if op.spec().result == Kind::Pair { self.hold(high) } else { Held::Garbage };
         Ok([self.hold(low), high])
     }

@@ -84,8 +84,13 @@ pub fn llvm_function(
         operand = format!("{} {name}.tables", pointer.replace("i8", &kind));
     }
     let declared = |parameter: &Parameter| match parameter.kind {
-        ParameterKind::Input | ParameterKind::Output => format!("{pointer} %{}", parameter.name),
-        ParameterKind::Stride | ParameterKind::Size | ParameterKind::Value => {
+        ParameterKind::Input | ParameterKind::Output | ParameterKind::Table => {
+            format!("{pointer} %{}", parameter.name)
+        }
+        ParameterKind::Stride
+        | ParameterKind::Size
+        | ParameterKind::Value
+        | ParameterKind::Argument => {
             format!("i32 %{}", parameter.name)
         }
     };

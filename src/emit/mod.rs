@@ -9,6 +9,7 @@ pub mod llvm;
 mod printer;
 mod prototypes;
 mod scalar_c;
+mod scalar_formula;
 
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
@@ -156,11 +157,11 @@ fn prototype<'a>(
     qualifier: &str,
 ) -> String {
     let declared = parameters.into_iter().map(|(name, kind)| match kind {
-        ParameterKind::Input => format!("const void *{qualifier}{name}"),
+        ParameterKind::Input | ParameterKind::Table => format!("const void *{qualifier}{name}"),
         ParameterKind::Output => format!("void *{qualifier}{name}"),
         ParameterKind::Stride => format!("ptrdiff_t {name}"),
         ParameterKind::Size => format!("size_t {name}"),
-        ParameterKind::Value => format!("int {name}"),
+        ParameterKind::Value | ParameterKind::Argument => format!("int {name}"),
     });
     format!("void {name}({})", declared.format(", "))
 }

@@ -1,10 +1,11 @@
 //! A job as plain C, for a machine without HVX. Its variables end in `_`, which no parameter does.
 
-use indexmap::IndexSet;
 use itertools::Itertools;
 
-use crate::shuffle::bits::{Application, Bit, Function, Octet};
+use super::scalar_formula;
+use crate::shuffle::bits::{Bit, Octet};
 use crate::shuffle::conversion::Conversion;
+use crate::shuffle::formula::{Application, Formula};
 use crate::shuffle::job::{Fill, Job, Term, Unknown};
 use crate::text::put;
 
@@ -54,7 +55,7 @@ pub fn body(job: &Job) -> String {
             continue;
         }
         if track == conversion.input_sizes().len() {
-            apply_functions(out, conversion);
+            apply_formulas(out, job);
         }
         put!(
             out,
@@ -123,9 +124,9 @@ fn unless_padded(job: &Job, is_input: bool) -> String {
         .collect()
 }
 
-/// The results of functions follow the inputs in the record.
+/// The results of formulas follow the inputs in the record.
 fn result_start(conversion: &Conversion, number: usize) -> usize {
-    conversion.input_sizes().iter().sum::<usize>() + Application::MOST_BITS / 8 * number
+    conversion.input_sizes().iter().sum::<usize>() + Formula::MOST_BITS / 8 * number
 }
 
 fn in_record(conversion: &Conversion, bit: usize) -> Bit {
@@ -135,30 +136,18 @@ fn in_record(conversion: &Conversion, bit: usize) -> Bit {
     )
 }
 
-fn apply_functions(out: &mut String, conversion: &Conversion) {
-    let mut tables = IndexSet::new();
+fn apply_formulas(out: &mut String, job: &Job) {
+    let conversion = &*job.conversion;
+    job.arguments()
+        .for_each(|(parameter, _)| put!(out, "    (void){};\n", job.parameters[parameter].name));
     for (number, application) in conversion.applications.iter().enumerate() {
-        let argument =
-            number_in_record(&application.relocated(|bit| in_record(conversion, bit)).argument);
-        let value = match &application.function {
-            Function::Offset(addend) => format!("({argument}) + {addend:#x}u"),
-            Function::Table { entries, .. } => {
-                let (table, is_new) = tables.insert_full(entries);
-                if is_new {
-                    put!(
-                        out,
-                        "    static const unsigned short table{table}_[] = {{{}}};\n",
-                        entries.iter().format(", ")
-                    );
-                }
-                format!("table{table}_[{argument}]")
-            }
-        };
-        let (start, bytes) =
-            (result_start(conversion, number), application.result_bits().div_ceil(8));
+        out.push_str("    {\n");
+        let fields = application.fields.iter().map(|bits| number_in_record(bits)).collect_vec();
+        let value = scalar_formula::statements(out, &application.formula, &fields, job);
+        let start = result_start(conversion, number);
         put!(
             out,
-            "    for (int at_ = 0; at_ < {bytes}; at_++) record_[{start} + at_] = (unsigned char)(({value}) >> 8 * at_);\n"
+            "      for (int at_ = 0; at_ < 8; at_++) record_[{start} + at_] = (unsigned char)({value} >> 8 * at_);\n    }}\n"
         );
     }
 }
@@ -166,7 +155,7 @@ fn apply_functions(out: &mut String, conversion: &Conversion) {
 fn number_in_record(bits: &[Bit]) -> String {
     let byte = |(at, bits): (usize, &[Bit])| {
         let octet = Octet(std::array::from_fn(|place| *bits.get(place).unwrap_or(&Bit::ZERO)));
-        format!("(unsigned long)({}) << {}", byte_of_record(octet), 8 * at)
+        format!("(unsigned long long)({}) << {}", byte_of_record(octet), 8 * at)
     };
     bits.chunks(8).enumerate().map(byte).join(" | ")
 }

@@ -30,7 +30,7 @@ pub use values::{Values, elements};
 /// Both symbolic checks.
 pub fn check(program: &Program, options: &Options) -> Result<()> {
     let machine = options.machine(program.mask().vector_bytes())?;
-    block::verify(&program.selection, &program.mask().wants().into(), &machine)
+    block::verify(&program.selection, &crate::check::Wanted::of_mask(program.mask()), &machine)
 }
 
 /// Register allocation and scheduling. It returns the number of packets.

@@ -2,8 +2,8 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Argument, Op, carry, lookup};
-use crate::shuffle::bits::{ANY_OCTETS, Bit, Gates, Octet, Octets, bit, octets};
+use super::{Argument, Op, Terms, carry, elements, lookup};
+use crate::shuffle::bits::{ANY_OCTETS, Bit, Octet, Octets, bit, octets};
 
 /// What comes in at the top of an element that is shifted down.
 #[derive(Clone, Copy, PartialEq)]
@@ -13,11 +13,23 @@ enum Top {
 }
 
 /// The result, low half first; a single vector or predicate is the low half.
-pub fn execute(op: Op, operands: &[Argument<Octet>], len: usize, gates: &mut Gates) -> [Octets; 2] {
-    use Op::*;
-    if let Some(entries) = lookup::by_data(op, operands, len, gates) {
+pub fn execute(op: Op, operands: &[Argument<Octet>], len: usize, terms: &mut Terms) -> [Octets; 2] {
+    if let Some(entries) = lookup::by_data(op, operands, len, terms) {
         return entries;
     }
+    let by_logic = by_logic(op, operands, len);
+    let is_all_there_is = by_logic.is_some() && !terms.gives_names();
+    let mut result =
+        by_logic.unwrap_or_else(|| carry(op, operands, len, Octet::value, Octet::from));
+    if !is_all_there_is {
+        elements::complete(op, operands, len, terms, &mut result);
+    }
+    result
+}
+
+/// For the instructions that move bits: every bit of the result that is a constant, or a bit of an operand.
+fn by_logic(op: Op, operands: &[Argument<Octet>], len: usize) -> Option<[Octets; 2]> {
+    use Op::*;
     let vector_at = |index: usize| match operands.get(index) {
         Some(Argument::Vector(bits)) => *bits,
         _ => &ANY_OCTETS,
@@ -47,9 +59,9 @@ pub fn execute(op: Op, operands: &[Argument<Octet>], len: usize, gates: &mut Gat
         And => octets(len, |at| bit(u, at) & bit(v, at)),
         Or => octets(len, |at| bit(u, at) | bit(v, at)),
         Xor => octets(len, |at| bit(u, at) ^ bit(v, at)),
-        SubtractB => difference(u, v, 8, len, gates),
-        SubtractH => difference(u, v, 16, len, gates),
-        SubtractW => difference(u, v, 32, len, gates),
+        SubtractB => difference(u, v, 8, len),
+        SubtractH => difference(u, v, 16, len),
+        SubtractW => difference(u, v, 32, len),
         ShiftUpH => up(16),
         ShiftUpW => up(32),
         ShiftDownB => down(8, Top::Zeros),
@@ -69,16 +81,14 @@ pub fn execute(op: Op, operands: &[Argument<Octet>], len: usize, gates: &mut Gat
         TimesEachH => product(u, 16, len, |element| {
             Some(u16::from_le_bytes([v[2 * element].value()?, v[2 * element + 1].value()?]).into())
         }),
-        SignUnpackB => return [0, 1].map(|half| with_signs(8, half)),
-        SignUnpackH => return [0, 1].map(|half| with_signs(16, half)),
-        _ => match op.addend() {
-            Some((addend, size)) => {
-                sum(u, &execute(addend, &operands[1..], len, gates)[0], 8 * size, len)
-            }
-            None => return carry(op, operands, len, Octet::value, Octet::from),
-        },
+        SignUnpackB => return Some([0, 1].map(|half| with_signs(8, half))),
+        SignUnpackH => return Some([0, 1].map(|half| with_signs(16, half))),
+        _ => {
+            let (addend, size) = op.addend()?;
+            sum(u, &by_logic(addend, &operands[1..], len)?[0], Bit::ZERO, 8 * size, len)
+        }
     };
-    [single, ANY_OCTETS]
+    Some([single, ANY_OCTETS])
 }
 
 /// Each element of `width` bits, shifted `down` (up, if negative).
@@ -103,22 +113,19 @@ fn shifted(
 }
 
 /// The sums of elements.
-fn sum(a: &Octets, b: &Octets, width: usize, len: usize) -> Octets {
-    let (mut sum, mut carry) = (ANY_OCTETS, Bit::ZERO);
+fn sum(a: &Octets, b: &Octets, carry_in: Bit, width: usize, len: usize) -> Octets {
+    let (mut sum, mut carry) = (ANY_OCTETS, carry_in);
     for at in 0..8 * len {
         if at & (width - 1) == 0 {
-            carry = Bit::ZERO;
+            carry = carry_in;
         }
         (sum[at / 8].0[at % 8], carry) = bit(a, at).carrying_add(bit(b, at), carry);
     }
     sum
 }
 
-fn difference(a: &Octets, b: &Octets, width: usize, len: usize, gates: &mut Gates) -> Octets {
-    let operands = |start: usize| (start..start + width).map(|at| (bit(a, at), bit(b, at)));
-    let elements = (0..8 * len).step_by(width).flat_map(|start| gates.difference(operands(start)));
-    let bits: Vec<Bit> = elements.collect();
-    octets(len, |at| bits[at])
+fn difference(a: &Octets, b: &Octets, width: usize, len: usize) -> Octets {
+    sum(a, &octets(len, |at| !bit(b, at)), Bit::ONE, width, len)
 }
 
 /// Each element times a number: the sum of a shifted copy for each bit of that.

@@ -1,7 +1,7 @@
 //! What each instruction does, on symbolic bytes. Known bytes make it an ordinary interpreter.
 //!
 //! A control that does not move whole bytes (a shift by 3 bits, a weight of 2) gives garbage, and
-//! so do the instructions for bit fields. `bitwise` knows those.
+//! so do the instructions for bit fields and formulas. `bitwise` knows those.
 
 use super::arithmetic::{halfword, pick, shifted, shifted_into, sum, times};
 use super::{Lanes, Op};
@@ -136,11 +136,6 @@ pub fn execute(op: Op, operands: &[Argument], len: usize) -> [Vector; 2] {
             return [0, 4].map(|half| vector(len, |i| shifted_into(u, v, w, i & !3, half + i % 4)));
         }
 
-        Xor | SubtractB | SubtractH | SubtractW | ShiftDownB | SignShiftH | SignShiftW
-        | SignShiftEachH | SignShiftEachW | TimesByteH | TimesByteW | AddSignShiftH
-        | AddSignShiftW | AddTimesByteH | AddTimesByteW | AddTimesEachH | SignUnpackB
-        | SignUnpackH | Lut32Any => ANY_VECTOR,
-
         Zero => vector(len, |_| Byte::ZERO),
         SplatW => vector(len, |i| Byte::known(weights[i % 4])),
         SplatH => vector(len, |i| Byte::known(weights[i % 2])),
@@ -152,6 +147,7 @@ pub fn execute(op: Op, operands: &[Argument], len: usize) -> [Vector; 2] {
         Pair => return [*v, *u],
         Low => *u,
         High => *high_of_first,
+        _ => ANY_VECTOR,
     };
     [single, ANY_VECTOR]
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::{Arch, Kind, Op};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct OpSet(u128);
+pub struct OpSet([u64; Op::ALL.len().div_ceil(64)]);
 
 impl OpSet {
     pub fn of_arch(arch: Arch) -> OpSet {
@@ -16,19 +16,19 @@ impl OpSet {
     }
 
     pub fn contains(self, op: Op) -> bool {
-        self.0 >> op as u32 & 1 == 1
+        self.0[op as usize / 64] >> (op as usize % 64) & 1 == 1
     }
 
     pub fn union(self, other: OpSet) -> OpSet {
-        OpSet(self.0 | other.0)
+        OpSet(std::array::from_fn(|at| self.0[at] | other.0[at]))
     }
 
     pub fn without(self, other: OpSet) -> OpSet {
-        OpSet(self.0 & !other.0)
+        OpSet(std::array::from_fn(|at| self.0[at] & !other.0[at]))
     }
 
     pub fn intersection(self, other: OpSet) -> OpSet {
-        OpSet(self.0 & other.0)
+        OpSet(std::array::from_fn(|at| self.0[at] & other.0[at]))
     }
 
     pub fn filter(self, keep: impl Fn(Op) -> bool) -> OpSet {
@@ -52,6 +52,8 @@ impl OpSet {
 
 impl FromIterator<Op> for OpSet {
     fn from_iter<I: IntoIterator<Item = Op>>(ops: I) -> Self {
-        OpSet(ops.into_iter().fold(0, |set, op| set | 1 << op as u32))
+        let mut set = OpSet::default();
+        ops.into_iter().for_each(|op| set.0[op as usize / 64] |= 1 << (op as usize % 64));
+        set
     }
 }

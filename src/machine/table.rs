@@ -26,6 +26,19 @@ pub struct Spec {
     pub class: Class,
     pub result: Kind,
     pub operands: &'static [Kind],
+    accumulates: bool,
+}
+
+/// Whether `assembly` has `+=` or `|=`.
+const fn updates(assembly: &str) -> bool {
+    let mut rest = assembly.as_bytes();
+    while let [first, after @ ..] = rest {
+        if matches!((first, after), (b'+' | b'|', [b'=', ..])) {
+            return true;
+        }
+        rest = after;
+    }
+    false
 }
 
 macro_rules! instructions {
@@ -46,6 +59,7 @@ macro_rules! instructions {
             class: Class::$class,
             result: $result,
             operands: &[$($operand),*],
+            accumulates: updates($assembly),
         }),*];
     };
 }
@@ -147,6 +161,139 @@ instructions! {
     SignUnpackH    "vunpackh"     "Q6_Ww_vunpack_Vh"       60 PermuteShift (V) -> W "$d.w = vunpack($0.h)";
     Lut32Any       "vlutvvb.nm"   "Q6_Vb_vlut32_VbVbR_nomatch" 62 Permute (V V R8) -> V "$d.b = vlut32($0.b,$1.b,$2):nomatch";
 
+    // Sums, averages and extremes, of one width.
+    AddB             "vaddb"      "Q6_Vb_vadd_VbVb"        60 Alu      (V V) -> V "$d.b = vadd($0.b,$1.b)";
+    AddH             "vaddh"      "Q6_Vh_vadd_VhVh"        60 Alu      (V V) -> V "$d.h = vadd($0.h,$1.h)";
+    AddW             "vaddw"      "Q6_Vw_vadd_VwVw"        60 Alu      (V V) -> V "$d.w = vadd($0.w,$1.w)";
+    AddSatB          "vaddbsat"   "Q6_Vb_vadd_VbVb_sat"    62 Alu      (V V) -> V "$d.b = vadd($0.b,$1.b):sat";
+    AddSatH          "vaddhsat"   "Q6_Vh_vadd_VhVh_sat"    60 Alu      (V V) -> V "$d.h = vadd($0.h,$1.h):sat";
+    AddSatW          "vaddwsat"   "Q6_Vw_vadd_VwVw_sat"    60 Alu      (V V) -> V "$d.w = vadd($0.w,$1.w):sat";
+    AddSatUb         "vaddubsat"  "Q6_Vub_vadd_VubVub_sat" 60 Alu      (V V) -> V "$d.ub = vadd($0.ub,$1.ub):sat";
+    AddSatUh         "vadduhsat"  "Q6_Vuh_vadd_VuhVuh_sat" 60 Alu      (V V) -> V "$d.uh = vadd($0.uh,$1.uh):sat";
+    AddSatUw         "vadduwsat"  "Q6_Vuw_vadd_VuwVuw_sat" 62 Alu      (V V) -> V "$d.uw = vadd($0.uw,$1.uw):sat";
+    SubtractSatB     "vsubbsat"   "Q6_Vb_vsub_VbVb_sat"    62 Alu      (V V) -> V "$d.b = vsub($0.b,$1.b):sat";
+    SubtractSatH     "vsubhsat"   "Q6_Vh_vsub_VhVh_sat"    60 Alu      (V V) -> V "$d.h = vsub($0.h,$1.h):sat";
+    SubtractSatW     "vsubwsat"   "Q6_Vw_vsub_VwVw_sat"    60 Alu      (V V) -> V "$d.w = vsub($0.w,$1.w):sat";
+    SubtractSatUb    "vsububsat"  "Q6_Vub_vsub_VubVub_sat" 60 Alu      (V V) -> V "$d.ub = vsub($0.ub,$1.ub):sat";
+    SubtractSatUh    "vsubuhsat"  "Q6_Vuh_vsub_VuhVuh_sat" 60 Alu      (V V) -> V "$d.uh = vsub($0.uh,$1.uh):sat";
+    SubtractSatUw    "vsubuwsat"  "Q6_Vuw_vsub_VuwVuw_sat" 62 Alu      (V V) -> V "$d.uw = vsub($0.uw,$1.uw):sat";
+    AverageB         "vavgb"      "Q6_Vb_vavg_VbVb"        65 Alu      (V V) -> V "$d.b = vavg($0.b,$1.b)";
+    AverageH         "vavgh"      "Q6_Vh_vavg_VhVh"        60 Alu      (V V) -> V "$d.h = vavg($0.h,$1.h)";
+    AverageW         "vavgw"      "Q6_Vw_vavg_VwVw"        60 Alu      (V V) -> V "$d.w = vavg($0.w,$1.w)";
+    AverageUb        "vavgub"     "Q6_Vub_vavg_VubVub"     60 Alu      (V V) -> V "$d.ub = vavg($0.ub,$1.ub)";
+    AverageUh        "vavguh"     "Q6_Vuh_vavg_VuhVuh"     60 Alu      (V V) -> V "$d.uh = vavg($0.uh,$1.uh)";
+    AverageUw        "vavguw"     "Q6_Vuw_vavg_VuwVuw"     65 Alu      (V V) -> V "$d.uw = vavg($0.uw,$1.uw)";
+    AverageUpB       "vavgbrnd"   "Q6_Vb_vavg_VbVb_rnd"    65 Alu      (V V) -> V "$d.b = vavg($0.b,$1.b):rnd";
+    AverageUpH       "vavghrnd"   "Q6_Vh_vavg_VhVh_rnd"    60 Alu      (V V) -> V "$d.h = vavg($0.h,$1.h):rnd";
+    AverageUpW       "vavgwrnd"   "Q6_Vw_vavg_VwVw_rnd"    60 Alu      (V V) -> V "$d.w = vavg($0.w,$1.w):rnd";
+    AverageUpUb      "vavgubrnd"  "Q6_Vub_vavg_VubVub_rnd" 60 Alu      (V V) -> V "$d.ub = vavg($0.ub,$1.ub):rnd";
+    AverageUpUh      "vavguhrnd"  "Q6_Vuh_vavg_VuhVuh_rnd" 60 Alu      (V V) -> V "$d.uh = vavg($0.uh,$1.uh):rnd";
+    AverageUpUw      "vavguwrnd"  "Q6_Vuw_vavg_VuwVuw_rnd" 65 Alu      (V V) -> V "$d.uw = vavg($0.uw,$1.uw):rnd";
+    HalfDifferenceUb "vnavgub"    "Q6_Vb_vnavg_VubVub"     60 Alu      (V V) -> V "$d.b = vnavg($0.ub,$1.ub)";
+    HalfDifferenceB  "vnavgb"     "Q6_Vb_vnavg_VbVb"       65 Alu      (V V) -> V "$d.b = vnavg($0.b,$1.b)";
+    HalfDifferenceH  "vnavgh"     "Q6_Vh_vnavg_VhVh"       60 Alu      (V V) -> V "$d.h = vnavg($0.h,$1.h)";
+    HalfDifferenceW  "vnavgw"     "Q6_Vw_vnavg_VwVw"       60 Alu      (V V) -> V "$d.w = vnavg($0.w,$1.w)";
+    MinUb            "vminub"     "Q6_Vub_vmin_VubVub"     60 Alu      (V V) -> V "$d.ub = vmin($0.ub,$1.ub)";
+    MinB             "vminb"      "Q6_Vb_vmin_VbVb"        62 Alu      (V V) -> V "$d.b = vmin($0.b,$1.b)";
+    MinUh            "vminuh"     "Q6_Vuh_vmin_VuhVuh"     60 Alu      (V V) -> V "$d.uh = vmin($0.uh,$1.uh)";
+    MinH             "vminh"      "Q6_Vh_vmin_VhVh"        60 Alu      (V V) -> V "$d.h = vmin($0.h,$1.h)";
+    MinW             "vminw"      "Q6_Vw_vmin_VwVw"        60 Alu      (V V) -> V "$d.w = vmin($0.w,$1.w)";
+    MaxUb            "vmaxub"     "Q6_Vub_vmax_VubVub"     60 Alu      (V V) -> V "$d.ub = vmax($0.ub,$1.ub)";
+    MaxB             "vmaxb"      "Q6_Vb_vmax_VbVb"        62 Alu      (V V) -> V "$d.b = vmax($0.b,$1.b)";
+    MaxUh            "vmaxuh"     "Q6_Vuh_vmax_VuhVuh"     60 Alu      (V V) -> V "$d.uh = vmax($0.uh,$1.uh)";
+    MaxH             "vmaxh"      "Q6_Vh_vmax_VhVh"        60 Alu      (V V) -> V "$d.h = vmax($0.h,$1.h)";
+    MaxW             "vmaxw"      "Q6_Vw_vmax_VwVw"        60 Alu      (V V) -> V "$d.w = vmax($0.w,$1.w)";
+    AbsB             "vabsb"      "Q6_Vb_vabs_Vb"          65 Alu      (V)   -> V "$d.b = vabs($0.b)";
+    AbsH             "vabsh"      "Q6_Vh_vabs_Vh"          60 Alu      (V)   -> V "$d.h = vabs($0.h)";
+    AbsW             "vabsw"      "Q6_Vw_vabs_Vw"          60 Alu      (V)   -> V "$d.w = vabs($0.w)";
+    DistanceUb       "vabsdiffub" "Q6_Vub_vabsdiff_VubVub" 60 Multiply (V V) -> V "$d.ub = vabsdiff($0.ub,$1.ub)";
+    DistanceUh       "vabsdiffuh" "Q6_Vuh_vabsdiff_VuhVuh" 60 Multiply (V V) -> V "$d.uh = vabsdiff($0.uh,$1.uh)";
+    DistanceH        "vabsdiffh"  "Q6_Vuh_vabsdiff_VhVh"   60 Multiply (V V) -> V "$d.uh = vabsdiff($0.h,$1.h)";
+    DistanceW        "vabsdiffw"  "Q6_Vuw_vabsdiff_VwVw"   60 Multiply (V V) -> V "$d.uw = vabsdiff($0.w,$1.w)";
+    LeadingZerosH    "vcl0h"      "Q6_Vuh_vcl0_Vuh"        60 Shift    (V)   -> V "$d.uh = vcl0($0.uh)";
+    LeadingZerosW    "vcl0w"      "Q6_Vuw_vcl0_Vuw"        60 Shift    (V)   -> V "$d.uw = vcl0($0.uw)";
+    ShiftUpEachH     "vaslhv"     "Q6_Vh_vasl_VhVh"        60 Shift    (V V) -> V "$d.h = vasl($0.h,$1.h)";
+    ShiftUpEachW     "vaslwv"     "Q6_Vw_vasl_VwVw"        60 Shift    (V V) -> V "$d.w = vasl($0.w,$1.w)";
+
+    // Comparisons. Each byte of an element gets its verdict.
+    EqualB    "veqb"  "Q6_Q_vcmp_eq_VbVb"   60 Alu (V V) -> Q "$d = vcmp.eq($0.b,$1.b)";
+    EqualH    "veqh"  "Q6_Q_vcmp_eq_VhVh"   60 Alu (V V) -> Q "$d = vcmp.eq($0.h,$1.h)";
+    EqualW    "veqw"  "Q6_Q_vcmp_eq_VwVw"   60 Alu (V V) -> Q "$d = vcmp.eq($0.w,$1.w)";
+    GreaterB  "vgtb"  "Q6_Q_vcmp_gt_VbVb"   60 Alu (V V) -> Q "$d = vcmp.gt($0.b,$1.b)";
+    GreaterH  "vgth"  "Q6_Q_vcmp_gt_VhVh"   60 Alu (V V) -> Q "$d = vcmp.gt($0.h,$1.h)";
+    GreaterW  "vgtw"  "Q6_Q_vcmp_gt_VwVw"   60 Alu (V V) -> Q "$d = vcmp.gt($0.w,$1.w)";
+    GreaterUb "vgtub" "Q6_Q_vcmp_gt_VubVub" 60 Alu (V V) -> Q "$d = vcmp.gt($0.ub,$1.ub)";
+    GreaterUh "vgtuh" "Q6_Q_vcmp_gt_VuhVuh" 60 Alu (V V) -> Q "$d = vcmp.gt($0.uh,$1.uh)";
+    GreaterUw "vgtuw" "Q6_Q_vcmp_gt_VuwVuw" 60 Alu (V V) -> Q "$d = vcmp.gt($0.uw,$1.uw)";
+
+    // Widening: the even elements go to the low half, and the odd ones to the high.
+    SignExtendB      "vsb"          "Q6_Wh_vsxt_Vb"            60 DoubleAlu      (V)     -> W "$d.h = vsxt($0.b)";
+    SignExtendH      "vsh"          "Q6_Ww_vsxt_Vh"            60 DoubleAlu      (V)     -> W "$d.w = vsxt($0.h)";
+    WideSumUb        "vaddubh"      "Q6_Wh_vadd_VubVub"        60 DoubleMultiply (V V)   -> W "$d.h = vadd($0.ub,$1.ub)";
+    WideSumUh        "vadduhw"      "Q6_Ww_vadd_VuhVuh"        60 DoubleMultiply (V V)   -> W "$d.w = vadd($0.uh,$1.uh)";
+    WideSumH         "vaddhw"       "Q6_Ww_vadd_VhVh"          60 DoubleMultiply (V V)   -> W "$d.w = vadd($0.h,$1.h)";
+    WideDifferenceUb "vsububh"      "Q6_Wh_vsub_VubVub"        60 DoubleMultiply (V V)   -> W "$d.h = vsub($0.ub,$1.ub)";
+    WideDifferenceUh "vsubuhw"      "Q6_Ww_vsub_VuhVuh"        60 DoubleMultiply (V V)   -> W "$d.w = vsub($0.uh,$1.uh)";
+    WideDifferenceH  "vsubhw"       "Q6_Ww_vsub_VhVh"          60 DoubleMultiply (V V)   -> W "$d.w = vsub($0.h,$1.h)";
+    ScaleUb          "vmpyub"       "Q6_Wuh_vmpy_VubRub"       60 DoubleMultiply (V R)   -> W "$d.uh = vmpy($0.ub,$1.ub)";
+    AddScaleUb       "vmpyub.acc"   "Q6_Wuh_vmpyacc_WuhVubRub" 60 DoubleMultiply (W V R) -> W "$d.uh += vmpy($1.ub,$2.ub)";
+    ScaleUbByB       "vmpybus"      "Q6_Wh_vmpy_VubRb"         60 DoubleMultiply (V R)   -> W "$d.h = vmpy($0.ub,$1.b)";
+    AddScaleUbByB    "vmpybus.acc"  "Q6_Wh_vmpyacc_WhVubRb"    60 DoubleMultiply (W V R) -> W "$d.h += vmpy($1.ub,$2.b)";
+    ScaleUh          "vmpyuh"       "Q6_Wuw_vmpy_VuhRuh"       60 DoubleMultiply (V R)   -> W "$d.uw = vmpy($0.uh,$1.uh)";
+    AddScaleUh       "vmpyuh.acc"   "Q6_Wuw_vmpyacc_WuwVuhRuh" 60 DoubleMultiply (W V R) -> W "$d.uw += vmpy($1.uh,$2.uh)";
+    ScaleH           "vmpyh"        "Q6_Ww_vmpy_VhRh"          60 DoubleMultiply (V R)   -> W "$d.w = vmpy($0.h,$1.h)";
+    AddScaleH        "vmpyh.acc"    "Q6_Ww_vmpyacc_WwVhRh"     65 DoubleMultiply (W V R) -> W "$d.w += vmpy($1.h,$2.h)";
+    ProductUb        "vmpyubv"      "Q6_Wuh_vmpy_VubVub"       60 DoubleMultiply (V V)   -> W "$d.uh = vmpy($0.ub,$1.ub)";
+    AddProductUb     "vmpyubv.acc"  "Q6_Wuh_vmpyacc_WuhVubVub" 60 DoubleMultiply (W V V) -> W "$d.uh += vmpy($1.ub,$2.ub)";
+    ProductUbByB     "vmpybusv"     "Q6_Wh_vmpy_VubVb"         60 DoubleMultiply (V V)   -> W "$d.h = vmpy($0.ub,$1.b)";
+    AddProductUbByB  "vmpybusv.acc" "Q6_Wh_vmpyacc_WhVubVb"    60 DoubleMultiply (W V V) -> W "$d.h += vmpy($1.ub,$2.b)";
+    ProductB         "vmpybv"       "Q6_Wh_vmpy_VbVb"          60 DoubleMultiply (V V)   -> W "$d.h = vmpy($0.b,$1.b)";
+    AddProductB      "vmpybv.acc"   "Q6_Wh_vmpyacc_WhVbVb"     60 DoubleMultiply (W V V) -> W "$d.h += vmpy($1.b,$2.b)";
+    ProductUh        "vmpyuhv"      "Q6_Wuw_vmpy_VuhVuh"       60 DoubleMultiply (V V)   -> W "$d.uw = vmpy($0.uh,$1.uh)";
+    AddProductUh     "vmpyuhv.acc"  "Q6_Wuw_vmpyacc_WuwVuhVuh" 60 DoubleMultiply (W V V) -> W "$d.uw += vmpy($1.uh,$2.uh)";
+    ProductHByUh     "vmpyhus"      "Q6_Ww_vmpy_VhVuh"         60 DoubleMultiply (V V)   -> W "$d.w = vmpy($0.h,$1.uh)";
+    AddProductHByUh  "vmpyhus.acc"  "Q6_Ww_vmpyacc_WwVhVuh"    60 DoubleMultiply (W V V) -> W "$d.w += vmpy($1.h,$2.uh)";
+    ProductH         "vmpyhv"       "Q6_Ww_vmpy_VhVh"          60 DoubleMultiply (V V)   -> W "$d.w = vmpy($0.h,$1.h)";
+    AddProductH      "vmpyhv.acc"   "Q6_Ww_vmpyacc_WwVhVh"     60 DoubleMultiply (W V V) -> W "$d.w += vmpy($1.h,$2.h)";
+
+    // Products that keep their width, and sums of neighbours.
+    TimesSignedByteW    "vmpyiwb"          "Q6_Vw_vmpyi_VwRb"                       60 Multiply       (V R)   -> V "$d.w = vmpyi($0.w,$1.b)";
+    AddTimesSignedByteW "vmpyiwb.acc"      "Q6_Vw_vmpyiacc_VwVwRb"                  60 Multiply       (V V R) -> V "$d.w += vmpyi($1.w,$2.b)";
+    TimesLowH           "vmpyiewuh"        "Q6_Vw_vmpyie_VwVuh"                     60 DoubleMultiply (V V)   -> V "$d.w = vmpyie($0.w,$1.uh)";
+    AddTimesLowH        "vmpyiewuh.acc"    "Q6_Vw_vmpyieacc_VwVwVuh"                60 DoubleMultiply (V V V) -> V "$d.w += vmpyie($1.w,$2.uh)";
+    DotOfTwoH           "vdmpyhb"          "Q6_Vw_vdmpy_VhRb"                       60 Multiply       (V R)   -> V "$d.w = vdmpy($0.h,$1.b)";
+    AddDotOfTwoH        "vdmpyhb.acc"      "Q6_Vw_vdmpyacc_VwVhRb"                  60 Multiply       (V V R) -> V "$d.w += vdmpy($1.h,$2.b)";
+    DotOfFourByB        "vrmpybus"         "Q6_Vw_vrmpy_VubRb"                      60 Multiply       (V R)   -> V "$d.w = vrmpy($0.ub,$1.b)";
+    AddDotOfFourByB     "vrmpybus.acc"     "Q6_Vw_vrmpyacc_VwVubRb"                 60 Multiply       (V V R) -> V "$d.w += vrmpy($1.ub,$2.b)";
+    AddTimesW           "vmpyiwh.acc"      "Q6_Vw_vmpyiacc_VwVwRh"                  60 DoubleMultiply (V V R) -> V "$d.w += vmpyi($1.w,$2.h)";
+    FractionH           "vmpyhvsrs"        "Q6_Vh_vmpy_VhVh_s1_rnd_sat"             60 DoubleMultiply (V V)   -> V "$d.h = vmpy($0.h,$1.h):<<1:rnd:sat";
+    FractionLowW        "vmpyewuh"         "Q6_Vw_vmpye_VwVuh"                      60 DoubleMultiply (V V)   -> V "$d.w = vmpye($0.w,$1.uh)";
+    AddFractionW        "vmpyowh.sacc"     "Q6_Vw_vmpyoacc_VwVwVh_s1_sat_shift"     60 DoubleMultiply (V V V) -> V "$d.w += vmpyo($1.w,$2.h):<<1:sat:shift";
+    AddRoundFractionW   "vmpyowh.rnd.sacc" "Q6_Vw_vmpyoacc_VwVwVh_s1_rnd_sat_shift" 60 DoubleMultiply (V V V) -> V "$d.w += vmpyo($1.w,$2.h):<<1:rnd:sat:shift";
+
+    // Narrowing: the second operand gives the even elements. On v60, vsat takes the shifter, and so is left out.
+    NarrowHToUb       "vasrhubsat"     "Q6_Vub_vasr_VhVhR_sat"       60 Shift (V V R8) -> V "$d.ub = vasr($0.h,$1.h,$2):sat";
+    NarrowHToB        "vasrhbsat"      "Q6_Vb_vasr_VhVhR_sat"        62 Shift (V V R8) -> V "$d.b = vasr($0.h,$1.h,$2):sat";
+    NarrowUhToUb      "vasruhubsat"    "Q6_Vub_vasr_VuhVuhR_sat"     65 Shift (V V R8) -> V "$d.ub = vasr($0.uh,$1.uh,$2):sat";
+    NarrowWToH        "vasrwhsat"      "Q6_Vh_vasr_VwVwR_sat"        60 Shift (V V R8) -> V "$d.h = vasr($0.w,$1.w,$2):sat";
+    NarrowWToUh       "vasrwuhsat"     "Q6_Vuh_vasr_VwVwR_sat"       60 Shift (V V R8) -> V "$d.uh = vasr($0.w,$1.w,$2):sat";
+    NarrowUwToUh      "vasruwuhsat"    "Q6_Vuh_vasr_VuwVuwR_sat"     65 Shift (V V R8) -> V "$d.uh = vasr($0.uw,$1.uw,$2):sat";
+    NarrowRoundHToUb  "vasrhubrndsat"  "Q6_Vub_vasr_VhVhR_rnd_sat"   60 Shift (V V R8) -> V "$d.ub = vasr($0.h,$1.h,$2):rnd:sat";
+    NarrowRoundHToB   "vasrhbrndsat"   "Q6_Vb_vasr_VhVhR_rnd_sat"    60 Shift (V V R8) -> V "$d.b = vasr($0.h,$1.h,$2):rnd:sat";
+    NarrowRoundUhToUb "vasruhubrndsat" "Q6_Vub_vasr_VuhVuhR_rnd_sat" 65 Shift (V V R8) -> V "$d.ub = vasr($0.uh,$1.uh,$2):rnd:sat";
+    NarrowRoundWToH   "vasrwhrndsat"   "Q6_Vh_vasr_VwVwR_rnd_sat"    60 Shift (V V R8) -> V "$d.h = vasr($0.w,$1.w,$2):rnd:sat";
+    NarrowRoundWToUh  "vasrwuhrndsat"  "Q6_Vuh_vasr_VwVwR_rnd_sat"   62 Shift (V V R8) -> V "$d.uh = vasr($0.w,$1.w,$2):rnd:sat";
+    NarrowRoundUwToUh "vasruwuhrndsat" "Q6_Vuh_vasr_VuwVuwR_rnd_sat" 62 Shift (V V R8) -> V "$d.uh = vasr($0.uw,$1.uw,$2):rnd:sat";
+    RoundHToUb        "vroundhub"      "Q6_Vub_vround_VhVh_sat"      60 Shift (V V)    -> V "$d.ub = vround($0.h,$1.h):sat";
+    RoundHToB         "vroundhb"       "Q6_Vb_vround_VhVh_sat"       60 Shift (V V)    -> V "$d.b = vround($0.h,$1.h):sat";
+    RoundUhToUb       "vrounduhub"     "Q6_Vub_vround_VuhVuh_sat"    62 Shift (V V)    -> V "$d.ub = vround($0.uh,$1.uh):sat";
+    RoundWToH         "vroundwh"       "Q6_Vh_vround_VwVw_sat"       60 Shift (V V)    -> V "$d.h = vround($0.w,$1.w):sat";
+    RoundWToUh        "vroundwuh"      "Q6_Vuh_vround_VwVw_sat"      60 Shift (V V)    -> V "$d.uh = vround($0.w,$1.w):sat";
+    RoundUwToUh       "vrounduwuh"     "Q6_Vuh_vround_VuwVuw_sat"    62 Shift (V V)    -> V "$d.uh = vround($0.uw,$1.uw):sat";
+    SaturateHToUb     "vsathub"        "Q6_Vub_vsat_VhVh"            62 Alu   (V V)    -> V "$d.ub = vsat($0.h,$1.h)";
+    SaturateWToH      "vsatwh"         "Q6_Vh_vsat_VwVw"             62 Alu   (V V)    -> V "$d.h = vsat($0.w,$1.w)";
+    SaturateUwToUh    "vsatuwuh"       "Q6_Vuh_vsat_VuwVuw"          62 Alu   (V V)    -> V "$d.uh = vsat($0.uw,$1.uw)";
+
     // Set-up, and naming a pair and its halves.
     Zero        "vd0"          "Q6_V_vzero"          60 Alu          ()    -> V "$d = vxor($d,$d)";
     SplatW      "lvsplatw"     "Q6_V_vsplat_R"       60 MultiplyLate (R)   -> V "$d = vsplat($0)";
@@ -170,11 +317,10 @@ impl Op {
 
     /// Whether operand 0 and the result share a register.
     pub fn accumulates(self) -> bool {
-        matches!(self, Op::Lut32Or | Op::Lut32OrImm | Op::Lut16Or | Op::Lut16OrImm | Op::ShiftInto)
-            || self.addend().is_some()
+        SPECS[self as usize].accumulates || self == Op::ShiftInto
     }
 
-    /// The instruction whose result this one adds to operand 0, and the bytes in their elements.
+    /// If it serves to merge: the instruction whose result it adds to operand 0, and the bytes in their elements.
     pub fn addend(self) -> Option<(Op, usize)> {
         match self {
             Op::AddShiftUpH => Some((Op::ShiftUpH, 2)),

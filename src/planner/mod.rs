@@ -23,6 +23,8 @@ mod search;
 mod terms;
 pub mod tile;
 
+use std::sync::Arc;
+
 use crate::check::{Fault, JobChecker};
 use crate::codegen::func::Func;
 use crate::codegen::{self, Code};
@@ -30,10 +32,12 @@ use crate::error::{Error, Result, invalid};
 use crate::machine::cost::Objective;
 use crate::machine::{Machine, Op};
 use crate::options::Options;
+use crate::selector::conversions;
 use crate::shuffle::job::{Aligned, Fill, Job};
 use plan::Plan;
 pub use search::Contender;
 use search::{Aim, Search};
+use tile::Tile;
 
 /// A worker thread has 16 KB.
 const MOST_STACK_BYTES: u32 = 13 * 1024;
@@ -57,12 +61,15 @@ pub struct Function {
 }
 
 /// The quickest function found for `job`.
-pub fn function(job: Job, options: &Options) -> Result<Function> {
+pub fn function(mut job: Job, options: &Options) -> Result<Function> {
     // Each row of a tile has an address, so more scalars are worth saving.
     let machine = options.machine(job.vector_bytes())?.with_saved_scalars();
     let prefetch =
         options.prefetch_distance()?.filter(|_| job.accessed().any(|(_, array)| array.is_input));
     check_needs(&job, &machine)?;
+    if job.conversion.may_widen && Tile::is_a_block(&job) {
+        job.conversion = Arc::new(conversions::widened(&job.conversion, options, machine));
+    }
     let found = |aim, is_bounded| {
         let search = Search {
             aim,
@@ -163,6 +170,10 @@ fn check_needs(job: &Job, machine: &Machine) -> Result<()> {
     let needs =
         along_rows.into_iter().chain(nest::NEEDED_ACROSS_ROWS.map(|op| (op, !job.is_a_stream)));
     let filling = [Op::Xor, Op::Or].map(|op| (op, job.fill != Fill::ZERO));
+    let arguments = job.arguments().map(|(_, own)| own.entries().map_or(Op::SplatW, |_| Op::Align));
+    if let Some(op) = arguments.into_iter().find(|&op| !machine.has(op)) {
+        invalid!("an argument needs the instruction `{}`", op.spec().name);
+    }
     let mut needs = needs.chain(filling);
     let what = if job.is_a_stream { "this stream" } else { "a tensor" };
     let predicates = if job.is_a_stream && !outputs { 2 } else { 1 };

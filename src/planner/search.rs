@@ -13,7 +13,7 @@ use super::{judge, nest};
 use crate::effort::Effort;
 use crate::machine::Machine;
 use crate::options::Options;
-use crate::selector::fields::Stages;
+use crate::selector::conversions::Stages;
 use crate::selector::materialize::{Forms, Order, materialize};
 use crate::selector::search::Planner;
 use crate::shuffle::job::Job;

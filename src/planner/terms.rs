@@ -1,6 +1,6 @@
 //! A job's parameters, and what follows from them, as values of a [`Func`](crate::codegen::func::Func).
 
-use crate::codegen::func::{Builder, Expr, ValueId};
+use crate::codegen::func::{ArgumentVector, Builder, Expr, ValueId};
 use crate::machine::{Action, Bank, Op};
 use crate::shuffle::job::{Fill, Job, Term, Unknown};
 
@@ -9,6 +9,18 @@ pub fn declare(job: &Job) -> Builder {
     builder.func.is_compact = !job.is_a_stream;
     for parameter in &job.parameters {
         builder.parameter(parameter.name.clone(), parameter.kind);
+    }
+    for (parameter, argument) in job.arguments() {
+        let (value, len) = (builder.func.parameters[parameter].value, job.vector_bytes());
+        let vector = |first: usize| match argument.entries() {
+            None => ArgumentVector::Number(value),
+            Some(_) => ArgumentVector::Part {
+                table: value,
+                first,
+                last: argument.bytes().min(first + len) - 1,
+            },
+        };
+        builder.argument_vectors.extend((0..argument.bytes()).step_by(len).map(vector));
     }
     builder
 }
@@ -46,7 +58,7 @@ pub fn fill(builder: &mut Builder, job: &Job) -> ValueId {
     builder.pure(Bank::Vector, Action::hvx(Op::SplatW), &[word])
 }
 
-/// What that gives `output`, if its records are a power of two apart. With a conversion, the fill is a constant.
+/// What that gives `output`, if its records are a power of two apart. With a conversion, the fill is a constant, and there are no arguments.
 pub fn converted_fill(builder: &mut Builder, job: &Job, output: usize) -> ValueId {
     if job.conversion.is_a_copy() {
         return fill(builder, job);
@@ -55,7 +67,7 @@ pub fn converted_fill(builder: &mut Builder, job: &Job, output: usize) -> ValueI
         job.fill.bytes(0).take(job.conversion.input_sizes().iter().sum()).collect();
     let before =
         job.arrays[..output].iter().filter(|array| !array.is_input).map(|array| array.record_bytes);
-    let mut record = job.conversion.apply_to_record(&given).split_off(before.sum());
+    let mut record = job.conversion.applied(&given, &[]).split_off(before.sum());
     record.resize(job.arrays[output].record_bytes.next_power_of_two(), 0);
     let first = builder.tables(&[record.repeat(job.vector_bytes() / record.len())]);
     builder.table(first, 0)

@@ -7,7 +7,9 @@
 //!       strategy, on a stack ─▶ matching ─▶ route
 //! ```
 
+pub mod conversions;
 pub mod fields;
+pub mod formulas;
 pub mod goal;
 pub mod matching;
 pub mod materialize;

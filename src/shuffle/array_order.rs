@@ -9,8 +9,9 @@
 
 use itertools::Itertools;
 
-use super::bits::{Application, Bit};
+use super::bits::Bit;
 use super::conversion::Conversion;
+use super::formula::Application;
 
 /// For each place in the order, the number of the caller's array. Inputs come first, in both.
 pub struct ArrayOrder(pub Vec<usize>);
@@ -71,14 +72,10 @@ impl ArrayOrder {
             records[output - inputs.len()].iter().map(|octet| octet.relocated(moved)).collect()
         };
         let applications = conversion.applications.iter().map(|one| one.relocated(moved));
-        Conversion::new(
-            conversion.to_string(),
-            Vec::new(),
-            inputs.iter().map(|&input| sizes[input]).collect(),
-            (outputs.iter().map(record).collect(), applications.collect()),
-            conversion.vector_bytes,
-        )
-        .expect("it has the same block")
+        let sizes = inputs.iter().map(|&input| sizes[input]).collect();
+        conversion
+            .rearranged(sizes, outputs.iter().map(record).collect(), applications.collect())
+            .expect("it has the same block")
     }
 
     pub fn is_the_callers(&self) -> bool {
@@ -105,12 +102,12 @@ fn links(conversion: &Conversion) -> Vec<Link> {
     let sizes = conversion.input_sizes().iter().enumerate();
     let bytes =
         sizes.flat_map(|(input, &size)| (0..size).map(move |byte| (input, byte))).collect_vec();
-    // A function's result stands for the first input bit of its argument.
+    // A formula's result stands for the first bit of its fields.
     let source = |bit: &Bit| {
         let mut number = bit.upright().origin()?;
-        while let Some((application, _)) = Application::of_result(number) {
-            let mut argument = conversion.applications[application].argument.iter();
-            number = argument.find_map(|bit| bit.upright().origin())?;
+        if let Some((application, _)) = Application::of_result(number) {
+            let mut fields = conversion.applications[application].fields.iter().flatten();
+            number = fields.find_map(|bit| bit.upright().origin())?;
         }
         Some((bytes[number / 8].0, 8 * bytes[number / 8].1 + number % 8))
     };

@@ -4,6 +4,7 @@ pub mod array_order;
 pub mod bits;
 pub mod bytes;
 pub mod conversion;
+pub mod formula;
 pub mod job;
 pub mod mask;
 pub mod pattern;

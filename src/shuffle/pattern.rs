@@ -223,20 +223,33 @@ impl Pattern {
     }
 
     /// The reference: the dense output for a dense `input`, given the [arguments](Self::arguments).
-    /// Several arrays lie end to end. A [fill](Fill::Argument) that is an argument comes last.
+    /// Several arrays lie end to end. The [arguments of a conversion](Conversion::argument_vectors) follow the sizes, a
+    /// negative one cast with `as`. A [fill](Fill::Argument) that is an argument comes last.
     ///
     /// # Errors
     /// If there are too few or too many arguments, or `input` has another length than they give.
     pub fn apply(&self, input: &[u8], arguments: &[usize]) -> Result<Vec<u8>> {
         let (sizes, given) = (self.arguments().count(), arguments.len());
-        let fill = match (self.fill, arguments.get(sizes..)) {
+        let own = self.conversion().into_iter().flat_map(Conversion::arguments);
+        let numbers: usize = own.map(|one| one.entries().unwrap_or(1)).sum();
+        let and =
+            if numbers > 0 { format!(" and {numbers} for its conversion") } else { String::new() };
+        let fill = match (self.fill, arguments.get(sizes + numbers..)) {
             (Fill::Constant(value), Some([])) => value,
             (Fill::Argument, Some(&[value])) => value as i64,
             (Fill::Argument, _) => {
-                invalid!("the pattern takes {sizes} sizes and its padding, not {given} numbers")
+                invalid!(
+                    "the pattern takes {sizes} sizes{and} and its padding, not {given} numbers"
+                )
             }
-            _ => invalid!("the pattern takes {sizes} sizes, not {given}"),
+            _ => invalid!("the pattern takes {sizes} sizes{and}, not {given}"),
         };
+        let numbers = arguments[sizes..][..numbers]
+            .iter()
+            .map(|&number| number as isize as i64)
+            .collect_vec();
+        let argument_bytes =
+            self.conversion().map(|own| own.argument_vectors(&numbers)).transpose()?;
         let shape = Shape::new(self, arguments);
         let [from, to] = [INPUT, OUTPUT].map(|side| shape.bytes(side));
         if from != input.len() {
@@ -264,8 +277,8 @@ impl Pattern {
                     fill.to_le_bytes().into_iter().cycle().take(self.element_bytes()).collect_vec()
                 }
             };
-            if let Some(conversion) = self.conversion() {
-                record = conversion.apply_to_record(&record);
+            if let Some((conversion, arguments)) = self.conversion().zip(argument_bytes.as_ref()) {
+                record = conversion.applied(&record, arguments);
             }
             let mut bytes = record.into_iter();
             izip!(&mut outputs, self.record_bytes(OUTPUT))

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Func, Node, Parameter, Region, Role, Statement, StatementId, Value, ValueId, prune};
 use crate::machine::packet::Reg;
-use crate::machine::{Access, Action, Area, Bank, Scalar, base_and_offset};
+use crate::machine::{Access, Action, Area, Bank, Op, Scalar, base_and_offset};
 use crate::shuffle::job::ParameterKind;
 
 /// A region that is being built.
@@ -20,15 +20,32 @@ pub(super) struct Open {
     pub hoists: bool,
 }
 
+/// Where one of the vectors of a conversion's arguments comes from.
+#[derive(Clone, Copy)]
+pub enum ArgumentVector {
+    Number(ValueId),
+    /// These bytes of a table, which may have any alignment.
+    Part {
+        table: ValueId,
+        first: usize,
+        last: usize,
+    },
+}
+
 pub struct Builder {
     pub func: Func,
+    pub argument_vectors: Vec<ArgumentVector>,
     /// The outermost first.
     pub(super) open: Vec<Open>,
 }
 
 impl Builder {
     pub fn new(len: usize) -> Builder {
-        Builder { func: Func { len, ..Func::default() }, open: vec![Open::default()] }
+        Builder {
+            func: Func { len, ..Func::default() },
+            argument_vectors: Vec::new(),
+            open: vec![Open::default()],
+        }
     }
 
     pub fn finish(mut self, yields: Vec<ValueId>) -> Func {
@@ -49,7 +66,7 @@ impl Builder {
             None => self.fresh(Bank::Scalar, Role::Other),
             Some(place) => self.pure(Bank::Scalar, Action::Argument(place), &[]),
         };
-        if matches!(kind, ParameterKind::Input | ParameterKind::Output) {
+        if matches!(kind, ParameterKind::Input | ParameterKind::Output | ParameterKind::Table) {
             self.value_mut(value).role = Role::Address;
         }
         self.func.parameters.push(Parameter { name: name.into(), kind, value });
@@ -140,18 +157,65 @@ impl Builder {
         (value.remake, value.has_roots) = (Some(statement), has_roots);
     }
 
+    /// Where a statement goes that depends on `reads` alone.
+    fn depth_for(&self, reads: &[ValueId]) -> usize {
+        let innermost = self.open.len() - 1;
+        let operands_depth =
+            reads.iter().map(|&read| self.func.value(read).depth).max().unwrap_or(0);
+        (operands_depth..innermost).find(|depth| self.open[depth + 1].hoists).unwrap_or(innermost)
+    }
+
+    fn fresh_at(&mut self, depth: usize, bank: Bank, role: Role) -> ValueId {
+        let (value, is_for_a_loop) = (self.fresh(bank, role), depth + 1 < self.open.len());
+        self.value_mut(value).depth = depth;
+        self.value_mut(value).is_for_a_loop = is_for_a_loop;
+        value
+    }
+
+    /// So many vectors that are worked out from the arguments. They are spilled rather than made again.
+    pub fn invariant(
+        &mut self,
+        action: Action,
+        reads: &[ValueId],
+        count: usize,
+    ) -> ArrayVec<ValueId, 2> {
+        let key = (action, reads.iter().copied().collect());
+        if let Some(first) = self.open.iter().find_map(|open| open.known.get(&key)) {
+            return (0..count).map(|half| ValueId::new(first.index() + half)).collect();
+        }
+        let depth = self.depth_for(reads);
+        let writes: ArrayVec<ValueId, 2> =
+            (0..count).map(|_| self.fresh_at(depth, Bank::Vector, Role::Other)).collect();
+        self.emit_at(depth, action, &writes, reads);
+        self.open[depth].known.insert(key, writes[0]);
+        writes
+    }
+
+    /// No vector is loaded that has none of a table's bytes.
+    pub fn argument_vector(&mut self, number: usize) -> ValueId {
+        match self.argument_vectors[number] {
+            ArgumentVector::Number(value) => {
+                self.invariant(Action::hvx(Op::SplatW), &[value], 1)[0]
+            }
+            ArgumentVector::Part { table, first, last } => {
+                let load =
+                    Action::Load(Access { is_aligned: false, ..Access::aligned(Area::Input, 0) });
+                let [high, low] = [last, first].map(|byte| {
+                    let address = self.plus(table, byte as u32);
+                    self.invariant(load, &[address], 1)[0]
+                });
+                self.invariant(Action::hvx(Op::Align), &[high, low, table], 1)[0]
+            }
+        }
+    }
+
     /// A value that depends on its operands alone.
     pub fn pure(&mut self, bank: Bank, action: Action, reads: &[ValueId]) -> ValueId {
         let key = (action, reads.iter().copied().collect());
         if let Some(&known) = self.open.iter().find_map(|open| open.known.get(&key)) {
             return known;
         }
-        let innermost = self.open.len() - 1;
-        let operands_depth =
-            reads.iter().map(|&read| self.func.value(read).depth).max().unwrap_or(0);
-        let depth = (operands_depth..innermost)
-            .find(|depth| self.open[depth + 1].hoists)
-            .unwrap_or(innermost);
+        let depth = self.depth_for(reads);
         let moves_an_address = matches!(
             action,
             Action::Add(_) | Action::Scalar(Scalar::Sum | Scalar::PlusTimes(_) | Scalar::Min)
@@ -161,9 +225,7 @@ impl Builder {
             _ if moves_an_address => self.func.value(reads[0]).role,
             _ => Role::Other,
         };
-        let value = self.fresh(bank, role);
-        self.value_mut(value).depth = depth;
-        self.value_mut(value).is_for_a_loop = depth < innermost;
+        let value = self.fresh_at(depth, bank, role);
         let statement = self.emit_at(depth, action, &[value], reads);
         // A scalar is cheaper to spill than its operands are to keep.
         if bank != Bank::Scalar || reads.is_empty() || self.func.keeps_parameters {

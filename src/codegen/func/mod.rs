@@ -29,7 +29,7 @@ use super::Schedule;
 use crate::id::id;
 use crate::machine::{Action, Bank, Site};
 use crate::shuffle::job::ParameterKind;
-pub use build::Builder;
+pub use build::{ArgumentVector, Builder};
 pub use control::{Repeat, Test};
 pub use expr::Expr;
 

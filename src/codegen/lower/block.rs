@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 use itertools::Itertools;
 
 use crate::codegen::func::{Builder, Role, ValueId};
-use crate::machine::{Action, Bank, Class, Kind, Op};
+use crate::machine::{Action, Bank, Class, Kind, Numeric, Op};
 use crate::sequence::{Arg, Sequence};
 
 /// Where a block's vectors come from, and where they go.
@@ -28,6 +28,9 @@ struct Lowering<'a, P> {
     first_table: usize,
     inputs: Vec<Option<ValueId>>,
     steps: Vec<Values>,
+    invariant: Vec<bool>,
+    /// The latest comparison of data, and its step.
+    verdict: Option<(usize, ValueId)>,
 }
 
 pub fn perform<P: Ports>(builder: &mut Builder, sequence: &Sequence, ports: &mut P) {
@@ -49,7 +52,7 @@ pub fn perform<P: Ports>(builder: &mut Builder, sequence: &Sequence, ports: &mut
             let vector = sequence.outputs[output].map(|arg| lowering.values(arg)[0]);
             lowering.ports.output(lowering.builder, output, vector);
         }
-        if next < sequence.steps.len() {
+        if next < sequence.steps.len() && !lowering.compares_data(next) {
             lowering.values(Arg::Step(next));
         }
     }
@@ -69,9 +72,11 @@ pub fn set_up(builder: &mut Builder, sequence: &Sequence) {
     builder.ahead(|builder| {
         let ports = &mut NoPorts;
         let mut lowering = Lowering::new(builder, sequence, ports);
-        operands
-            .filter(|&&arg| sequence.is_constant(arg))
-            .for_each(|&arg| _ = lowering.values(arg));
+        for &arg in operands {
+            if arg.is_invariant(&lowering.invariant) {
+                lowering.values(arg);
+            }
+        }
     });
 }
 
@@ -86,7 +91,15 @@ impl<'a, P: Ports> Lowering<'a, P> {
             ports,
             inputs,
             steps,
+            invariant: sequence.invariant_steps(),
+            verdict: None,
         }
+    }
+
+    /// A predicate cannot be spilled, so such a step waits for its reader, and is done again for a later one.
+    fn compares_data(&self, step: usize) -> bool {
+        !self.invariant[step]
+            && self.sequence.steps[step].op.numeric().is_some_and(Numeric::compares)
     }
 
     fn values(&mut self, arg: Arg) -> Values {
@@ -96,6 +109,12 @@ impl<'a, P: Ports> Lowering<'a, P> {
             }
             Arg::Table(table) => self.builder.table(self.first_table, table),
             Arg::Scalar(number) => self.builder.pure(Bank::Scalar, Action::Set(number), &[]),
+            Arg::Argument(number) => self.builder.argument_vector(number),
+            Arg::Step(step) if self.compares_data(step) => {
+                let latest = self.verdict.filter(|own| own.0 == step);
+                let verdict = latest.unwrap_or_else(|| (step, self.step(step)[0]));
+                self.verdict.insert(verdict).1
+            }
             Arg::Step(step) => {
                 if self.steps[step].is_empty() {
                     self.steps[step] = self.step(step);
@@ -126,10 +145,15 @@ impl<'a, P: Ports> Lowering<'a, P> {
         }
         let action = Action::Hvx { op, immediate };
         let bank = if spec.result == Kind::Predicate { Bank::Predicate } else { Bank::Vector };
-        if index < self.sequence.setup_steps || bank == Bank::Predicate {
+        if index < self.sequence.setup_steps
+            || bank == Bank::Predicate && !self.compares_data(index)
+        {
             return [self.builder.pure(bank, action, &reads)].into_iter().collect();
         }
         let count = 1 + usize::from(spec.result == Kind::Pair);
+        if self.invariant[index] {
+            return self.builder.invariant(action, &reads, count);
+        }
         let writes: Values = (0..count).map(|_| self.builder.fresh(bank, Role::Data)).collect();
         self.builder.emit(action, &writes, &reads);
         writes

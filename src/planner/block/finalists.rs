@@ -45,13 +45,18 @@ pub fn viewpoints(objective: Objective) -> &'static [Objective] {
 /// With `all`, plans that cannot win have their say too.
 pub fn search<S: Symbol>(
     planner: &mut dyn Planner,
-    (inputs, wanted): (usize, &Wanted<S>),
+    wanted: &Wanted<S>,
     options: &Options,
     machine: Machine,
     all: bool,
 ) -> Result<Findings> {
-    let mut judge =
-        Judge::new(options, machine, inputs, planner.numbering(), planner.lower_bound());
+    let mut judge = Judge::new(
+        options,
+        machine,
+        (wanted.inputs.len() - wanted.arguments, wanted.arguments),
+        planner.numbering(),
+        planner.lower_bound(),
+    );
     let mut losers = Vec::new();
     climb(planner, options.effort, |effort, plans, planner| {
         for (viewpoint, candidates) in plans {

@@ -19,7 +19,9 @@ const MANY_FINALISTS: usize = 12;
 pub struct Judge<'a> {
     options: &'a Options,
     machine: Machine,
+    /// The vectors of its arrays, and those of its arguments.
     inputs: usize,
+    arguments: usize,
     numbering: Numbering,
     lower_bound: u32,
     /// With the ops of its plan.
@@ -30,11 +32,11 @@ impl<'a> Judge<'a> {
     pub fn new(
         options: &'a Options,
         machine: Machine,
-        inputs: usize,
+        (inputs, arguments): (usize, usize),
         numbering: Numbering,
         lower_bound: u32,
     ) -> Self {
-        Judge { options, machine, inputs, numbering, lower_bound, winner: None }
+        Judge { options, machine, inputs, arguments, numbering, lower_bound, winner: None }
     }
 
     pub fn take_winner(&mut self) -> Option<Selection> {
@@ -127,7 +129,8 @@ impl<'a> Judge<'a> {
             _ => &[Forms::Computed],
         };
         let build = |&forms| {
-            let sequence = materialize(&plan.graph, &self.numbering, self.inputs, order, forms);
+            let sequence = materialize(&plan.graph, &self.numbering, self.inputs, order, forms)
+                .with_arguments_as_inputs(self.arguments);
             let generate = |convention| codegen::kernel(&sequence, convention, &self.machine);
             let kernel =
                 generate(self.options.convention).or_else(|_| generate(Convention::Kernel)).ok()?;

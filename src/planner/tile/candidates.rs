@@ -25,7 +25,7 @@ impl Tile {
     /// Each has at most `limit` vectors a side.
     pub fn candidates(job: &Arc<Job>, limit: usize, may_grow: bool) -> Vec<Tile> {
         let len = job.vector_bytes();
-        let least = Tile::least(job, len);
+        let least = Tile::least(job, len).with_a_whole_block();
         let most_partial = MOST_PARTIAL_VECTORS.min(limit);
         if job.is_a_stream {
             return vec![least];
@@ -42,6 +42,21 @@ impl Tile {
         let limits = GROWN_VECTORS.iter().filter(|&&most| may_grow && most <= limit);
         let grown = limits.map(|&most| least.grown(most)).collect_vec();
         [least].into_iter().chain(grown).dedup().collect()
+    }
+
+    /// For a conversion that has been widened.
+    fn with_a_whole_block(self) -> Tile {
+        let (widening, mut extents) = (self.job.conversion.widening(), self.extents.clone());
+        self.loops().last().inspect(|&&axis| extents[axis] *= widening);
+        Tile::new(&self.job, extents)
+    }
+
+    /// Whether its least tile is a block of its conversion, in rows of any length.
+    pub fn is_a_block(job: &Job) -> bool {
+        let tile = Tile::least(&Arc::new(job.simplified(&[])), job.vector_bytes());
+        let is_open = |axis: usize| tile.job.axes[axis].size.known().is_none();
+        tile.strands()
+            .is_some_and(|strands| strands.records == tile.records() && is_open(strands.axis))
     }
 
     /// Those whose rows are parts of vectors.

@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::{Face, Strands, Tile};
+use crate::machine::Terms;
 use crate::machine::{Machine, Symbol};
 use crate::options::Options;
-use crate::selector::fields::{Between, Shuffles, Stages};
+use crate::selector::conversions::{Between, Shuffles, Stages};
 use crate::selector::search::{Chain, LOOP_OBJECTIVES, Planner, Strategies};
-use crate::shuffle::bits::Gates;
 use crate::shuffle::bytes::{ANY_VECTOR, Byte, Vector};
 use crate::shuffle::pattern::product;
 
@@ -98,7 +98,7 @@ impl Tile {
                 .into_iter()
                 .map(|byte| wants.source(byte))
                 .collect_vec();
-            let converted = Byte::converted(&self.job.conversion, &given, &mut Gates::default());
+            let converted = Byte::converted(&self.job.conversion, &given, &mut Terms::default());
             self.bytes_in_vectors(&point, false)
                 .into_iter()
                 .zip(converted)

@@ -13,8 +13,9 @@ use itertools::Itertools;
 use super::Tile;
 use crate::machine::Area;
 use crate::shuffle::array_order::ArrayOrder;
-use crate::shuffle::bits::{Application, Bit, Octet};
+use crate::shuffle::bits::{Bit, Octet};
 use crate::shuffle::conversion::Conversion;
+use crate::shuffle::formula::Application;
 
 /// Rows of up to so many tiles are too short for a loop of their own, whose ends take about as long.
 pub const NARROW_TILES: usize = 4;
@@ -149,14 +150,6 @@ impl Tile {
         let mut octets = octets.into_iter();
         let outputs =
             sizes(false).into_iter().map(|size| octets.by_ref().take(size).collect()).collect();
-        Conversion::new(
-            own.to_string(),
-            Vec::new(),
-            sizes(true),
-            (outputs, applications),
-            own.vector_bytes,
-        )
-        .ok()
-        .map(Arc::new)
+        own.rearranged(sizes(true), outputs, applications).ok().map(Arc::new)
     }
 }

@@ -11,7 +11,8 @@ const SPREADSHEET_ERRORS: [&str; 8] =
     ["#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"];
 
 const INFIX_WORDS: [&str; 7] = ["if", "else", "for", "in", "and", "or", "not"];
-const OPERAND_WORDS: [&str; 7] = ["range", "min", "max", "abs", "reversed", "u", "z"];
+const OPERAND_WORDS: [&str; 9] =
+    ["range", "min", "max", "abs", "clamp", "round", "reversed", "u", "z"];
 
 pub enum Hash {
     Comment,
@@ -70,6 +71,27 @@ pub fn loop_variables(text: &str) -> Vec<&str> {
         before.eq_ignore_ascii_case("for") && after.eq_ignore_ascii_case("in")
     });
     loops.map(|(_, variable, _)| variable).unique().take(MOST).collect()
+}
+
+/// The words before the first `=` and just before each other, if a `//` comes after that.
+pub fn names_in_formulas(text: &str) -> Vec<&str> {
+    let Some((fields, definitions)) = text.split_once('=').filter(|own| own.1.contains("//"))
+    else {
+        return Vec::new();
+    };
+    let defined = definitions.split('=').filter_map(|before| words(before).last());
+    words(fields).chain(defined.take(definitions.matches('=').count())).unique().collect()
+}
+
+/// Whether the `//` at byte `at` divides, in a formula that has these `names`.
+pub fn divides_in_a_definition(text: &str, at: usize, names: &[&str], slips: &mut Slips) -> bool {
+    let line = text[at..].lines().next().unwrap_or("");
+    let end = line.find([',', ';', ')', ']']).unwrap_or(line.len());
+    let divides = is_division(&text[..at + end], at, names, &mut Slips::default());
+    if !divides && line[2..].trim_start().starts_with(|c: char| c.is_ascii_digit()) {
+        slips.note(at, "this `//` starts a comment; to divide, write `/`");
+    }
+    divides
 }
 
 /// Whether the formula goes on after the `//` at byte `at`: operands and operators take turns to the

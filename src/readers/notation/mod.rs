@@ -237,7 +237,12 @@ fn read(text: &str, layout: Layout, slips: &mut Slips) -> Reading<Form> {
     }
     let tokens = scanned.finish()?;
     let (whole, (title, tokens)) = (&tokens, table::split_title(&tokens, slips));
-    let entries = if tokens.iter().any(|token| token.is("for")) {
+    let entries = if conversion::has_formulas(tokens)
+        && einops::read(tokens, einops::Brackets::Nothing).is_err()
+    {
+        return records(whole, layout, slips)
+            .map_err(|problem| pattern::instead(tokens, layout).unwrap_or(problem));
+    } else if tokens.iter().any(|token| token.is("for")) {
         formula::read(tokens, layout, slips)?
     } else if tokens.iter().any(token::Token::is_arrow) {
         return match reshape::read(tokens, layout) {

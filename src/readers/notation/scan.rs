@@ -4,7 +4,7 @@ use super::comment::{self, Hash};
 use super::macros::Macros;
 use super::table::is_one_number;
 use super::token::Token;
-use super::{Problem, Reading, Slips, refuse};
+use super::{Problem, Reading, Slips, conversion, refuse};
 use crate::error::quoted;
 
 /// Fifteen for each lane of the largest mask.
@@ -25,6 +25,8 @@ pub struct Scanner<'a> {
     has_index: bool,
     /// The loop variables, if the text may be a formula.
     variables: Vec<&'a str>,
+    /// The names of fields and definitions, if it may be a conversion with formulas.
+    names: Vec<&'a str>,
     macros: Macros<'a>,
     /// The `#define` whose line this is, and the number of its first token.
     defining: Option<usize>,
@@ -34,20 +36,23 @@ pub struct Scanner<'a> {
 }
 
 pub fn scan<'a>(text: &'a str, slips: &mut Slips) -> Scanner<'a> {
-    let (variables, mut formula_slips) = (comment::loop_variables(text), Slips::default());
-    if !variables.is_empty() {
-        let as_formula = Scanner::run(text, variables, &mut formula_slips);
-        // Otherwise the loop was only spoken of, in a comment.
-        if as_formula.tokens.iter().any(|token| token.is("for")) {
+    let (variables, names) = (comment::loop_variables(text), comment::names_in_formulas(text));
+    if !variables.is_empty() || !names.is_empty() {
+        let mut formula_slips = Slips::default();
+        let as_formula = Scanner::run(text, variables, names, &mut formula_slips);
+        // Otherwise the formula was only spoken of, in a comment.
+        if as_formula.tokens.iter().any(|token| token.is("for"))
+            || conversion::has_formulas(&as_formula.tokens)
+        {
             slips.0.append(&mut formula_slips.0);
             return as_formula;
         }
     }
-    Scanner::run(text, Vec::new(), slips)
+    Scanner::run(text, Vec::new(), Vec::new(), slips)
 }
 
 impl<'a> Scanner<'a> {
-    fn run(text: &'a str, variables: Vec<&'a str>, slips: &mut Slips) -> Self {
+    fn run(text: &'a str, variables: Vec<&'a str>, names: Vec<&'a str>, slips: &mut Slips) -> Self {
         let mut scanner = Scanner {
             text,
             at: 0,
@@ -57,6 +62,7 @@ impl<'a> Scanner<'a> {
             has_arrow: false,
             has_index: false,
             variables,
+            names,
             macros: Macros::new(text),
             defining: None,
             tokens: Vec::new(),
@@ -150,7 +156,8 @@ impl<'a> Scanner<'a> {
     }
 
     fn defines_a_table(&self) -> bool {
-        self.has_index && self.tokens.last().is_some_and(|last| last.is("="))
+        self.tokens.last().is_some_and(|last| last.is("="))
+            && (self.has_index || self.has_arrow && self.text[self.at..].contains('['))
     }
 
     /// Takes a string, with its quotes, as one token, and returns its length.
@@ -194,10 +201,22 @@ impl<'a> Scanner<'a> {
 
     fn divides(&self, slips: &mut Slips) -> bool {
         let ends_operand = |last: &Token| last.is_word() || last.is_lane() || last.nesting() < 0;
-        !self.variables.is_empty()
-            && self.tokens.last().is_some_and(ends_operand)
-            && (!self.starts_line || self.open_brackets > 0)
-            && comment::is_division(self.text, self.at, &self.variables, slips)
+        if !self.tokens.last().is_some_and(ends_operand)
+            || self.starts_line && self.open_brackets == 0
+        {
+            return false;
+        }
+        let equals = self.tokens.iter().rposition(|token| token.is("=")).filter(|_| self.has_arrow);
+        match equals.map(|at| &self.tokens[at + 1..]) {
+            Some(body) if !self.names.is_empty() && !body[0].is_one_of(&["[", "{"]) => {
+                comment::divides_in_a_definition(self.text, self.at, &self.names, slips)
+            }
+            Some(_) if self.open_brackets == 0 => false,
+            _ => {
+                !self.variables.is_empty()
+                    && comment::is_division(self.text, self.at, &self.variables, slips)
+            }
+        }
     }
 
     /// A backslash may join two lines, or escape a quote.

@@ -25,7 +25,7 @@ pub struct Contest {
     array_sizes: Vec<usize>,
     pub machine: Machine,
     pub effort: Effort,
-    shuffler: Shuffler,
+    pub shuffler: Shuffler,
     arithmetic: Arithmetic,
     /// Each effort asks for the same again. The wants go by their place in `asked`.
     lowered: FxHashMap<(usize, Choice), Option<Rc<Lowered>>>,

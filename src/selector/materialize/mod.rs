@@ -80,6 +80,7 @@ impl Names<'_> {
             OpRef::Result(node) => Some(Arg::Step(self.results[node.index()][0])),
             OpRef::Low(node) => Some(Arg::Step(self.results[node.index()][1])),
             OpRef::High(node) => Some(Arg::Step(self.results[node.index()][2])),
+            OpRef::Argument(number) => Some(Arg::Argument(number as usize)),
             OpRef::Scalar(value) => Some(Arg::Scalar(value)),
             constant => self.constants.get(&constant).copied(),
         }

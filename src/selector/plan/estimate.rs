@@ -11,6 +11,14 @@ pub fn of(graph: &Graph) -> (Cost, Units) {
     // The packet after which each node's result is there, with no limit on units.
     let mut ready = vec![0; graph.stack.len()];
     for (id, node) in graph.live_nodes() {
+        // What comes from the arguments alone is made ahead of a loop, and so is ready from the start.
+        let varies = |operand: &OpRef| {
+            matches!(operand, OpRef::Input(_))
+                || operand.node().is_some_and(|node| ready[node.index()] > 0)
+        };
+        if !node.operands.iter().any(varies) {
+            continue;
+        }
         let class = node.op.class();
         ops += u32::from(class != Class::Free);
         units += class;

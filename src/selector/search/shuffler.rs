@@ -24,6 +24,10 @@ impl Shuffler {
         Shuffler { memos: super::LOOP_OBJECTIVES.map(memo) }
     }
 
+    pub fn machine(&self) -> Machine {
+        self.memos[0].context().machine
+    }
+
     /// The lower bound on ops, and the links, with which the time to solve it grows.
     pub fn size(&self, wants: &[Vector]) -> (u32, usize) {
         let goals = wants.chunks(MAX_VECTORS).map(|share| self.memos[0].intern(share).goal);

@@ -104,7 +104,7 @@ impl<'a> Transcription<'a> {
             OpRef::Fill(table) => OpRef::Fill(to.table_id(*from.table_of(table))),
             OpRef::Table(table) => to.table(*from.table_of(table)),
             OpRef::Predicate(predicate) => to.predicate(from.predicate_of(predicate)),
-            OpRef::Undefined | OpRef::Zero | OpRef::Scalar(_) => operand,
+            OpRef::Argument(_) | OpRef::Undefined | OpRef::Zero | OpRef::Scalar(_) => operand,
         }
     }
 }

@@ -19,6 +19,8 @@ id! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum OpRef {
     Input(u32),
+    /// A vector of a conversion's arguments. It is no source, and keeps its number on every stack.
+    Argument(u32),
     /// A node's whole result: a vector or a pair.
     Result(NodeId),
     Low(NodeId),
@@ -47,9 +49,9 @@ impl OpRef {
         }
     }
 
-    /// Whether it depends on the input.
+    /// Whether it depends on the input, or on the arguments.
     pub fn is_data(self) -> bool {
-        matches!(self, OpRef::Input(_)) || self.node().is_some()
+        matches!(self, OpRef::Input(_) | OpRef::Argument(_)) || self.node().is_some()
     }
 }
 

@@ -77,6 +77,9 @@ pub struct Budget {
     pub leading_lowerings: usize,
     /// After the first, lowerings are searched only while their shuffles have so many links in all.
     pub links_of_lowerings: usize,
+    /// The same two for the layouts of formulas.
+    pub leading_layouts: usize,
+    pub links_of_layouts: usize,
 }
 
 const FAST: Budget = Budget {
@@ -106,6 +109,8 @@ const FAST: Budget = Budget {
     composes_within_elements: false,
     leading_lowerings: 1,
     links_of_lowerings: 400,
+    leading_layouts: 2,
+    links_of_layouts: 600,
 };
 
 const DEFAULT: Budget = Budget {
@@ -121,6 +126,8 @@ const DEFAULT: Budget = Budget {
     motions: 32,
     leading_lowerings: 2,
     links_of_lowerings: 800,
+    leading_layouts: 3,
+    links_of_layouts: 1200,
     compositions: &[
         Composition { ops: 2, reuses: 0, steps: 2_000 },
         Composition { ops: 2, reuses: 1, steps: 600 },
@@ -166,5 +173,7 @@ const MAX: Budget = Budget {
     composes_within_elements: true,
     leading_lowerings: 4,
     links_of_lowerings: 4000,
+    leading_layouts: 6,
+    links_of_layouts: 6000,
     ..DEFAULT
 };

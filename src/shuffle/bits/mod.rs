@@ -1,14 +1,10 @@
 //! Symbolic bits: the language of fields that are not whole bytes.
 
-mod function;
-mod gates;
 mod logic;
 
 use std::hash::{Hash, Hasher};
 
 use crate::shuffle::bytes::{Byte, MAX_LANES, Vector};
-pub use function::{Application, Function, evaluated};
-pub use gates::{Gates, Truth};
 
 /// Zero, one, a bit of the input or its complement, or anything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -71,6 +67,16 @@ impl Bit {
 
     pub fn value(self) -> Option<bool> {
         (self.0 < 2).then_some(self.0 == 1)
+    }
+
+    /// The lowest `count` bits of a number, in two's complement.
+    pub fn all_of(value: i128, count: usize) -> Vec<Bit> {
+        (0..count).map(|place| Bit::known(value >> place.min(127) & 1 == 1)).collect()
+    }
+
+    /// The number that has these bits, if all are known.
+    pub fn number(bits: &[Bit]) -> Option<u64> {
+        bits.iter().rev().try_fold(0, |number, bit| Some(number << 1 | u64::from(bit.value()?)))
     }
 
     /// Garbage satisfies only a don't-care.

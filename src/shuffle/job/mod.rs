@@ -19,6 +19,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::conversion::Conversion;
+use super::formula::Argument;
 pub use term::{Known, Term, Unknown};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +30,9 @@ pub enum ParameterKind {
     Size,
     /// A number of 32 bits.
     Value,
+    /// These two are the conversion's: a number of 32 bits, and the address of a table.
+    Argument,
+    Table,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -215,7 +219,22 @@ impl Job {
         self.parameters.len() - 1
     }
 
-    /// The numbers of those parameters.
+    /// Adds the conversion's arguments as parameters, with these names.
+    pub fn add_arguments(&mut self, names: Vec<String>) {
+        for (name, argument) in names.into_iter().zip_eq(&self.conversion.arguments) {
+            let kind = argument.entries().map_or(ParameterKind::Argument, |_| ParameterKind::Table);
+            self.parameters.push(Parameter::new(name, kind));
+        }
+    }
+
+    /// Each of them, with the number of its parameter.
+    pub fn arguments(&self) -> impl Iterator<Item = (usize, &Argument)> {
+        let is_one =
+            |own: &Parameter| matches!(own.kind, ParameterKind::Argument | ParameterKind::Table);
+        self.parameters.iter().positions(is_one).zip(&self.conversion.arguments)
+    }
+
+    /// The numbers of the parameters that are sizes.
     pub fn sizes(&self) -> impl Iterator<Item = usize> + Clone {
         self.parameters.iter().positions(|parameter| parameter.kind == ParameterKind::Size)
     }

@@ -88,6 +88,11 @@ const ZERO: u16 = u16::MAX - 1;
 const ANY: u16 = u16::MAX;
 
 impl Mask {
+    /// With further inputs, which it does not read.
+    pub(crate) fn with_inputs(&self, inputs: usize) -> Mask {
+        Mask { inputs, ..self.clone() }
+    }
+
     /// A mask with one lane for each output element. If it ends inside a vector, the rest of that
     /// vector is don't-care.
     ///

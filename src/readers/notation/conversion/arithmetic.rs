@@ -1,4 +1,4 @@
-//! Where arithmetic ends. What is past that is refused, since it would be read as more fields.
+//! Arithmetic among the fields. All but `x-8`, `~x` and `t[x]` is refused there, since it would be read as more fields.
 
 use itertools::Itertools;
 
@@ -19,8 +19,8 @@ pub fn is_an_offset(before: &Token, sign: &Token, after: &Token) -> bool {
 
 pub fn refusal(at: usize, what: &str) -> Problem {
     let message = format!(
-        "{what} is arithmetic. A conversion moves bits, and may apply one of `x-8`, `~x` and `t[x]` to a \
-         field; for more, write a loop round the `_apply` of its C header, which `--emit c` gives without `stream`"
+        "{what} is arithmetic. Among the fields only `x-8`, `~x` and `t[x]` may stand; for more, name the \
+         result and define it last, as in `a b -> m, m = (a + b) >> 1`"
     );
     Problem { at, message }
 }

@@ -1,10 +1,12 @@
 //! Conversions: `r g b -> b g r 255`. The left side names bits, and the right side uses them.
 
 mod arithmetic;
+mod definitions;
 mod fields;
 mod layout;
 mod slips;
 mod tables;
+mod translation;
 mod values;
 mod width;
 
@@ -15,14 +17,18 @@ use super::token::Token;
 use super::{Problem, Reading, Slips, checked, refuse, scan};
 use crate::error::{Error, Result, Warning};
 use crate::shuffle::bits::{Bit, Octet};
-use crate::shuffle::conversion::{Conversion, FieldUse, NamedField};
+use crate::shuffle::conversion::{Contents, Conversion, FieldUse, NamedField};
+use crate::shuffle::formula::{Formula, Table};
 use crate::shuffle::mask::Layout;
+use definitions::Meaning;
+pub use definitions::has_formulas;
 use fields::{Change, Content, Field, Record};
 use layout::{Placed, lay_out};
 pub use slips::note_axes;
+use translation::Translation;
 use values::Values;
 
-/// Before its tables.
+/// Before its definitions.
 const MAX_TOKENS: usize = 4096;
 /// Inputs and outputs together.
 const MAX_ARRAYS: usize = 12;
@@ -75,7 +81,14 @@ pub fn is_likely(tokens: &[Token]) -> bool {
 }
 
 pub fn read(tokens: &[Token], layout: Layout, slips: &mut Slips) -> Reading<Conversion> {
-    let (tokens, tables) = tables::split_off(tokens)?;
+    // Formulas are trees, which may be as deep as they are long.
+    const STACK_A_TOKEN: usize = 2048;
+    let stack = STACK_A_TOKEN * (32 + tokens.len().min(4 * Formula::MOST_OPERATIONS));
+    stacker::maybe_grow(stack, stack, || conversion(tokens, layout, slips))
+}
+
+fn conversion(whole: &[Token], layout: Layout, slips: &mut Slips) -> Reading<Conversion> {
+    let (tokens, written) = definitions::split_off(whole);
     let (arrow, [left, right]) = sides(tokens, slips)?;
     let (inputs, input_sizes) = lay_out(&left, &|_, _| Ok(8))?;
     slips::note_widths(&inputs, &input_sizes, slips);
@@ -88,35 +101,38 @@ pub fn read(tokens: &[Token], layout: Layout, slips: &mut Slips) -> Reading<Conv
             left.len() + right.len()
         );
     }
+    let (definitions, arguments) = definitions::read(&written, whole, layout.vector_bytes)?;
+    let translation = Translation::new(&names, &definitions)?;
     let natural_width = |field: &Field, repetition: usize| match field.content {
         Content::Named(Some(Change::LookUp(_))) | Content::Skipped | Content::Constant(_) => Ok(8),
+        Content::Named(_) if translation.defines(&field.name) => Ok(8),
         Content::Named(_) => Ok(look_up(&field.name, repetition, &names)?.bits.len()),
     };
     let (outputs, output_sizes) = lay_out(&right, &natural_width)?;
 
     slips::note_widths(&outputs, &output_sizes, slips);
-    refuse_products(&tokens[tokens.partition_point(|token| token.at < arrow)..], &names)?;
+    refuse_products(
+        &tokens[tokens.partition_point(|token| token.at < arrow)..],
+        &names,
+        &translation,
+    )?;
 
-    let mut values = Values { tables: &tables, applications: Default::default() };
-    let (mut bits, mut uses) =
-        (vec![Bit::ANY; 8 * output_sizes.iter().sum::<usize>()], Uses::new());
+    let (applications, uses, recipes) = Default::default();
+    let mut values = Values { names: &names, translation, applications, uses, recipes };
+    let mut bits = vec![Bit::ANY; 8 * output_sizes.iter().sum::<usize>()];
     for placed in &outputs {
-        let value = value(placed, &names, &mut values, &mut uses, slips)?;
-        izip!(&placed.bits, value).for_each(|(&to, bit)| bits[to] = bit);
+        izip!(&placed.bits, values.of(placed, slips)?).for_each(|(&to, bit)| bits[to] = bit);
     }
+    let Values { translation, applications, mut uses, .. } = values;
     slips::note_unused(&names, &uses, &input_sizes, slips);
-    for table in &tables {
-        if !tokens
-            .iter()
-            .tuple_windows()
-            .any(|(name, open)| name.is(table.name.text) && open.is("["))
-        {
-            slips.note(table.name.at, &format!("no output uses the table {}", table.name.shown()));
-        }
+    for definition in translation.unused() {
+        let kind = if matches!(definition.meaning, Meaning::Table(_)) { "the table " } else { "" };
+        slips
+            .note(definition.name.at, &format!("no output uses {kind}{}", definition.name.shown()));
     }
 
     let mut octets = bits.as_chunks().0.iter().copied().map(Octet);
-    let records = output_sizes.iter().map(|&size| octets.by_ref().take(size).collect()).collect();
+    let outputs = output_sizes.iter().map(|&size| octets.by_ref().take(size).collect()).collect();
     let named = |Placed { field, repetition, bits, .. }| NamedField {
         name: field.name.text.into(),
         repetition,
@@ -124,12 +140,19 @@ pub fn read(tokens: &[Token], layout: Layout, slips: &mut Slips) -> Reading<Conv
         bits,
     };
     let side = |records: &[Record]| records.iter().map(|record| record.iter().join(" ")).join(", ");
-    let definitions = tables.iter().map(|table| format!(", {table}")).join("");
+    let may_widen =
+        definitions.iter().any(|own| !matches!(own.meaning, Meaning::Table(Table::Known(_))));
+    let definitions = definitions.iter().map(|own| format!(", {own}")).join("");
     Conversion::new(
         format!("{} -> {}{definitions}", side(&left), side(&right)),
         names.into_values().flatten().map(named).collect(),
         input_sizes,
-        (records, values.applications.into_iter().collect()),
+        Contents {
+            outputs,
+            applications: applications.0.into_iter().collect(),
+            arguments,
+            may_widen,
+        },
         layout.vector_bytes,
     )
     .map_err(|error| Problem { at: arrow, message: error.to_string() })
@@ -144,7 +167,10 @@ fn sides<'a>(tokens: &[Token<'a>], slips: &mut Slips) -> Reading<(usize, [Vec<Re
         );
     }
     let Some(arrow) = tokens.iter().position(Token::is_arrow) else {
-        refuse!(0, "a conversion has an arrow, as in `r g b -> r, g, b`, and any tables come last");
+        refuse!(
+            0,
+            "a conversion has an arrow, as in `r g b -> r, g, b`, and any definitions come last"
+        );
     };
     arithmetic::inspect(tokens, slips)?;
     let [left, right] = [&tokens[..arrow], &tokens[arrow + 1..]]
@@ -173,20 +199,38 @@ fn define<'a, 'b>(inputs: Vec<Placed<'a, 'b>>) -> Reading<Names<'a, 'b>> {
     Ok(names)
 }
 
-/// The field that a name stands for. Its letter case matters only where it tells two names apart.
+/// What `name` stands for among `known`. Its letter case matters only where it tells two names apart.
+fn find<'a>(name: &Token, known: impl Iterator<Item = (&'a str, usize)> + Clone) -> Option<usize> {
+    let alike = || known.clone().filter(|own| name.is(own.0)).exactly_one().ok();
+    known.clone().find(|own| own.0 == name.text).or_else(alike).map(|own| own.1)
+}
+
+/// A field that does not repeat serves every repetition.
+fn repetition_of<'a, 'b, 'c>(
+    places: &'c [Placed<'a, 'b>],
+    repetition: usize,
+    at: usize,
+) -> Reading<&'c Placed<'a, 'b>> {
+    match places {
+        [only] => Ok(only),
+        _ if repetition < places.len() => Ok(&places[repetition]),
+        _ => refuse!(
+            at,
+            "{} repeats only {} times on the left",
+            places[0].field.name.shown(),
+            places.len()
+        ),
+    }
+}
+
+/// The field that a name stands for.
 fn look_up<'a, 'b, 'c>(
     name: &Token,
     repetition: usize,
     names: &'c Names<'a, 'b>,
 ) -> Reading<&'c Placed<'a, 'b>> {
-    let alike =
-        || names.iter().filter(|(known, _)| name.is(known)).map(|own| own.1).exactly_one().ok();
-    match names.get(name.text).or_else(alike).map(Vec::as_slice) {
-        Some([only]) => Ok(only),
-        Some(places) if repetition < places.len() => Ok(&places[repetition]),
-        Some(places) => {
-            refuse!(name.at, "{} repeats only {} times on the left", name.shown(), places.len())
-        }
+    match names.get_index_of(name.text).or_else(|| find(name, names.keys().copied().zip(0..))) {
+        Some(number) => repetition_of(&names[number], repetition, name.at),
         None => refuse!(
             name.at,
             "the name {} is not on the left, which has: {}",
@@ -196,48 +240,8 @@ fn look_up<'a, 'b, 'c>(
     }
 }
 
-/// The bits of a field on the right, lowest first.
-fn value(
-    Placed { field, repetition, bits, .. }: &Placed,
-    names: &Names,
-    values: &mut Values,
-    uses: &mut Uses,
-    slips: &mut Slips,
-) -> Reading<Vec<Bit>> {
-    let (at, width) = (field.name.at, bits.len());
-    let change = match field.content {
-        Content::Skipped => return Ok(Vec::new()),
-        Content::Constant(value) if value != 0 && field.kind().is_float() => {
-            refuse!(at, "`{field}` is a float; write its bits, as in `0x3f800000:32`")
-        }
-        Content::Constant(value) if values::fits(value, width) => {
-            return Ok(values::constant(value, width));
-        }
-        Content::Constant(_) => {
-            refuse!(at, "`{field}` does not fit {width} bits; give it a width, as in `1000:16`")
-        }
-        Content::Named(change) => change,
-    };
-    let source = look_up(&field.name, *repetition, names)?;
-    let value = values.of((field, change), source, width, slips)?;
-    let (own, above) = match change {
-        None | Some(Change::Invert) => bits.split_at(source.bits.len()),
-        _ => (&bits[..], &[][..]),
-    };
-    uses.entry(source.bits[0]).or_default().push(FieldUse {
-        function: change.map(|_| field.to_string()),
-        bits: own.into(),
-        sign_bits: if values::is_signed(field, change, source.field) {
-            above.into()
-        } else {
-            Vec::new()
-        },
-    });
-    Ok(value)
-}
-
 /// On the right, `r*77` is more likely a product than 77 copies, unless `r` repeats on the left too.
-fn refuse_products(right: &[Token], names: &Names) -> Reading<()> {
+fn refuse_products(right: &[Token], names: &Names, translation: &Translation) -> Reading<()> {
     for (at, star) in right.iter().enumerate().filter(|(_, token)| token.is_one_of(&["*", "×"])) {
         let name = match &right[..at] {
             [.., colon, _] if colon.is(":") => continue,
@@ -246,7 +250,7 @@ fn refuse_products(right: &[Token], names: &Names) -> Reading<()> {
             [.., name] if name.is_word() && !name.is("_") => name,
             _ => continue,
         };
-        if look_up(name, 1, names)?.repetition == 0 {
+        if translation.defines(name) || look_up(name, 1, names)?.repetition == 0 {
             let what = format!(
                 "to repeat a field, bracket it, as in `({})*4`. Otherwise this `*`",
                 name.text

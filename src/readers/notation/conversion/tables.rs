@@ -1,58 +1,54 @@
-//! The tables at the end of a conversion: `, t=[0, 1, 4, 9], digits="0123456789abcdef"`.
-
-use std::fmt;
+//! The entries of a table: `[0, 1, 4, 9]`, `"0123456789abcdef"` or `[i*i for i in 0..16]`.
 
 use itertools::Itertools;
 
 use super::fields::{MINUS, whole_number};
 use crate::readers::notation::token::Token;
-use crate::readers::notation::{Reading, refuse};
+use crate::readers::notation::{Reading, formula, refuse};
+use crate::shuffle::formula::Table;
 
-const MAX_TABLES: usize = 256;
-
-pub struct Table<'a> {
-    pub name: Token<'a>,
-    pub entries: Vec<i128>,
-    /// With its quotes, if it was given as one.
-    string: Option<&'a str>,
+/// Whether `tokens` are a table's, and not a formula's, whose name `is_indexed` somewhere or not.
+pub fn is_one(tokens: &[Token], is_indexed: bool) -> bool {
+    let mut depth = 0;
+    let close = tokens.iter().position(|token| {
+        depth += token.nesting();
+        depth == 0
+    });
+    let is_enclosed =
+        tokens[0].nesting() > 0 && close.is_none_or(|close| close + 1 == tokens.len());
+    let is_a_list =
+        || !tokens.iter().any(Token::is_word) && tokens.iter().any(|token| token.is(","));
+    tokens[0].is_string()
+        || is_enclosed && (!tokens[0].is("(") || is_a_list())
+        || is_indexed && tokens[0].nesting() > 0
 }
 
-/// The tokens before the tables, and those.
-pub fn split_off<'a, 'b>(tokens: &'b [Token<'a>]) -> Reading<(&'b [Token<'a>], Vec<Table<'a>>)> {
-    let first = tokens.iter().position(|token| token.is("=")).map(|at| at.saturating_sub(1));
-    let (before, mut rest) = tokens.split_at(first.unwrap_or(tokens.len()));
-    let mut tables: Vec<Table> = Vec::new();
-    while let [name, after @ ..] = rest {
-        let (entries, string, length) = match after {
-            _ if name.is_separator() => {
-                rest = after;
-                continue;
-            }
-            [equals, open, list @ ..] if equals.is("=") && name.is_word() && open.nesting() > 0 => {
-                let Some(close) = list.iter().position(|token| token.nesting() < 0) else {
-                    refuse!(open.at, "the list of the table {} is never closed", name.shown());
-                };
-                (numbers(&list[..close], name)?, None, close + 3)
-            }
-            [equals, text, ..] if equals.is("=") && name.is_word() && text.is_string() => {
-                (bytes(text, name)?, Some(text.text), 2)
-            }
-            _ => refuse!(
-                name.at,
-                "{} is no table; tables come last, as in `x:2 _:6 -> t[x], t=[0, 1, 4, 9]` or `t=\"acgt\"`",
-                name.shown()
-            ),
-        };
-        if tables.iter().any(|table| table.name.text == name.text) {
-            refuse!(name.at, "the table {} is defined twice", name.shown());
+pub fn read(name: &Token, tokens: &[Token]) -> Reading<Table> {
+    let entries = match tokens {
+        [text] if text.is_string() => bytes(text, name)?,
+        _ if tokens.iter().any(|token| token.is("for")) => formula::numbers(tokens)?,
+        [open, list @ .., close] if open.nesting() > 0 && close.nesting() < 0 => {
+            numbers(list, name)?
         }
-        if tables.len() == MAX_TABLES {
-            refuse!(name.at, "the table {} is past the limit of {MAX_TABLES}", name.shown());
+        _ if tokens.iter().all(|token| token.nesting() >= 0) && !tokens[0].is_string() => {
+            refuse!(tokens[0].at, "the list of the table {} is never closed", name.shown())
         }
-        tables.push(Table { name: *name, entries, string });
-        rest = &after[length..];
+        _ => refuse!(
+            tokens[tokens.len() - 1].at,
+            "the table {} ends before this; a definition starts with `name =`",
+            name.shown()
+        ),
+    };
+    if !(1..=Table::MOST_ENTRIES).contains(&entries.len()) {
+        refuse!(
+            name.at,
+            "the table {} has {} entries; allowed are 1 to {}",
+            name.shown(),
+            entries.len(),
+            Table::MOST_ENTRIES
+        );
     }
-    Ok((before, tables))
+    Ok(Table::Known(entries.into()))
 }
 
 fn numbers(tokens: &[Token], table: &Token) -> Reading<Vec<i128>> {
@@ -110,15 +106,14 @@ fn bytes(string: &Token, table: &Token) -> Reading<Vec<i128>> {
     Ok(entries)
 }
 
-impl fmt::Display for Table<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // The text goes into comments of C and of assembly, which other characters could end.
-        let is_harmless = |text: &&str| {
-            text.trim_matches('"').chars().all(|c| c.is_ascii_alphanumeric() || "+-_/=".contains(c))
-        };
-        match self.string.filter(is_harmless) {
-            Some(text) => write!(f, "{}={text}", self.name.text),
-            None => write!(f, "{}=[{}]", self.name.text, self.entries.iter().format(", ")),
-        }
+/// The table that was written as `tokens`.
+pub fn spelled(tokens: &[Token], entries: &[i128]) -> String {
+    // The text goes into comments of C and of assembly, which other characters could end.
+    let is_harmless = |text: &str| {
+        text.trim_matches('"').chars().all(|c| c.is_ascii_alphanumeric() || "+-_/=".contains(c))
+    };
+    match tokens {
+        [string] if is_harmless(string.text) => string.text.into(),
+        _ => format!("[{}]", entries.iter().format(", ")),
     }
 }

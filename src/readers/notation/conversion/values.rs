@@ -1,35 +1,36 @@
 //! The bits that a field on the right stands for.
 
-use indexmap::IndexSet;
-use itertools::Itertools;
+use std::rc::Rc;
 
-use super::arithmetic;
-use super::fields::{Change, Field};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::fields::{Change, Content, Field};
 use super::layout::Placed;
-use super::tables::Table;
+use super::translation::Translation;
 use super::width::Kind;
+use super::{Names, Uses, look_up, repetition_of};
 use crate::readers::notation::token::Token;
 use crate::readers::notation::{Reading, Slips, refuse};
-use crate::shuffle::bits::{Application, Bit, Function};
+use crate::shuffle::bits::Bit;
+use crate::shuffle::conversion::FieldUse;
+use crate::shuffle::formula::{Applications, Formula, Node, Operator, Part, Range, Recipe, Table};
 
-/// Of an index, and of a sum or an entry.
-const MOST_INDEX_BITS: usize = 8;
-const MOST_RESULT_BITS: usize = 64;
-/// Of an entry that one look-up gives.
-const LOOKED_UP_BITS: usize = 16;
+/// Of a field that is looked up whole.
+const MOST_INDEX_BITS: usize = Table::MOST_ENTRIES.ilog2() as usize;
 
-pub struct Values<'a, 'b> {
-    pub tables: &'b [Table<'a>],
-    pub applications: IndexSet<Application>,
+pub struct Values<'a, 'b, 'c> {
+    pub names: &'c Names<'a, 'b>,
+    pub translation: Translation<'a, 'b, 'c>,
+    pub applications: Applications,
+    pub uses: Uses,
+    /// By where a field is written. It serves each repetition.
+    pub recipes: FxHashMap<usize, Rc<Recipe>>,
 }
 
-pub fn fits(value: i128, width: usize) -> bool {
-    let limit = 1i128 << width.min(72);
-    (-limit / 2..limit).contains(&value)
-}
-
-pub fn constant(value: i128, width: usize) -> Vec<Bit> {
-    (0..width).map(|at| Bit::known(value >> at.min(127) & 1 == 1)).collect()
+/// With a sign or without.
+fn fits(values: Range, width: usize) -> bool {
+    Range::of_bits(width, true).hull(Range::of_bits(width, false)).holds(values)
 }
 
 fn resized(mut bits: Vec<Bit>, width: usize, is_signed: bool) -> Vec<Bit> {
@@ -38,152 +39,203 @@ fn resized(mut bits: Vec<Bit>, width: usize, is_signed: bool) -> Vec<Bit> {
 }
 
 /// Whether `source` is widened with its sign. The type of a sum says nothing of what was added to.
-pub fn is_signed(field: &Field, change: Option<Change>, source: &Field) -> bool {
-    matches!(source.kind(), Kind::Signed | Kind::SignExtended)
+fn is_signed(field: &Field, change: Option<Change>, source: &Field) -> bool {
+    source.kind().is_signed()
         || field.kind() == Kind::SignExtended && !matches!(change, Some(Change::Offset(_)))
 }
 
-impl Values<'_, '_> {
-    /// The `width` bits of `field`, which names `source`.
+impl Values<'_, '_, '_> {
+    /// Lowest first.
     pub fn of(
         &mut self,
-        (field, change): (&Field, Option<Change>),
-        source: &Placed,
-        width: usize,
+        placed @ Placed { field, bits, .. }: &Placed,
         slips: &mut Slips,
     ) -> Reading<Vec<Bit>> {
-        let (at, own) = (field.name.at, source.bits.iter().copied().map(Bit::of).collect_vec());
-        check_floats(field, change, source, width)?;
-        let is_signed = is_signed(field, change, source.field);
-        match change {
-            Some(Change::Offset(_) | Change::LookUp(_)) if width > MOST_RESULT_BITS => {
-                refuse!(
-                    at,
-                    "`{field}` has {width} bits; a sum or an entry has at most {MOST_RESULT_BITS}"
-                )
+        let (at, width) = (field.name.at, bits.len());
+        match field.content {
+            Content::Skipped => Ok(Vec::new()),
+            Content::Constant(value) if value != 0 && field.kind().is_float() => {
+                refuse!(at, "`{field}` is a float; write its bits, as in `0x3f800000:32`")
             }
+            Content::Constant(value) if fits(Range::only(value), width) => {
+                Ok(Bit::all_of(value, width))
+            }
+            Content::Constant(_) => {
+                refuse!(at, "`{field}` does not fit {width} bits; give it a width, as in `1000:16`")
+            }
+            Content::Named(change @ (None | Some(Change::Invert)))
+                if !self.translation.defines(&field.name) =>
+            {
+                self.moved(placed, change)
+            }
+            Content::Named(change) => {
+                if !self.recipes.contains_key(&at) {
+                    let part = self.part(placed, change, slips)?;
+                    self.recipes
+                        .insert(at, Rc::new(Recipe::new(&self.translation.formula, part, width)));
+                }
+                self.computed(placed, &self.recipes[&at].clone())
+            }
+        }
+    }
+
+    fn moved(
+        &mut self,
+        Placed { field, repetition, bits, .. }: &Placed,
+        change: Option<Change>,
+    ) -> Reading<Vec<Bit>> {
+        let source = look_up(&field.name, *repetition, self.names)?;
+        let (at, width, own) = (field.name.at, bits.len(), source.bits.len());
+        check_floats(field, change, source, width)?;
+        if width < own {
+            refuse!(
+                at,
+                "`{field}` is narrower than its {own} bits; on the left, part it from the rest"
+            );
+        } else if width > own && (field.kind(), source.field.kind()) == (Kind::Signed, Kind::Bits) {
+            refuse!(
+                at,
+                "`{field}` may widen with a sign or with zeros; on the left, write `{0}:i{own}` or `{0}:u{own}`",
+                field.name.text
+            );
+        }
+        let is_signed = is_signed(field, change, source.field);
+        self.uses.entry(source.bits[0]).or_default().push(FieldUse {
+            function: change.map(|_| field.to_string()),
+            bits: bits[..own].into(),
+            sign_bits: if is_signed { bits[own..].into() } else { Vec::new() },
+        });
+        let moved = source
+            .bits
+            .iter()
+            .map(|&bit| if change.is_some() { !Bit::of(bit) } else { Bit::of(bit) });
+        Ok(resized(moved.collect(), width, is_signed))
+    }
+
+    /// Repetition k of a formula takes repetition k of each of its fields.
+    fn computed(
+        &mut self,
+        Placed { field, repetition, bits, .. }: &Placed,
+        recipe: &Recipe,
+    ) -> Reading<Vec<Bit>> {
+        let mut fields = Vec::new();
+        for &number in &recipe.fields {
+            let source = repetition_of(&self.names[number], *repetition, field.name.at)?;
+            let own = FieldUse {
+                function: Some(field.to_string()),
+                bits: bits.clone(),
+                sign_bits: Vec::new(),
+            };
+            self.uses.entry(source.bits[0]).or_default().push(own);
+            fields.push(&source.bits[..]);
+        }
+        Ok(self.applications.bits(recipe, &fields))
+    }
+
+    /// The number of which `field` takes the lowest bits.
+    fn part(
+        &mut self,
+        Placed { field, bits, .. }: &Placed,
+        change: Option<Change>,
+        slips: &mut Slips,
+    ) -> Reading<Part> {
+        let (at, width) = (field.name.at, bits.len());
+        if change.is_some() && width > Formula::MOST_BITS {
+            refuse!(
+                at,
+                "`{field}` has {width} bits; a sum or an entry has at most {}",
+                Formula::MOST_BITS
+            );
+        }
+        let source = match change {
+            Some(change) if !self.translation.defines(&field.name) => {
+                self.changed_field(field, change, width)?
+            }
+            _ if field.kind().is_float() => refuse!(at, "`{field}` is a float, which only moves"),
+            _ => self.translation.named(&field.name)?,
+        };
+        let range = self.translation.formula.range(source);
+        if matches!(change, None | Some(Change::Invert)) {
+            range
+                .check_fit(width, field.kind().is_signed())
+                .or_else(|cause| refuse!(at, "`{field}` {cause}"))?;
+        }
+        let (operator, number) = match change {
+            None => return Ok(source),
+            Some(Change::Invert) => (Operator::Xor, -1),
             Some(Change::Offset(addend)) => {
-                if !fits(addend.abs(), width) {
+                if !fits(Range::only(addend.abs()), width) {
                     slips.note(
                         at,
                         &format!("the constant of `{field}` does not fit {width} bits, and wraps"),
                     );
                 }
-                Ok(self.sum(own, is_signed, addend, width))
+                (Operator::Add, addend)
             }
-            Some(Change::LookUp(table)) => self.entry(field, &table, own, width),
-            _ if width < own.len() => refuse!(
-                at,
-                "`{field}` is narrower than its {} bits; on the left, part it from the rest",
-                own.len()
-            ),
-            _ if width > own.len()
-                && (field.kind(), source.field.kind()) == (Kind::Signed, Kind::Bits) =>
-            {
+            Some(Change::LookUp(name)) => {
+                let table = self.translation.table(&name)?;
+                if !self.translation.defines(&field.name) && range.high + 1 != table.count() as i128
+                {
+                    let (table, have, bits, need) =
+                        (name.shown(), table.count(), range.bits(), range.high + 1);
+                    refuse!(
+                        name.at,
+                        "the table {table} has {have} entries, but the {bits} bits of {} need {need}",
+                        field.name.shown()
+                    );
+                }
+                let table = fitted(table, &name, field, width)?;
+                return self.translation.push(name.at, Node::Entry(table, source));
+            }
+        };
+        let formula = &mut self.translation.formula;
+        let number = formula.number(number);
+        Ok(formula.insert(Node::Binary(operator, [source, number])))
+    }
+
+    /// The field that is added to, or that is an index.
+    fn changed_field(&mut self, field: &Field, change: Change, width: usize) -> Reading<Part> {
+        let source = look_up(&field.name, 0, self.names)?;
+        check_floats(field, Some(change), source, width)?;
+        let (number, own) = (
+            self.names.get_index_of(source.field.name.text).expect("it has been found"),
+            source.bits.len(),
+        );
+        let (bits, is_signed) = match change {
+            Change::LookUp(table) if own > MOST_INDEX_BITS => {
                 refuse!(
-                    at,
-                    "`{field}` may widen with a sign or with zeros; on the left, write `{0}:i{1}` or `{0}:u{1}`",
-                    field.name.text,
-                    own.len()
+                    table.at,
+                    "the index of `{field}` has {own} bits; the limit is {MOST_INDEX_BITS}"
                 )
             }
-            Some(Change::Invert) => {
-                Ok(resized(own.into_iter().map(|bit| !bit).collect(), width, is_signed))
+            Change::LookUp(_) => (own, false),
+            _ => (own.min(width), is_signed(field, Some(change), source.field)),
+        };
+        Ok(self.translation.formula.insert(Node::Field { number, bits, is_signed }))
+    }
+}
+
+/// `table`, for a `field` of `width` bits.
+fn fitted(table: Table, name: &Token, field: &Field, width: usize) -> Reading<Table> {
+    let (shown, advice) =
+        (name.shown(), format!("{width} bits; give `{field}` a width, as in `t[x]:16`"));
+    match &table {
+        Table::Known(entries) => {
+            match entries.iter().find_position(|&&entry| !fits(Range::only(entry), width)) {
+                Some((at, entry)) => refuse!(
+                    name.at,
+                    "entry {at} of the table {shown} is {entry}, which does not fit {advice}"
+                ),
+                None if Range::around(entries.iter().copied()).bits() <= width => Ok(table),
+                None => Ok(Table::Known(
+                    entries.iter().map(|entry| entry.rem_euclid(1 << width)).collect(),
+                )),
             }
-            None => Ok(resized(own, width, is_signed)),
         }
-    }
-
-    fn apply(&mut self, function: Function, argument: Vec<Bit>) -> Vec<Bit> {
-        let application = Application { function, argument };
-        let (bits, number) =
-            (application.result_bits(), self.applications.insert_full(application).0);
-        (0..bits).map(|place| Application::result(number, place)).collect()
-    }
-
-    /// A sum that is wider than a word takes a carry in its lowest bit: `2x + carry + 2c + 1` is twice
-    /// `x + c + carry`, and a bit.
-    fn sum(&mut self, own: Vec<Bit>, is_signed: bool, addend: i128, width: usize) -> Vec<Bit> {
-        const WORD: usize = Application::MOST_BITS;
-        let exact = 2 + own.len().max(128 - addend.unsigned_abs().leading_zeros() as usize);
-        if width > WORD && exact <= WORD {
-            return resized(self.sum(own, is_signed, addend, WORD), width, true);
+        Table::Given { range, .. } if fits(*range, width) => Ok(table),
+        Table::Given { .. } => {
+            refuse!(name.at, "an entry of the table {shown} may not fit {advice}")
         }
-        let own = resized(own, width, is_signed);
-        let unchanged = width.min(addend.trailing_zeros() as usize);
-        if unchanged < width && width <= WORD {
-            return self.apply(Function::Offset(addend as u32 & u32::MAX >> (WORD - width)), own);
-        }
-        let (mut sum, mut carry) = (own[..unchanged].to_vec(), Bit::ZERO);
-        for limb in own[unchanged..].chunks(WORD - 2) {
-            let part = (addend >> sum.len()) as u32 & ((1 << limb.len()) - 1);
-            let result =
-                self.apply(Function::Offset(2 * part + 1), [&[carry], limb, &[Bit::ZERO]].concat());
-            sum.extend(&result[1..=limb.len()]);
-            carry = result[limb.len() + 1];
-        }
-        sum
-    }
-
-    fn entry(
-        &mut self,
-        field: &Field,
-        name: &Token,
-        index: Vec<Bit>,
-        width: usize,
-    ) -> Reading<Vec<Bit>> {
-        let tables = self.tables.iter();
-        let alike = || tables.clone().filter(|table| table.name.is(name.text)).exactly_one().ok();
-        let Some(Table { entries, .. }) =
-            tables.clone().find(|table| table.name.text == name.text).or_else(alike)
-        else {
-            refuse!(
-                name.at,
-                "the table {} is not defined; end with `, {}=[0, 1, ...]`",
-                name.shown(),
-                name.text
-            );
-        };
-        let (table, bits) = (name.shown(), index.len());
-        if bits > MOST_INDEX_BITS {
-            refuse!(
-                name.at,
-                "the index of `{field}` has {bits} bits; the limit is {MOST_INDEX_BITS}"
-            );
-        }
-        if entries.len() != 1 << bits {
-            let (have, need) = (entries.len(), 1 << bits);
-            refuse!(
-                name.at,
-                "the table {table} has {have} entries, but the {bits} bits of {} need {need}",
-                field.name.shown()
-            );
-        }
-        if let Some((at, entry)) = entries.iter().find_position(|&&entry| !fits(entry, width)) {
-            refuse!(
-                name.at,
-                "entry {at} of the table {table} is {entry}, which does not fit {width} bits; give `{field}` a width, as in `t[x]:16`"
-            );
-        }
-        // Some tables are only a cheaper function.
-        let is_all = |rule: &dyn Fn(i128) -> i128| {
-            entries.iter().zip(0..).all(|(entry, at)| (entry - rule(at)) % (1 << width) == 0)
-        };
-        if is_all(&|_| entries[0]) {
-            return Ok(constant(entries[0], width));
-        } else if is_all(&|at| at ^ entries[0]) {
-            let flips = resized(index, width, false).into_iter().zip(constant(entries[0], width));
-            return Ok(flips.map(|(bit, flips)| bit ^ flips).collect());
-        } else if is_all(&|at| at + entries[0]) {
-            return Ok(self.sum(index, false, entries[0], width));
-        }
-        let piece = |lowest: usize| {
-            let bits = LOOKED_UP_BITS.min(width - lowest);
-            let entries =
-                entries.iter().map(|entry| ((entry >> lowest) & ((1 << bits) - 1)) as u16);
-            self.apply(Function::Table { entries: entries.collect(), bits }, index.clone())
-        };
-        Ok((0..width).step_by(LOOKED_UP_BITS).flat_map(piece).collect())
     }
 }
 
@@ -199,8 +251,11 @@ fn check_floats(
     let is_an_index = matches!(change, Some(Change::LookUp(_))) && !kinds[1].is_float();
     let only_moves = change.is_none() && width == source.bits.len() && is_one_type;
     if kinds.iter().any(|kind| kind.is_float()) && !only_moves && !is_an_index {
-        let what = format!("a float only moves, so making `{field}` of `{}`", source.field);
-        return Err(arithmetic::refusal(field.name.at, &what));
+        refuse!(
+            field.name.at,
+            "a float only moves, so `{field}` cannot be made of `{}`",
+            source.field
+        );
     }
     Ok(())
 }

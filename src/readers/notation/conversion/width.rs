@@ -60,6 +60,10 @@ impl Width {
 }
 
 impl Kind {
+    pub fn is_signed(self) -> bool {
+        matches!(self, Kind::Signed | Kind::SignExtended)
+    }
+
     pub fn is_float(self) -> bool {
         matches!(self, Kind::Float | Kind::BrainFloat)
     }

@@ -1,8 +1,8 @@
 //! Runs a formula, within a limit on its steps.
 
-use super::operator::{Operator, apply};
-use super::{Clause, Expression, Form, List};
+use super::{Clause, Expression, Form, Infix, List};
 use crate::readers::notation::{Entry, Reading, Slips, Written, refuse};
+use crate::shuffle::formula::Operator;
 use crate::shuffle::mask::Layout;
 
 /// Operators evaluated for one formula: 300 for each lane of the largest mask.
@@ -35,6 +35,15 @@ pub fn lanes(formula: &Expression, layout: Layout, slips: &mut Slips) -> Reading
         slips.note(run.lanes[lane].entry.at, &message);
     }
     Ok(run.lanes.into_iter().map(|lane| lane.entry).collect())
+}
+
+/// In 64-bit numbers, which may not overflow.
+fn apply(infix: Infix, left: i64, right: i64) -> Option<i64> {
+    match infix {
+        Infix::Or | Infix::And => Some(right),
+        Infix::Power => left.checked_pow(right.try_into().ok()?),
+        Infix::Plain(operator) => operator.apply(left.into(), right.into())?.try_into().ok(),
+    }
 }
 
 fn computed(number: i64, at: usize) -> Outcome {
@@ -161,6 +170,9 @@ impl Run {
             }
             Form::Index(parts) => return self.element(&parts[0], &parts[1]),
             Form::List(_) => refuse!(at, "this is a list, where a number is needed"),
+            Form::Name(_) | Form::Whole(_) | Form::Real(_) | Form::Call(..) => {
+                unreachable!("only a field's formula has those")
+            }
             Form::Member(parts) => {
                 let (sought, mut found) = (self.value(&parts[0])?.entry.value, false);
                 self.for_each(&parts[1], &mut |_, element| {
@@ -177,10 +189,14 @@ impl Run {
                 (_, number) => number.checked_neg(),
             },
             Form::Binary(operator, operands) => match (operator, self.number(&operands[0])?) {
-                (Operator::And, 0) => Some(0),
-                (Operator::Or, left) if left != 0 => Some(left),
+                (Infix::And, 0) => Some(0),
+                (Infix::Or, left) if left != 0 => Some(left),
                 (_, left) => match self.number(&operands[1])? {
-                    0 if matches!(operator, Operator::Divide | Operator::Remainder) => {
+                    0 if matches!(
+                        operator,
+                        Infix::Plain(Operator::Divide | Operator::Remainder)
+                    ) =>
+                    {
                         refuse!(at, "lane {} divides by zero", self.lanes.len())
                     }
                     right => apply(*operator, left, right),

@@ -1,29 +1,36 @@
-//! Comprehensions, outer loop first: `3*i + c for c in 0..3 for i in 0..128`.
+//! The one grammar of formulas. A mask's is a comprehension, outer loop first: `3*i + c for c in 0..3 for i in 0..128`.
+//! A field's has names instead: `(a + b + 1) >> 1`.
 
 mod evaluate;
-mod operator;
 mod parse;
+mod precedence;
 
 use super::token::Token;
 use super::{Entry, Reading, Slips, Written, refuse};
 use crate::shuffle::mask::Layout;
-use operator::Operator;
+pub use parse::of_fields;
+pub use precedence::Infix;
 
 const MAX_TOKENS: usize = 1000;
 
 /// A lane, a number or a list; and the byte of the text that an error in it points at.
-struct Expression<'a> {
-    at: usize,
-    form: Form<'a>,
+pub struct Expression<'a> {
+    pub at: usize,
+    pub form: Form<'a>,
 }
 
-enum Form<'a> {
+pub enum Form<'a> {
     Constant(Written),
     /// The variable of the loop with this number.
     Variable(usize),
     Fill(Box<Expression<'a>>),
     Unary(&'a str, Box<Expression<'a>>),
-    Binary(Operator, Box<[Expression<'a>; 2]>),
+    /// These four are only for fields.
+    Name(Token<'a>),
+    Whole(u64),
+    Real(f64),
+    Call(Token<'a>, Vec<Expression<'a>>),
+    Binary(Infix, Box<[Expression<'a>; 2]>),
     /// The condition, then the value if it holds, then the value if not.
     Choice(Box<[Expression<'a>; 3]>),
     /// A list, and a place in it.
@@ -33,7 +40,7 @@ enum Form<'a> {
     List(List<'a>),
 }
 
-enum List<'a> {
+pub enum List<'a> {
     Items(Vec<Expression<'a>>),
     /// The start, the end and the step.
     Range(Box<[Expression<'a>; 3]>),
@@ -44,7 +51,7 @@ enum List<'a> {
     Reversed(Box<Expression<'a>>),
 }
 
-enum Clause<'a> {
+pub enum Clause<'a> {
     Loop(Expression<'a>),
     Filter(Expression<'a>),
 }
@@ -71,6 +78,15 @@ pub fn read(tokens: &[Token], layout: Layout, slips: &mut Slips) -> Reading<Vec<
         refuse!(first_too_many.at, "the formula is past the limit of {MAX_TOKENS} words and signs");
     }
     evaluate::lanes(&parse::formula(unwrapped(tokens))?, layout, slips)
+}
+
+/// The entries of a table that is written as a comprehension.
+pub fn numbers(tokens: &[Token]) -> Reading<Vec<i128>> {
+    let number = |entry: Entry| match entry.value {
+        Written::Number(number) => Ok(number.into()),
+        _ => refuse!(entry.at, "a table holds only numbers"),
+    };
+    read(tokens, Layout::new(), &mut Slips::default())?.into_iter().map(number).collect()
 }
 
 /// The formula in `mask = np.array(..., dtype=np.uint8);`, of which each part is optional.

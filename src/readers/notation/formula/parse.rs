@@ -1,11 +1,13 @@
 //! Parses a formula by precedence climbing.
 
-use super::operator::{COMPARISON, NOT, Operator, SIGN, binary};
+use super::precedence::{COMPARISON, Infix, NOT, SIGN, binary};
 use super::{Clause, Expression, Form, List};
 use crate::readers::notation::token::Token;
 use crate::readers::notation::{MAX_NESTING, Reading, Written, refuse};
+use crate::shuffle::formula::{Formula, Operator};
 
-const FUNCTIONS: [&str; 8] = ["fill", "min", "max", "abs", "range", "reversed", "list", "tuple"];
+const FUNCTIONS: [&str; 9] =
+    ["fill", "min", "max", "abs", "clamp", "range", "reversed", "list", "tuple"];
 
 struct Parser<'a, 'b> {
     rest: &'b [Token<'a>],
@@ -14,13 +16,22 @@ struct Parser<'a, 'b> {
     /// The loop variables that are in scope.
     variables: Vec<&'a str>,
     depth: usize,
+    /// In the formulas of fields, how many more operations there may be.
+    operations_left: Option<usize>,
 }
 
+/// That of a mask.
 pub fn formula<'a>(tokens: &[Token<'a>]) -> Reading<Expression<'a>> {
-    let end = tokens.last().map_or(0, |last| last.at + last.text.len());
-    let mut parser = Parser { rest: tokens, end, variables: Vec::new(), depth: 0 };
+    let mut parser = Parser::new(tokens, None);
     let formula = parser.contents(false)?;
     if parser.rest.is_empty() { Ok(formula) } else { parser.expected("`for`, `if` or the end") }
+}
+
+pub fn of_fields<'a>(tokens: &[Token<'a>], operations_left: &mut usize) -> Reading<Expression<'a>> {
+    let mut parser = Parser::new(tokens, Some(*operations_left));
+    let formula = parser.expression()?;
+    *operations_left = parser.operations_left.expect("it counts them");
+    if parser.rest.is_empty() { Ok(formula) } else { parser.expected("an operator, or `, name =`") }
 }
 
 fn list<'a>(at: usize, list: List<'a>) -> Expression<'a> {
@@ -30,15 +41,21 @@ fn list<'a>(at: usize, list: List<'a>) -> Expression<'a> {
 /// `left` and `right` under `operator`, which joins or repeats if they are lists.
 fn combined<'a>(
     at: usize,
-    operator: Operator,
+    operator: Infix,
     left: Expression<'a>,
     right: Expression<'a>,
 ) -> Expression<'a> {
     let is_list = |operand: &Expression| operand.nesting() > 0;
     match (operator, is_list(&left), is_list(&right)) {
-        (Operator::Add, true, true) => list(at, List::Joined(Box::new([left, right]))),
-        (Operator::Multiply, true, false) => list(at, List::Repeated(Box::new([left, right]))),
-        (Operator::Multiply, false, true) => list(at, List::Repeated(Box::new([right, left]))),
+        (Infix::Plain(Operator::Add), true, true) => {
+            list(at, List::Joined(Box::new([left, right])))
+        }
+        (Infix::Plain(Operator::Multiply), true, false) => {
+            list(at, List::Repeated(Box::new([left, right])))
+        }
+        (Infix::Plain(Operator::Multiply), false, true) => {
+            list(at, List::Repeated(Box::new([right, left])))
+        }
         _ => Expression { at, form: Form::Binary(operator, Box::new([left, right])) },
     }
 }
@@ -51,7 +68,28 @@ fn flat(list: Expression) -> Reading<Expression> {
     Ok(list)
 }
 
-impl<'a> Parser<'a, '_> {
+impl<'a, 'b> Parser<'a, 'b> {
+    fn new(tokens: &'b [Token<'a>], operations_left: Option<usize>) -> Self {
+        let end = tokens.last().map_or(0, |last| last.at + last.text.len());
+        Parser { rest: tokens, end, variables: Vec::new(), depth: 0, operations_left }
+    }
+
+    fn is_of_fields(&self) -> bool {
+        self.operations_left.is_some()
+    }
+
+    fn count_an_operation(&mut self, at: usize) -> Reading<()> {
+        if self.operations_left == Some(0) {
+            refuse!(
+                at,
+                "the formulas are past the limit of {} operations",
+                Formula::MOST_OPERATIONS
+            );
+        }
+        self.operations_left = self.operations_left.map(|left| left - 1);
+        Ok(())
+    }
+
     fn at(&self) -> usize {
         self.rest.first().map_or(self.end, |token| token.at)
     }
@@ -161,8 +199,12 @@ impl<'a> Parser<'a, '_> {
         if !inclusive && !self.eat("..") {
             return flat(start);
         }
-        let end =
-            combined(at, Operator::Add, self.operation(above)?, self.number(inclusive.into()));
+        let end = combined(
+            at,
+            Infix::Plain(Operator::Add),
+            self.operation(above)?,
+            self.number(inclusive.into()),
+        );
         Ok(list(at, List::Range(Box::new([start, end, self.number(1)]))))
     }
 
@@ -179,6 +221,7 @@ impl<'a> Parser<'a, '_> {
             return Ok(first);
         };
         let no = self.nested(Self::expression)?;
+        self.count_an_operation(at)?;
         Ok(Expression { at, form: Form::Choice(Box::new([condition, yes, no])) })
     }
 
@@ -203,10 +246,11 @@ impl<'a> Parser<'a, '_> {
                 refuse!(at, "comparisons do not chain; join them with `and`");
             }
             compared = level == COMPARISON;
+            self.count_an_operation(at)?;
             left = match operator {
                 Some(operator) => {
                     self.rest = &self.rest[1..];
-                    let above = level - u8::from(operator == Operator::Power);
+                    let above = level - u8::from(operator == Infix::Power);
                     combined(at, operator, left, self.nested(|parser| parser.operation(above))?)
                 }
                 None => self.membership(left)?,
@@ -227,13 +271,68 @@ impl<'a> Parser<'a, '_> {
         if !self.eat("[") {
             return Ok(operand);
         }
-        let parts = Box::new([flat(operand)?, self.expression()?]);
+        self.count_an_operation(at)?;
+        let list = if matches!(operand.form, Form::Name(_)) { operand } else { flat(operand)? };
+        let parts = Box::new([list, self.expression()?]);
         self.expect("]").map(|()| Expression { at, form: Form::Index(parts) })
     }
 
+    /// An operand that only the formula of a field may have.
+    fn name_or_real(&mut self) -> Reading<Option<Expression<'a>>> {
+        let is_real = |token: &Token| {
+            token.text.contains(['.', 'e', 'E']) && !token.text.contains(['x', 'X'])
+        };
+        let (token, form) = match *self.rest {
+            [word, ..] if word.is_one_of(&["not", "if", "else", "and", "or", "in", "for"]) => {
+                return Ok(None);
+            }
+            [word, open, ..] if word.is_one_of(&FUNCTIONS) && open.is("(") => return Ok(None),
+            [word, open, ..] if word.is_word() && open.is("(") => {
+                self.rest = &self.rest[2..];
+                self.count_an_operation(word.at)?;
+                return Ok(Some(Expression {
+                    at: word.at,
+                    form: Form::Call(word, self.arguments()?),
+                }));
+            }
+            [word, ..] if word.is_word() => (word, Form::Name(word)),
+            [number, ..] if number.is_number() && is_real(&number) => {
+                match number.text.trim_end_matches(['f', 'F']).parse() {
+                    Ok(real) => (number, Form::Real(real)),
+                    Err(_) => return self.expected("a number"),
+                }
+            }
+            [number, ..] => match number.unsigned()? {
+                Some(whole) => (number, Form::Whole(whole)),
+                None => return Ok(None),
+            },
+            [] => return Ok(None),
+        };
+        self.rest = &self.rest[1..];
+        Ok(Some(Expression { at: token.at, form }))
+    }
+
+    /// Those of a call, and its closing bracket.
+    fn arguments(&mut self) -> Reading<Vec<Expression<'a>>> {
+        let mut all = vec![self.expression()?];
+        while self.eat(",") {
+            all.push(self.expression()?);
+        }
+        self.expect(")").map(|()| all)
+    }
+
     fn operand(&mut self) -> Reading<Expression<'a>> {
-        const WHAT: &str = "a number, a loop variable, z or u";
-        let Some((token, after)) = self.rest.split_first() else { return self.expected(WHAT) };
+        if self.is_of_fields()
+            && let Some(operand) = self.name_or_real()?
+        {
+            return Ok(operand);
+        }
+        let what = if self.is_of_fields() {
+            "a number or a name"
+        } else {
+            "a number, a loop variable, z or u"
+        };
+        let Some((token, after)) = self.rest.split_first() else { return self.expected(what) };
         let variable = self.variables.iter().rposition(|&name| name == token.text);
         let constant =
             token.integer()?.map(Written::Number).or(token.special().filter(|_| !token.is("x")));
@@ -244,7 +343,7 @@ impl<'a> Parser<'a, '_> {
             && token.nesting() <= 0
             && !token.is_one_of(&FUNCTIONS)
         {
-            return self.expected(WHAT);
+            return self.expected(what);
         }
         self.rest = after;
         let form = match (variable, constant, token.text) {
@@ -301,16 +400,26 @@ impl<'a> Parser<'a, '_> {
         if name.is("reversed") {
             return Ok(list(at, List::Reversed(Box::new(flat(self.enclosed(false, ")")?)?))));
         }
-        let (first, mut others) = (self.expression()?, Vec::new());
-        while self.eat(",") {
-            others.push(self.expression()?);
+        let mut others = self.arguments()?;
+        let first = others.remove(0);
+        if name.is("clamp") {
+            let Ok([low, high]) = <[_; 2]>::try_from(others) else {
+                refuse!(at, "`clamp` takes a number, its least value and its greatest");
+            };
+            self.count_an_operation(at)?;
+            let below = combined(at, Infix::Plain(Operator::Min), first, high);
+            return Ok(combined(at, Infix::Plain(Operator::Max), below, low));
         }
-        self.expect(")")?;
         if !name.is("range") {
             if first.nesting() > 0 {
                 refuse!(first.at, "{} takes numbers, not a list", name.shown());
             }
-            let operator = if name.is("min") { Operator::Min } else { Operator::Max };
+            others.iter().try_for_each(|other| self.count_an_operation(other.at))?;
+            let operator = if name.is("min") {
+                Infix::Plain(Operator::Min)
+            } else {
+                Infix::Plain(Operator::Max)
+            };
             return Ok(others
                 .into_iter()
                 .fold(first, |left, right| combined(at, operator, left, right)));

@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use crate::machine::Terms;
 use crate::machine::{Argument, Class, Machine, Op, Symbol};
 use crate::selector::stack::{OpRef, ResultStack};
-use crate::shuffle::bits::{self, Bit, Gates, Octet, Octets};
+use crate::shuffle::bits::{self, Bit, Octet, Octets};
 use crate::shuffle::bytes::{LaneSet, Predicate, Table};
 
 /// How instructions are priced.
@@ -44,7 +45,7 @@ pub enum Control {
 
 pub struct Bench {
     pub stack: ResultStack,
-    gates: Gates,
+    terms: Terms,
     taste: Taste,
     /// What is wanted repeats after so many bytes, so only those are worked out.
     period: usize,
@@ -55,7 +56,7 @@ impl Bench {
     pub const OP: u32 = 16;
 
     pub fn new(machine: Machine, taste: Taste, period: usize) -> Self {
-        Bench { stack: ResultStack::new(machine), gates: Gates::default(), taste, period }
+        Bench { stack: ResultStack::new(machine), terms: Terms::default(), taste, period }
     }
 
     pub fn len(&self) -> usize {
@@ -122,7 +123,7 @@ impl Bench {
         let len = if op.class().permutes() { self.stack.machine.len } else { self.period };
         Some(Value {
             at: self.stack.push(op, &operands),
-            bits: Rc::new(Octet::execute(op, &arguments, len, &mut self.gates)[0]),
+            bits: Rc::new(Octet::execute(op, &arguments, len, &mut self.terms)[0]),
             price: vectors.iter().map(|value| value.price).sum::<u32>() + self.price(op) + copy,
         })
     }

@@ -9,10 +9,10 @@ use std::sync::Arc;
 
 use itertools::{Itertools, iproduct};
 
-use super::functions::leaders;
 use crate::effort::Effort;
 use crate::machine::Machine;
 use crate::options::Options;
+use crate::selector::fields::leaders;
 use crate::selector::goal::Numbering;
 use crate::selector::plan::Plan;
 use crate::selector::search::{Candidate, LOOP_OBJECTIVES, Planner, Plans, Shuffler};

@@ -10,17 +10,17 @@ use std::sync::Arc;
 
 use itertools::{Itertools, iproduct};
 
-use super::contest::Contest;
-use super::functions::leaders;
 use crate::effort::Effort;
 use crate::machine::Machine;
 use crate::options::Options;
+use crate::selector::fields::{Contest, leaders};
 use crate::selector::goal::Numbering;
 use crate::selector::plan::Plan;
 use crate::selector::search::{Candidate, LOOP_OBJECTIVES, Planner, Plans};
 use crate::selector::stack::{OpRef, ResultStack};
+use crate::shuffle::bits::Octets;
 use crate::shuffle::bytes::Byte;
-use crate::shuffle::conversion::{Block, Conversion};
+use crate::shuffle::conversion::Conversion;
 
 /// A block of fewer vectors a side has too little to gather.
 const FEWEST_VECTORS: usize = 10;
@@ -51,10 +51,10 @@ impl Stages {
         }
     }
 
-    fn staged(&mut self, [first, second]: &[Block; 2]) -> Vec<Candidate> {
+    fn staged(&mut self, [first, second]: &[Vec<Octets>; 2]) -> Vec<Candidate> {
         let (inputs, numbering) = (self.conversion.whole_bytes.inputs(), self.whole.numbering());
-        let fronts = self.contest.run(inputs, &first.wants);
-        let backs = super::functions::plans(&mut self.contest, first.wants.len(), second);
+        let fronts = self.contest.run(inputs, first);
+        let backs = self.contest.moves(first.len(), second);
         let mut sources = vec![OpRef::Undefined; inputs];
         numbering
             .sources
@@ -98,7 +98,7 @@ impl Planner for Stages {
             self.contest.effort = effort;
             let stages =
                 stagings(conversion).into_iter().filter_map(|one| conversion.through(&one));
-            let stages = stages.filter(|[first, _]| first.wants.len() <= Byte::MAX_SOURCES);
+            let stages = stages.filter(|[first, _]| first.len() <= Byte::MAX_SOURCES);
             let stages = stages.take(MOST_VECTORS.div_ceil(floor));
             plans.push((LOOP_OBJECTIVES[1], stages.flat_map(|one| self.staged(&one)).collect()));
         }

@@ -70,6 +70,6 @@ pub use machine::{Arch, Convention, Instruction, Type};
 pub use options::Options;
 pub use rewrite::{FunctionReport, Rewritten, rewrite};
 pub use shuffle::conversion::Conversion;
-pub use shuffle::formula::Argument;
+pub use shuffle::formula::{Argument, ConversionBuilder, External, FieldType, LookUp, Number};
 pub use shuffle::mask::{Lane, Layout, Mask};
 pub use shuffle::pattern::{Fill, Pattern};

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-pub const VECTOR: &str = "<32 x i32>";
+const VECTOR: &str = "<32 x i32>";
 
 #[derive(Clone, PartialEq)]
 pub enum Value {

@@ -1,43 +1,61 @@
-//! From a filter to a loop: split the channels that are used, compute on planes, and interleave.
+//! From a filter to a loop. The channels and their arithmetic go to hvx-shuffle as one conversion, and its steps come back.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use hvx_shuffle::{Error, Layout, Mask, Operand, Options, select};
+use hvx_shuffle::{
+    ConversionBuilder, Error, FieldType, Layout, Number, Operand, Options, Program, select_block,
+};
 
-use super::ir::{Call, Loop, VECTOR, Value};
+use super::ir::{Call, Loop, Value};
 use super::syntax::{Expression, Filter, Operator};
 
 const PIXELS: usize = 128;
+const BYTE: FieldType = FieldType::unsigned(8);
 
 pub fn lower(filter: &Filter) -> Result<Loop, Error> {
+    let builder = ConversionBuilder::new(Layout::new());
+    let (channels, mut known) = (builder.input(vec![BYTE; filter.channels]), HashMap::new());
+    builder
+        .output(filter.outputs.iter().map(|output| (number(output, &channels, &mut known), BYTE)));
+    let conversion = builder.finish()?;
+    let program = select_block(&conversion, &Options::new())?;
+
+    // A block may have fewer pixels than a trip of the loop.
     let mut code = Loop::default();
     code.loads = filter.channels;
-    let mut used = BTreeSet::new();
-    filter.outputs.iter().for_each(|output| channels(output, &mut used));
-
-    let mut planes = HashMap::new();
-    if !used.is_empty() {
-        let lanes = used
-            .iter()
-            .flat_map(|channel| (0..PIXELS).map(move |pixel| pixel * filter.channels + channel));
-        let loaded: Vec<Value> = (0..filter.channels).map(Value::Loaded).collect();
-        planes.extend(used.iter().copied().zip(shuffle(&mut code, lanes, &loaded)?));
+    let loaded: Vec<Value> = (0..filter.channels).map(Value::Loaded).collect();
+    for inputs in loaded.chunks(filter.channels * conversion.block_records() / PIXELS) {
+        let outputs = walk(&mut code, &program, inputs);
+        code.stores.extend(outputs);
     }
-    let results: Vec<Value> =
-        filter.outputs.iter().map(|output| compute(&mut code, output, &planes)).collect();
-    let lanes = (0..PIXELS)
-        .flat_map(|pixel| (0..results.len()).map(move |channel| channel * PIXELS + pixel));
-    code.stores = shuffle(&mut code, lanes, &results)?;
     Ok(code)
 }
 
-/// All that a compiler needs of hvx-shuffle. It names no opcode.
-fn shuffle(
-    code: &mut Loop,
-    lanes: impl Iterator<Item = usize>,
-    inputs: &[Value],
-) -> Result<Vec<Value>, Error> {
-    let program = select(&Mask::new(lanes, Layout::new().inputs(inputs.len()))?, &Options::new())?;
+/// An expression that has a name is translated once.
+fn number<'a>(
+    expression: &Expression,
+    channels: &[Number<'a>],
+    known: &mut HashMap<*const Expression, Number<'a>>,
+) -> Number<'a> {
+    let (operator, sides) = match (expression, known.get(&std::ptr::from_ref(expression))) {
+        (_, Some(&number)) => return number,
+        (Expression::Channel(channel), _) => return channels[*channel],
+        (Expression::Number(number), _) => return i64::from(*number).into(),
+        (Expression::Binary(operator, left, right), _) => (operator, [left, right]),
+    };
+    let [left, right] = sides.map(|side| number(side, channels, known));
+    let value = match operator {
+        Operator::Add => (left + right).min(255),
+        Operator::Subtract => (left - right).max(0),
+        Operator::Average => (left + right) >> 1,
+        Operator::Min => left.min(right),
+        Operator::Max => left.max(right),
+    };
+    *known.entry(expression).or_insert(value)
+}
+
+/// All that a back end needs. It names no opcode.
+fn walk(code: &mut Loop, program: &Program, inputs: &[Value]) -> Vec<Value> {
     let value = |operand: Operand, steps: &[Value]| match operand {
         Operand::Input(input) => inputs[input].clone(),
         Operand::Step(step) => steps[step].clone(),
@@ -53,37 +71,5 @@ fn shuffle(
         let (intrinsic, result_type) = (step.llvm_intrinsic(), step.result_type().llvm(PIXELS));
         steps.push(code.call(Call { intrinsic, result_type, arguments, hoisted: step.is_setup() }));
     }
-    Ok(program.outputs().flatten().map(|output| value(output, &steps)).collect())
-}
-
-fn channels(expression: &Expression, used: &mut BTreeSet<usize>) {
-    match expression {
-        Expression::Channel(channel) => used.extend([channel]),
-        Expression::Number(_) => {}
-        Expression::Binary(_, left, right) => {
-            [left, right].into_iter().for_each(|side| channels(side, used))
-        }
-    }
-}
-
-fn compute(code: &mut Loop, expression: &Expression, planes: &HashMap<usize, Value>) -> Value {
-    let (operator, left, right) = match expression {
-        Expression::Channel(channel) => return planes[channel].clone(),
-        Expression::Number(number) => return Value::Bytes(vec![*number; PIXELS]),
-        Expression::Binary(operator, left, right) => (operator, left, right),
-    };
-    let name = match operator {
-        Operator::Add => "vaddubsat",
-        Operator::Subtract => "vsububsat",
-        Operator::Average => "vavgub",
-        Operator::Min => "vminub",
-        Operator::Max => "vmaxub",
-    };
-    let arguments = [left, right].map(|side| (VECTOR.into(), compute(code, side, planes))).into();
-    code.call(Call {
-        intrinsic: format!("llvm.hexagon.V6.{name}.128B"),
-        result_type: VECTOR.into(),
-        arguments,
-        hoisted: false,
-    })
+    program.outputs().flatten().map(|output| value(output, &steps)).collect()
 }

@@ -1,4 +1,4 @@
-//! A small compiler for an image language, which hands each rearrangement to hvx-shuffle.
+//! A small compiler for an image language, which hands the work on each pixel to hvx-shuffle.
 //!
 //! ```sh
 //! cargo run --example image_dsl -- examples/image_dsl/sample.img

@@ -14,6 +14,7 @@ use crate::planner::block::Selection;
 use crate::shuffle::bits::{Octet, Octets};
 use crate::shuffle::bytes::Byte;
 use crate::shuffle::conversion::Conversion;
+use crate::shuffle::formula::External;
 use crate::shuffle::mask::{Lane, Mask};
 
 /// A sequence of HVX instructions that performs a mask, or one block of a conversion.
@@ -80,12 +81,24 @@ impl Program {
         if self.requested == Convention::Registers {
             return Ok(None);
         }
-        let func = lower::kernel(&self.selection.sequence, self.requested);
+        let func = Func {
+            externals: self.externals().into(),
+            ..lower::kernel(&self.selection.sequence, self.requested)
+        };
         match &self.bit_fields {
             Some(conversion) => self.check(&func, &Wanted::of(conversion))?,
             None => self.check(&func, &Wanted::of_mask(&self.mask))?,
         }
         Ok(Some(func))
+    }
+
+    fn externals(&self) -> &[External] {
+        self.bit_fields().map_or(&[], Conversion::externals)
+    }
+
+    /// Refuses to give `what`, if it calls a function of the caller's.
+    pub(crate) fn check_has_no_external(&self, what: &str) -> Result<()> {
+        self.bit_fields().map_or(Ok(()), |own| own.check_has_no_external(what))
     }
 
     fn check<S: Symbol>(&self, func: &Func, wanted: &Wanted<S>) -> Result<()> {
@@ -113,7 +126,11 @@ impl Program {
     /// The steps in order: all set-up first, and operands before their users.
     pub fn steps(&self) -> impl ExactSizeIterator<Item = Step<'_>> {
         let sequence = &self.selection.sequence;
-        (0..sequence.steps.len()).map(move |index| Step { sequence, index })
+        (0..sequence.steps.len()).map(move |index| Step {
+            sequence,
+            index,
+            externals: self.externals(),
+        })
     }
 
     /// Where each output vector is; `None` for one of which no lane matters.
@@ -155,8 +172,9 @@ impl Program {
     /// Executes the steps on `input`. A don't-care output byte may hold anything.
     ///
     /// # Errors
-    /// If `input` is not exactly as long as the mask's input vectors.
+    /// If `input` is not exactly as long as the mask's input vectors, or a step is [external](Step::external).
     pub fn run(&self, input: &[u8]) -> Result<Vec<u8>> {
+        self.check_has_no_external("way to run it here")?;
         self.mask.validate_input(input)?;
         let sequence = &self.selection.sequence;
         let inputs: Vec<Octets> = input.chunks(sequence.len).map(Octet::known_vector).collect();

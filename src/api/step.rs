@@ -1,7 +1,10 @@
 //! One step of a program, as data that a compiler can lower.
 
+use arrayvec::ArrayVec;
+
 use crate::machine::{Instruction, Type};
 use crate::sequence::{Arg, Sequence};
+use crate::shuffle::formula::External;
 
 /// An operand of a step, or an output of a program.
 ///
@@ -35,6 +38,7 @@ impl<'a> Operand<'a> {
 pub struct Step<'a> {
     pub(super) sequence: &'a Sequence,
     pub(super) index: usize,
+    pub(super) externals: &'a [External],
 }
 
 impl<'a> Step<'a> {
@@ -43,14 +47,27 @@ impl<'a> Step<'a> {
         Instruction(self.sequence.steps[self.index].op)
     }
 
-    /// The macro of `hvx_hexagon_protos.h`, such as `Q6_V_vdelta_VV`.
+    /// The function of the caller's that it stands for, if any. Its operands and its result are then that function's.
+    pub fn external(self) -> Option<&'a External> {
+        let step = &self.sequence.steps[self.index];
+        let Some(&Arg::Scalar(number)) = step.args.last().filter(|_| step.op.is_external()) else {
+            return None;
+        };
+        Some(&self.externals[number as usize])
+    }
+
+    /// The macro of `hvx_hexagon_protos.h`, such as `Q6_V_vdelta_VV`; empty, if it is [external](Self::external).
     pub fn c_intrinsic(self) -> &'static str {
         self.instruction().c_intrinsic()
     }
 
-    /// The LLVM intrinsic for the program's vector length, such as `llvm.hexagon.V6.vdelta.128B`.
+    /// The LLVM intrinsic for the program's vector length, such as `llvm.hexagon.V6.vdelta.128B`; or the name of
+    /// an [external](Self::external).
     pub fn llvm_intrinsic(self) -> String {
-        self.instruction().llvm_intrinsic(self.sequence.len)
+        self.external().map_or_else(
+            || self.instruction().llvm_intrinsic(self.sequence.len),
+            |own| own.name().into(),
+        )
     }
 
     /// The type of its result.
@@ -61,8 +78,25 @@ impl<'a> Step<'a> {
     /// Its operands, in the order that both intrinsics take them.
     pub fn operands(self) -> impl ExactSizeIterator<Item = (Type, Operand<'a>)> {
         let step = &self.sequence.steps[self.index];
-        let typed = step.op.spec().operands.iter().zip(&step.args);
-        typed.map(move |(&kind, &arg)| (Type::of(kind), Operand::of(arg, self.sequence)))
+        // An external's vectors are held by the steps that pair them, high half first.
+        let of_a_call = |(place, is_a_pair): (usize, bool)| match step.args[place / 2] {
+            Arg::Step(pair) if !is_a_pair => {
+                (Type::Vector, self.sequence.steps[pair].args[1 - place % 2])
+            }
+            pair => (Type::Pair, pair),
+        };
+        let typed: ArrayVec<_, { External::MOST_VECTORS }> = match self.external() {
+            Some(external) => external.places().map(of_a_call).collect(),
+            None => step
+                .op
+                .spec()
+                .operands
+                .iter()
+                .map(|&kind| Type::of(kind))
+                .zip(step.args.iter().copied())
+                .collect(),
+        };
+        typed.into_iter().map(move |(kind, arg)| (kind, Operand::of(arg, self.sequence)))
     }
 
     /// Whether it is set-up: it does not depend on the input, and a loop can hoist it.

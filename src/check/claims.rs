@@ -218,6 +218,11 @@ impl Batch {
                 };
                 (0..BATCH).map(|at| entry(at) | operands[1][at]).collect()
             }
+            Function::Call(number) => (0..BATCH)
+                .map(|at| {
+                    terms.externals[number].stand_in(operands.iter().map(|own| own[at])) as u64
+                })
+                .collect(),
             Function::Formula(ref formula) => {
                 let room = &mut Vec::new();
                 let value = |at: usize| {

@@ -16,6 +16,7 @@ use super::Fault;
 use super::core::Core;
 use super::vectors::Held;
 use crate::codegen::func::{Carried, Func, Loop, Node, Region, Trips, ValueId};
+use crate::machine::MOST_READS;
 use crate::machine::{Bank, Site};
 
 /// No call that is run whole has a loop as long.
@@ -62,7 +63,7 @@ impl<'a, 'b> Interpreter<'a, 'b> {
     fn node(&mut self, node: &Node) -> Result<(), Fault> {
         if let Node::Statement(id) = node {
             let statement = self.func.statement(*id);
-            let operands: ArrayVec<Held, 5> =
+            let operands: ArrayVec<Held, MOST_READS> =
                 statement.reads.iter().map(|&value| self.values[value]).collect();
             let results = self.core.execute(statement.action, &operands)?;
             izip!(&statement.writes, results).for_each(|(&value, held)| self.values[value] = held);

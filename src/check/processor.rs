@@ -9,6 +9,7 @@ use super::core::Core;
 use super::frame::STACK_TOP;
 use super::vectors::Held;
 use crate::codegen::Code;
+use crate::machine::MOST_READS;
 use crate::machine::packet::{self, Forward, Inst, Reg, Section};
 use crate::machine::{Action, Bank, Kind, Label, Machine};
 
@@ -195,7 +196,8 @@ impl<'a, 'b> Processor<'a, 'b> {
                 true => written(&writes, reg).unwrap_or(Held::Garbage),
                 false => written(&forwarded, reg).unwrap_or(self.registers[reg.index()]),
             };
-            let mut operands: ArrayVec<Held, 5> = inst.reads.iter().enumerate().map(read).collect();
+            let mut operands: ArrayVec<Held, MOST_READS> =
+                inst.reads.iter().enumerate().map(read).collect();
             if let Some(site) = inst.site {
                 operands[0] = Held::Number(self.core.world.decide(site, operands[0].number()?));
             }

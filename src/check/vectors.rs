@@ -7,6 +7,7 @@ use arrayvec::ArrayVec;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Fault;
+use crate::machine::MOST_READS;
 use crate::machine::Terms;
 use crate::machine::{Action, Argument, Kind, Lanes, Op, Symbol};
 use crate::shuffle::bytes::Byte;
@@ -34,8 +35,8 @@ impl Held {
 }
 
 /// The operands of an instruction on vectors, without what it ignores of them.
-pub fn essential(action: Action, operands: &[Held], len: usize) -> ArrayVec<Held, 5> {
-    let mut operands: ArrayVec<Held, 5> = operands.iter().copied().collect();
+pub fn essential(action: Action, operands: &[Held], len: usize) -> ArrayVec<Held, MOST_READS> {
+    let mut operands: ArrayVec<Held, MOST_READS> = operands.iter().copied().collect();
     operands[action.tied_and_read()..action.tied()].fill(Held::Number(0));
     if let Action::Hvx { op: Op::Align | Op::LeftAlign | Op::Prefix, .. } = action
         && let Some(Held::Number(address)) = operands.last_mut()
@@ -51,7 +52,7 @@ pub type LaneBits = u128;
 #[derive(Default)]
 struct Known {
     by_hash: FxHashMap<u64, Held>,
-    results: FxHashMap<(Action, ArrayVec<Held, 5>), [Held; 2]>,
+    results: FxHashMap<(Action, ArrayVec<Held, MOST_READS>), [Held; 2]>,
     tables: FxHashMap<Vec<u8>, Held>,
     blends: FxHashMap<(Held, Held, LaneBits), Held>,
 }

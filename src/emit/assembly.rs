@@ -56,6 +56,7 @@ pub struct Assembly {
 
 impl Language for Assembly {
     fn function(&mut self, name: &str, program: &Program) -> Result<String> {
+        program.check_has_no_external("assembly")?;
         if program.is_too_large {
             return Err(Error::TooLargeForRegisters(name.into()));
         }

@@ -11,7 +11,8 @@ use super::{declaration, prototype_of, summary_of_steps};
 use crate::api::{Operand, Program, Step};
 use crate::codegen::print::c_body;
 use crate::error::{Result, invalid};
-use crate::machine::Type;
+use crate::machine::{Op, Type};
+use crate::shuffle::formula::External;
 use crate::text::put;
 
 /// `HVX_Vector` is not defined for v60 and v62, so the header spells the same types itself.
@@ -237,5 +238,8 @@ fn statement<'a>(
 ) {
     let kind = if step.result_type() == Type::Pair { "pair" } else { "vector" };
     let arguments = step.operands().map(|(_, operand)| spell(operand)).format(", ");
-    put!(out, "  hvx_shuffle_{kind} t{index} = {}({arguments});\n", step.c_intrinsic());
+    let function = step.external().map_or(step.c_intrinsic(), External::name);
+    // A call may take the halves of a pair, and not the pair.
+    let attribute = if step.instruction().0 == Op::Pair { "__attribute__((unused)) " } else { "" };
+    put!(out, "  {attribute}hvx_shuffle_{kind} t{index} = {function}({arguments});\n");
 }

@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::assembly::table_text;
-use super::{Linkage, c, declaration, inline, prototype_of, scalar_c};
+use super::{Linkage, c, declaration, externals, inline, prototype_of, scalar_c};
 use crate::api::Program;
+use crate::codegen::print::c_body;
 use crate::codegen::print::packets::{self, Symbols};
 use crate::error::Result;
-use crate::names;
 use crate::planner::Function;
 use crate::text::put;
 
@@ -27,8 +27,14 @@ pub struct File<'a> {
 
 #[allow(missing_docs)]
 impl File<'_> {
+    /// Refuses to give `what`, if the function calls one of the caller's.
+    pub fn check_needs_no_c(&self, what: &str) -> Result<()> {
+        self.function.job.conversion.check_has_no_external(what)
+    }
+
     pub fn assembly(&self) -> Result<String> {
         let (name, Function { func, code, .. }) = (self.name, self.function);
+        self.check_needs_no_c("assembly")?;
         let mut text = format!("{}\t.text\n\n{}", self.regeneration("//"), self.comment("//")?);
         let (out, tables) = (&mut text, &format!(".L{name}_tables"));
         packets::function(
@@ -54,14 +60,26 @@ impl File<'_> {
 
     pub fn c_source(&self) -> Result<String> {
         let (name, Function { job, func, machine, .. }) = (self.name, self.function);
-        let tables: c::Tables =
-            self.block.into_iter().flat_map(Program::tables).map(Box::from).collect();
+        // Only the compiler can put a function of the caller's into the loops, so they go as intrinsics.
+        let calls_out = !func.externals.is_empty();
+        let of_the_loops = func.tables.iter().map(Vec::as_slice).filter(|_| calls_out);
+        let tables: c::Tables = self
+            .block
+            .into_iter()
+            .flat_map(Program::tables)
+            .chain(of_the_loops)
+            .map(Box::from)
+            .collect();
         let mut for_hvx = c::preamble(name, func.len, machine.arch.version(), &tables);
         if let Some(block) = self.block {
             c::functions(&mut for_hvx, name, block, &c::speller(name, &tables));
             for_hvx += &c::apply_array(name, [block.mask().inputs(), block.mask().outputs()]);
         }
-        for_hvx += &inline::c_function(name, self.function);
+        for_hvx += &if calls_out {
+            self.c_loops(&tables)
+        } else {
+            inline::c_function(name, self.function)
+        };
         let for_a_host =
             format!("{} {{\n{}}}\n", prototype_of(name, func, ""), scalar_c::body(job));
         Ok(format!(
@@ -71,20 +89,26 @@ impl File<'_> {
         ))
     }
 
-    /// The loops as intrinsics, which the compiler schedules.
+    /// A file with the loops as intrinsics, which the compiler schedules.
     #[cfg(feature = "internals")]
     pub fn c_intrinsics(&self) -> String {
-        let (name, Function { job, func, machine, .. }) = (self.name, self.function);
+        let Function { func, machine, .. } = self.function;
         let tables: c::Tables = func.tables.iter().map(|table| Box::from(&**table)).collect();
-        let preamble = c::preamble(name, func.len, machine.arch.version(), &tables);
+        let preamble = c::preamble(self.name, func.len, machine.arch.version(), &tables);
+        format!("#include <stddef.h>\n{preamble}{}", self.c_loops(&tables))
+    }
+
+    fn c_loops(&self, tables: &c::Tables) -> String {
+        let Function { job, func, .. } = self.function;
         let prototype =
-            prototype_of(name, func, if job.works_in_place() { "" } else { "__restrict " });
-        let mut text = format!("#include <stddef.h>\n{preamble}\n{prototype} {{\n");
-        crate::codegen::print::c_body::print(&mut text, func, &c::speller(name, &tables));
+            prototype_of(self.name, func, if job.works_in_place() { "" } else { "__restrict " });
+        let mut text = format!("\n{prototype} {{\n");
+        c_body::print(&mut text, func, &c::speller(self.name, tables));
         text + "}\n"
     }
 
     pub fn llvm_ir(&self) -> Result<String> {
+        self.check_needs_no_c("LLVM IR")?;
         let linkage = Linkage { is_private: false, pointer: "ptr", section: "" };
         let function = inline::llvm_function(&format!("@{}", self.name), self.function, linkage);
         Ok(format!(
@@ -117,11 +141,18 @@ impl File<'_> {
 
     /// Lines that start with `mark`. It also checks the name.
     fn comment(&self, mark: &str) -> Result<String> {
-        names::check(self.name, |_| false)?;
+        externals::check_names(self.name, &self.function.func)?;
         let opening = [
             format!("{}: {}", self.name, self.purpose),
             prototype_of(self.name, &self.function.func, ""),
         ];
-        Ok(opening.iter().chain(&self.lines).map(|line| format!("{mark} {line}\n")).join(""))
+        let externals =
+            self.function.func.externals.iter().flat_map(externals::prototypes).collect_vec();
+        Ok(opening
+            .iter()
+            .chain(&externals)
+            .chain(&self.lines)
+            .map(|line| format!("{mark} {line}\n"))
+            .join(""))
     }
 }

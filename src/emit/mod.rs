@@ -2,6 +2,7 @@
 
 mod assembly;
 mod c;
+mod externals;
 mod file;
 mod functions;
 mod inline;

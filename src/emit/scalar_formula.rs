@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::shuffle::formula::{Formula, Node, Operator, Part, Table};
+use super::externals::{scalar_name, scalar_type};
+use crate::shuffle::formula::{External, FieldType, Formula, Node, Operator, Part, Table};
 use crate::shuffle::job::Job;
 use crate::text::put;
 
@@ -38,6 +39,7 @@ pub fn statements(out: &mut String, formula: &Formula, fields: &[String], job: &
             Node::Choice([condition, yes, no]) => {
                 format!("{} ? {} : {}", name(condition), name(yes), name(no))
             }
+            Node::Call(ref external, ref parts) => call(out, part, external, parts),
             Node::Entry(ref table, index) => {
                 // An argument outside its range must not lead outside the table.
                 let index = format!("{} % {}", name(index), table.count());
@@ -67,6 +69,29 @@ pub fn statements(out: &mut String, formula: &Formula, fields: &[String], job: &
         put!(out, "      const unsigned long long {} = {value};\n", name(part));
     }
     name(formula.root())
+}
+
+/// An `f32` passes as a `float`, through a union.
+fn call(out: &mut String, part: Part, external: &External, operands: &[Part]) -> String {
+    const UNION: &str = "union { unsigned bits; float real; }";
+    let is_a_float = |own: FieldType| scalar_type(own) == "float";
+    let operand = |(at, (&operand, &own)): (usize, (&Part, &FieldType))| {
+        if !is_a_float(own) {
+            return format!("({}){}", scalar_type(own), name(operand));
+        }
+        put!(out, "      {UNION} {0}{at}_ = {{(unsigned){1}}};\n", name(part), name(operand));
+        format!("{}{at}_.real", name(part))
+    };
+    let call = format!(
+        "{}({})",
+        scalar_name(external),
+        operands.iter().zip(external.parameters()).enumerate().map(operand).join(", ")
+    );
+    if !is_a_float(external.result()) {
+        return format!("(unsigned long long){call}");
+    }
+    put!(out, "      {UNION} {0}r_;\n      {0}r_.real = {call};\n", name(part));
+    format!("{}r_.bits", name(part))
 }
 
 fn name(part: Part) -> String {

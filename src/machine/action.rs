@@ -13,6 +13,9 @@ id! {
     Site
 }
 
+/// The registers that one action may read.
+pub const MOST_READS: usize = 6;
+
 /// A kind of register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Bank {

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Argument, Op, Terms, carry, elements, lookup};
+use super::{Argument, Op, Terms, carry, elements, external, lookup};
 use crate::shuffle::bits::{ANY_OCTETS, Bit, Octet, Octets, bit, octets};
 
 /// What comes in at the top of an element that is shifted down.
@@ -16,6 +16,9 @@ enum Top {
 pub fn execute(op: Op, operands: &[Argument<Octet>], len: usize, terms: &mut Terms) -> [Octets; 2] {
     if let Some(entries) = lookup::by_data(op, operands, len, terms) {
         return entries;
+    }
+    if op.is_external() {
+        return external::call(operands, len, terms).unwrap_or([ANY_OCTETS; 2]);
     }
     let by_logic = by_logic(op, operands, len);
     let is_all_there_is = by_logic.is_some() && !terms.gives_names();

@@ -14,7 +14,7 @@ pub struct Instruction(pub(crate) Op);
 impl Instruction {
     /// Every instruction that the selector may use, on any architecture.
     pub fn all() -> impl Iterator<Item = Instruction> {
-        Op::ALL.iter().copied().map(Instruction)
+        Op::ALL.iter().copied().filter(|op| !op.is_external()).map(Instruction)
     }
 
     /// The instruction with this [`name`](Self::name).

@@ -9,6 +9,7 @@ mod convention;
 pub mod cost;
 mod elements;
 mod execute;
+mod external;
 mod instruction;
 mod lookup;
 mod numeric;
@@ -22,7 +23,7 @@ mod units;
 mod usage;
 
 pub use action::{
-    Access, Action, Addressing, Area, Bank, Entry, Guard, Label, Site, base_and_offset,
+    Access, Action, Addressing, Area, Bank, Entry, Guard, Label, MOST_READS, Site, base_and_offset,
 };
 pub use arch::Arch;
 pub use carry::carry;
@@ -65,6 +66,6 @@ impl Machine {
     }
 
     pub fn has(&self, op: Op) -> bool {
-        self.ops.contains(op)
+        self.ops.contains(op) || op.is_external()
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use arrayvec::ArrayVec;
 
 use super::{Action, Arch, Bank, Label, Site, Usage};
+use crate::machine::MOST_READS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reg {
@@ -69,7 +70,7 @@ pub enum Forward {
 pub struct Inst {
     pub action: Action,
     pub writes: ArrayVec<Reg, 2>,
-    pub reads: ArrayVec<Reg, 5>,
+    pub reads: ArrayVec<Reg, MOST_READS>,
     pub forward: Forward,
     /// Whether it handles bytes of the input, rather than constants or addresses.
     pub on_data: bool,

@@ -294,6 +294,10 @@ instructions! {
     SaturateWToH      "vsatwh"         "Q6_Vh_vsat_VwVw"             62 Alu   (V V)    -> V "$d.h = vsat($0.w,$1.w)";
     SaturateUwToUh    "vsatuwuh"       "Q6_Vuh_vsat_VuwVuw"          62 Alu   (V V)    -> V "$d.uh = vsat($0.uw,$1.uw)";
 
+    // These stand for a function of the caller's: its vectors in three pairs, and its number. They are no instructions.
+    External     "extern"      "" 60 Alu       (W W W I) -> V "$d = extern";
+    ExternalPair "extern.pair" "" 60 DoubleAlu (W W W I) -> W "$d = extern";
+
     // Set-up, and naming a pair and its halves.
     Zero        "vd0"          "Q6_V_vzero"          60 Alu          ()    -> V "$d = vxor($d,$d)";
     SplatW      "lvsplatw"     "Q6_V_vsplat_R"       60 MultiplyLate (R)   -> V "$d = vsplat($0)";
@@ -309,6 +313,10 @@ instructions! {
 impl Op {
     pub fn spec(self) -> &'static Spec {
         &SPECS[self as usize]
+    }
+
+    pub fn is_external(self) -> bool {
+        matches!(self, Op::External | Op::ExternalPair)
     }
 
     pub fn class(self) -> Class {

@@ -16,7 +16,7 @@ use rustc_hash::FxBuildHasher;
 use super::Op;
 use crate::shuffle::bits::{Bit, Octet};
 use crate::shuffle::conversion::Conversion;
-use crate::shuffle::formula::{Application, Formula};
+use crate::shuffle::formula::{Application, External, Formula};
 
 /// The bits of the argument bytes are numbered from here on, and then those of terms, or of shapes.
 const FIRST_ARGUMENT: usize = 1 << 23;
@@ -32,6 +32,8 @@ pub enum Function {
         table: usize,
         first: usize,
     },
+    /// One lane of the caller's function with this number.
+    Call(usize),
     Formula(Arc<Formula>),
 }
 
@@ -96,6 +98,7 @@ pub struct Claim {
 pub struct Terms {
     /// Those of the input records together, by which input bits are numbered. Without it nothing gets a name.
     record_bits: Option<usize>,
+    pub externals: Vec<External>,
     pub shapes: IndexSet<Shape, FxBuildHasher>,
     /// The bits of each entry.
     pub tables: IndexSet<Vec<Vec<Bit>>, FxBuildHasher>,
@@ -110,7 +113,7 @@ impl Terms {
     pub fn of(conversion: &Conversion) -> Terms {
         let record_bits =
             (!conversion.applications.is_empty()).then(|| 8 * conversion.input_bytes());
-        Terms { record_bits, ..Terms::default() }
+        Terms { record_bits, externals: conversion.externals().into(), ..Terms::default() }
     }
 
     pub fn gives_names(&self) -> bool {
@@ -170,8 +173,7 @@ impl Terms {
 
     /// The bits of what a formula gives.
     pub fn of_application(&mut self, application: Application) -> Vec<Bit> {
-        let has_arguments = application.formula.reads_arguments();
-        match (!has_arguments).then(|| application.value(&|_| 0)).flatten() {
+        match (!application.formula.is_open()).then(|| application.value(&|_| 0)).flatten() {
             Some(value) => Bit::all_of(value, Formula::MOST_BITS),
             None => {
                 let named =

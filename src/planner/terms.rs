@@ -7,6 +7,7 @@ use crate::shuffle::job::{Fill, Job, Term, Unknown};
 pub fn declare(job: &Job) -> Builder {
     let mut builder = Builder::new(job.vector_bytes());
     builder.func.is_compact = !job.is_a_stream;
+    builder.func.externals = job.conversion.externals().into();
     for parameter in &job.parameters {
         builder.parameter(parameter.name.clone(), parameter.kind);
     }
@@ -58,7 +59,7 @@ pub fn fill(builder: &mut Builder, job: &Job) -> ValueId {
     builder.pure(Bank::Vector, Action::hvx(Op::SplatW), &[word])
 }
 
-/// What that gives `output`, if its records are a power of two apart. With a conversion, the fill is a constant, and there are no arguments.
+/// What that gives `output`, if its records are a power of two apart. With a conversion, the fill is a constant, and so is what it gives.
 pub fn converted_fill(builder: &mut Builder, job: &Job, output: usize) -> ValueId {
     if job.conversion.is_a_copy() {
         return fill(builder, job);

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::error::{Result, invalid};
 use crate::shuffle::bits::{self, ANY_OCTETS, Bit, Octet, Octets};
 use crate::shuffle::bytes::{Byte, MAX_LANES};
-use crate::shuffle::formula::{Application, Argument, Formula};
+use crate::shuffle::formula::{Application, Argument, External, Formula};
 use crate::shuffle::mask::{Lane, Layout, MAX_VECTORS, Mask};
 
 /// A change of layout between arrays of records, such as `r g b -> b g r 255`.
@@ -31,6 +31,7 @@ pub struct Conversion {
     /// They may name the results of these too.
     pub(crate) applications: Vec<Application>,
     pub(crate) arguments: Vec<Argument>,
+    externals: Vec<External>,
     /// Whether a function may take more records at a time than the fewest that fill whole vectors.
     pub(crate) may_widen: bool,
     block_records: usize,
@@ -72,10 +73,16 @@ pub(crate) struct Contents {
     pub outputs: Vec<Vec<Octet>>,
     pub applications: Vec<Application>,
     pub arguments: Vec<Argument>,
+    pub externals: Vec<External>,
     pub may_widen: bool,
 }
 
 impl Conversion {
+    /// Inputs and outputs together.
+    pub(crate) const MOST_ARRAYS: usize = 12;
+    /// Of the records of one side: those of the largest block.
+    pub(crate) const MOST_BITS: usize = 1 << 18;
+
     pub(crate) fn new(
         description: String,
         fields: Vec<NamedField>,
@@ -122,6 +129,7 @@ impl Conversion {
             outputs: self.output_records().map(Vec::from).collect(),
             applications: self.applications.clone(),
             arguments: self.arguments.clone(),
+            externals: self.externals.clone(),
             may_widen: self.may_widen,
         }
     }
@@ -129,7 +137,7 @@ impl Conversion {
     fn with_blocks(
         description: String,
         input_sizes: Vec<usize>,
-        Contents { outputs, applications, arguments, may_widen }: Contents,
+        Contents { outputs, applications, arguments, externals, may_widen }: Contents,
         vector_bytes: usize,
         times: usize,
     ) -> Result<Conversion> {
@@ -158,6 +166,7 @@ impl Conversion {
             octets: outputs.concat(),
             applications,
             arguments,
+            externals,
             may_widen,
             block_records: records,
             fields: Vec::new(),
@@ -185,6 +194,27 @@ impl Conversion {
     /// What it is given at run time, in order.
     pub fn arguments(&self) -> &[Argument] {
         &self.arguments
+    }
+
+    /// The functions that it leaves to its caller.
+    pub fn externals(&self) -> &[External] {
+        &self.externals
+    }
+
+    /// Refuses to do `what`, if it needs a function of the caller's.
+    pub(crate) fn check_has_no_external(&self, what: &str) -> Result<()> {
+        match self.externals.first() {
+            Some(own) => invalid!(
+                "`{}` is a function of yours, which only C can call, so there is no {what}; ask for C, with `--emit c`",
+                own.name()
+            ),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether a record depends on more than the input records.
+    pub(crate) fn is_open(&self) -> bool {
+        self.applications.iter().any(|own| own.formula.is_open())
     }
 
     /// The vectors in which a [block](crate::select_block) takes its arguments, after its other inputs: a
@@ -229,8 +259,10 @@ impl Conversion {
     /// ```
     ///
     /// # Errors
-    /// As for [`argument_vectors`](Self::argument_vectors), or if `input` has another length than the records.
+    /// As for [`argument_vectors`](Self::argument_vectors), or if `input` has another length than the records, or
+    /// it has [externals](Self::externals).
     pub fn apply_to_record(&self, input: &[u8], arguments: &[i64]) -> Result<Vec<u8>> {
+        self.check_has_no_external("reference")?;
         if input.len() != self.input_bytes() {
             invalid!("the input records have {} bytes, not {}", self.input_bytes(), input.len());
         }
@@ -429,6 +461,7 @@ impl From<&Mask> for Conversion {
             octets: mask.wants().iter().flat_map(|want| &want[..len]).map(octet).collect(),
             applications: Vec::new(),
             arguments: Vec::new(),
+            externals: Vec::new(),
             may_widen: false,
             block_records: 1,
             fields: Vec::new(),

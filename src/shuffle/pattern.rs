@@ -250,6 +250,7 @@ impl Pattern {
             .collect_vec();
         let argument_bytes =
             self.conversion().map(|own| own.argument_vectors(&numbers)).transpose()?;
+        self.conversion().into_iter().try_for_each(|own| own.check_has_no_external("reference"))?;
         let shape = Shape::new(self, arguments);
         let [from, to] = [INPUT, OUTPUT].map(|side| shape.bytes(side));
         if from != input.len() {

@@ -5,6 +5,7 @@ pub mod arrays;
 #[cfg(feature = "cli")]
 pub mod command;
 pub mod conversions;
+pub mod formulas;
 pub mod loops;
 pub mod masks;
 pub mod models;

@@ -78,7 +78,8 @@ impl Steps {
             let operands: Vec<_> = operands.collect::<Outcome<_>>()?;
             let step = HvxShuffleStep {
                 name: all.keep(step.instruction().name())?,
-                c_intrinsic: all.keep(step.c_intrinsic())?,
+                c_intrinsic: all
+                    .keep(step.external().map_or(step.c_intrinsic(), |own| own.name()))?,
                 llvm_intrinsic: all.keep(&step.llvm_intrinsic())?,
                 result_type: type_of(step.result_type())?,
                 is_setup: step.is_setup(),

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 #[derive(PartialEq)]
 pub struct Step {
     name: &'static str,
-    c_intrinsic: &'static str,
+    c_intrinsic: String,
     llvm_intrinsic: String,
     r#type: String,
     is_setup: bool,
@@ -52,7 +52,7 @@ impl From<hvx_shuffle::Step<'_>> for Step {
     fn from(step: hvx_shuffle::Step) -> Step {
         Step {
             name: step.instruction().name(),
-            c_intrinsic: step.c_intrinsic(),
+            c_intrinsic: step.external().map_or(step.c_intrinsic(), |own| own.name()).into(),
             llvm_intrinsic: step.llvm_intrinsic(),
             r#type: name_of(step.result_type()),
             is_setup: step.is_setup(),

@@ -19,7 +19,7 @@ pub fn result(name: &str, program: &Program) -> Value {
     let step = |step: Step| {
         json!({
             "op": step.instruction().name(),
-            "c": step.c_intrinsic(),
+            "c": step.external().map_or(step.c_intrinsic(), |own| own.name()),
             "llvm": step.llvm_intrinsic(),
             "type": match step.result_type() {
                 Type::Pair => "pair",

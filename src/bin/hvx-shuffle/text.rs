@@ -73,7 +73,7 @@ pub fn write_whole(
         Emit::Asm => file.assembly()?,
         Emit::C => file.c_source()?,
         Emit::Llvm => file.llvm_ir()?,
-        Emit::Json => format!("{}\n", json()),
+        Emit::Json => file.check_needs_no_c("JSON").map(|()| format!("{}\n", json()))?,
     };
     if let Some(header) = header {
         header.write(file.c_header()?)?;

@@ -179,8 +179,8 @@ impl<'a> Registers<'a> {
             );
         };
         let value = self.func.value(id);
-        let is_dear =
-            value.role == Role::Data || value.bank == Bank::Condition && value.remake.is_none();
+        let is_a_scalar = matches!(value.bank, Bank::Scalar | Bank::LowScalar);
+        let is_dear = value.role == Role::Data || !is_a_scalar && value.remake.is_none();
         (
             if is_dear { Loss::Much } else { Loss::Little },
             usize::MAX - self.next_use(id).unwrap_or(0),

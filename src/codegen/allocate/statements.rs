@@ -6,6 +6,7 @@ use super::Allocator;
 use super::homes::Style;
 use crate::codegen::func::{Func, Role, Statement, ValueId};
 use crate::codegen::{Fit, OutOfRegisters};
+use crate::machine::MOST_READS;
 use crate::machine::packet::{Inst, Reg};
 use crate::machine::{Action, Bank};
 
@@ -113,7 +114,10 @@ impl Allocator<'_> {
     }
 
     /// Brings each into a register, and pins it.
-    fn operands(&mut self, Statement { action, reads, .. }: &Statement) -> Fit<ArrayVec<Reg, 5>> {
+    fn operands(
+        &mut self,
+        Statement { action, reads, .. }: &Statement,
+    ) -> Fit<ArrayVec<Reg, MOST_READS>> {
         for &value in reads {
             self.registers.place(value).inspect(|&reg| self.registers.pin(reg));
         }

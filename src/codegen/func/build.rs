@@ -7,6 +7,7 @@ use arrayvec::ArrayVec;
 use rustc_hash::FxHashMap;
 
 use super::{Func, Node, Parameter, Region, Role, Statement, StatementId, Value, ValueId, prune};
+use crate::machine::MOST_READS;
 use crate::machine::packet::Reg;
 use crate::machine::{Access, Action, Area, Bank, Op, Scalar, base_and_offset};
 use crate::shuffle::job::ParameterKind;
@@ -15,7 +16,7 @@ use crate::shuffle::job::ParameterKind;
 #[derive(Default)]
 pub(super) struct Open {
     pub nodes: Vec<Node>,
-    pub known: FxHashMap<(Action, ArrayVec<ValueId, 5>), ValueId>,
+    pub known: FxHashMap<(Action, ArrayVec<ValueId, MOST_READS>), ValueId>,
     /// Whether invariants are moved out of it.
     pub hoists: bool,
 }

@@ -27,7 +27,9 @@ use typed_index_collections::TiVec;
 
 use super::Schedule;
 use crate::id::id;
+use crate::machine::MOST_READS;
 use crate::machine::{Action, Bank, Site};
+use crate::shuffle::formula::External;
 use crate::shuffle::job::ParameterKind;
 pub use build::{ArgumentVector, Builder};
 pub use control::{Repeat, Test};
@@ -72,7 +74,7 @@ pub struct Value {
 pub struct Statement {
     pub action: Action,
     pub writes: ArrayVec<ValueId, 2>,
-    pub reads: ArrayVec<ValueId, 5>,
+    pub reads: ArrayVec<ValueId, MOST_READS>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -175,6 +177,8 @@ pub struct Func {
     /// For people: the number of each tile, and its share of those.
     pub parts: Vec<(usize, Range<usize>)>,
     pub tables: Vec<Vec<u8>>,
+    /// The functions of the caller's that it calls.
+    pub externals: Vec<External>,
     pub body: Region,
 }
 

@@ -5,6 +5,7 @@ use arrayvec::ArrayVec;
 use itertools::Itertools;
 
 use crate::codegen::func::{Builder, Role, ValueId};
+use crate::machine::MOST_READS;
 use crate::machine::{Action, Bank, Class, Kind, Numeric, Op};
 use crate::sequence::{Arg, Sequence};
 
@@ -136,7 +137,7 @@ impl<'a, P: Ports> Lowering<'a, P> {
         if spec.class == Class::Free {
             return [self.values(step.args[0])[usize::from(op == Op::High)]].into_iter().collect();
         }
-        let (mut reads, mut immediate) = (ArrayVec::<ValueId, 5>::new(), None);
+        let (mut reads, mut immediate) = (ArrayVec::<ValueId, MOST_READS>::new(), None);
         for (&arg, &kind) in step.args.iter().zip(spec.operands) {
             match (arg, kind) {
                 (Arg::Scalar(value), Kind::Immediate) => immediate = Some(value),

@@ -9,6 +9,7 @@ use super::invariants::{Invariants, remake};
 use super::variables::Variables;
 use crate::codegen::func::{Func, Statement, ValueId};
 use crate::id::id;
+use crate::machine::MOST_READS;
 use crate::machine::packet::{Forward, Inst, Reg};
 use crate::machine::{Action, Bank, Usage};
 
@@ -45,7 +46,7 @@ impl Place {
 pub struct Task {
     pub action: Action,
     pub writes: ArrayVec<Place, 2>,
-    pub reads: ArrayVec<Place, 5>,
+    pub reads: ArrayVec<Place, MOST_READS>,
     /// If it makes an invariant again: the task that it serves, and by how many packets it comes first.
     pub serves: Option<(TaskId, i32)>,
 }
@@ -175,7 +176,7 @@ impl Builder<'_> {
         self.made.get(&value).map_or(Source::Invariant(value), |&place| Source::At(place))
     }
 
-    fn sources(&self, statement: &Statement) -> ArrayVec<Source, 5> {
+    fn sources(&self, statement: &Statement) -> ArrayVec<Source, MOST_READS> {
         let source = |(at, &value): (usize, &ValueId)| match self.variables.stand_in(statement, at)
         {
             Some(variable) => Source::At(Place::LowBits(variable)),

@@ -87,11 +87,31 @@ impl Writer<'_> {
     /// It ends by handing its yields to the variables.
     fn region(&mut self, region: &Region, carried: &[Carried]) {
         region.nodes.iter().for_each(|node| self.node(node));
-        for (one, &next) in
-            carried.iter().zip(&region.yields).filter(|(one, next)| one.current != **next)
-        {
-            debug_assert!(carried.iter().all(|other| other.current != next));
-            self.line(&format!("{} = {};", self.name(one.current), self.name(next)));
+        let changed = carried
+            .iter()
+            .zip(&region.yields)
+            .filter(|(one, next)| one.current != **next)
+            .collect_vec();
+        // One may take what another had.
+        let is_overwritten = |next: ValueId| {
+            changed.iter().any(|(other, _)| self.name(other.current) == self.name(next))
+        };
+        let kept = changed
+            .iter()
+            .map(|own| *own.1)
+            .filter(|&next| is_overwritten(next))
+            .unique()
+            .collect_vec();
+        for &next in &kept {
+            self.line(&format!("{}{1}_ = {1};", self.type_of(next), self.name(next)));
+        }
+        for (one, next) in changed {
+            self.line(&format!(
+                "{} = {}{};",
+                self.name(one.current),
+                self.name(*next),
+                if kept.contains(next) { "_" } else { "" }
+            ));
         }
     }
 
@@ -233,6 +253,18 @@ impl Writer<'_> {
     }
 
     fn call(&self, op: Op, reads: &[ValueId], immediate: Option<i32>) -> String {
+        if let Some(number) = immediate.filter(|_| op.is_external()) {
+            let external = &self.func.externals[number as usize];
+            let operand = |(place, is_a_pair): (usize, bool)| match is_a_pair {
+                true => format!(
+                    "Q6_W_vcombine_VV({}, {})",
+                    self.name(reads[place + 1]),
+                    self.name(reads[place])
+                ),
+                false => self.name(reads[place]).into(),
+            };
+            return format!("{}({})", external.name(), external.places().map(operand).format(", "));
+        }
         let mut reads = reads.iter().copied();
         let mut argument = |kind: &Kind| match (kind, reads.next()) {
             (Kind::Pair, Some(low)) => format!(

@@ -113,8 +113,7 @@ impl Dynamic {
             && job.padded().all(is_plain)
             && lists::tracks(job).iter().all(|&tracks| tracks <= MOST_TRACKS)
             && (job.conversion.is_a_copy() || matches!(job.fill, Fill::Word(_)))
-            && (job.conversion.arguments.is_empty()
-                || job.paddings.iter().all(|one| !one.is_input))
+            && (!job.conversion.is_open() || job.paddings.iter().all(|one| !one.is_input))
             && has_rows(true)
             && records_fit
             && lists::Scratch::of(job).bytes <= MOST_SCRATCH_BYTES;

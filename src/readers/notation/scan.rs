@@ -208,7 +208,7 @@ impl<'a> Scanner<'a> {
         }
         let equals = self.tokens.iter().rposition(|token| token.is("=")).filter(|_| self.has_arrow);
         match equals.map(|at| &self.tokens[at + 1..]) {
-            Some(body) if !self.names.is_empty() && !body[0].is_one_of(&["[", "{"]) => {
+            Some(body) if !self.names.is_empty() && !is_one_list(body) => {
                 comment::divides_in_a_definition(self.text, self.at, &self.names, slips)
             }
             Some(_) if self.open_brackets == 0 => false,
@@ -262,4 +262,13 @@ impl<'a> Scanner<'a> {
         }
         Ok(quote.len_utf8())
     }
+}
+
+/// Whether `tokens` are a list, or the start of one, and no more.
+fn is_one_list(tokens: &[Token]) -> bool {
+    let mut depths = tokens[..tokens.len() - 1].iter().scan(0, |depth, token| {
+        *depth += token.nesting();
+        Some(*depth)
+    });
+    tokens[0].is_one_of(&["[", "{"]) && depths.all(|depth| depth > 0)
 }

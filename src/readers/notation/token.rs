@@ -107,6 +107,14 @@ impl<'a> Token<'a> {
         zero.or(self.is_one_of(&ANY).then_some(Written::Any))
     }
 
+    /// Its value, if it is a number with a point or an exponent.
+    pub fn real(&self) -> Option<f64> {
+        let is_one = self.is_number()
+            && self.text.contains(['.', 'e', 'E'])
+            && !self.text.contains(['x', 'X']);
+        is_one.then(|| self.text.trim_end_matches(['f', 'F']).parse().ok()).flatten()
+    }
+
     /// Its value as an integer literal of C, Rust or Python; `None` if it is not one.
     pub fn integer(&self) -> Reading<Option<i64>> {
         match self.unsigned()?.map(i64::try_from).transpose() {

@@ -75,10 +75,11 @@ pub struct Formulas {
 
 impl Choice {
     /// Those that differ from it in one of the lesser ways.
-    fn variations(self) -> [Choice; 4] {
-        let style @ Style { loads_wide, stores_as_is, shares_terms, .. } = self.style;
+    fn variations(self) -> [Choice; 5] {
+        let style @ Style { loads_wide, stays_wide, stores_as_is, shares_terms, .. } = self.style;
         [
             Choice { style: Style { loads_wide: !loads_wide, ..style }, ..self },
+            Choice { style: Style { stays_wide: !stays_wide, ..style }, ..self },
             Choice { style: Style { stores_as_is: !stores_as_is, ..style }, ..self },
             Choice { style: Style { shares_terms: !shares_terms, ..style }, ..self },
             Choice { reuses_operands: !self.reuses_operands, ..self },
@@ -115,6 +116,7 @@ impl Formulas {
                 narrowest,
                 neighbours,
                 loads_wide: false,
+                stays_wide: false,
                 stores_as_is: false,
                 shares_terms: false,
             };

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::bundles::{Bundle, Root};
-use super::normal::{Id, Node, Variability};
+use super::normal::{Id, Node};
 use super::rules::{Lowering, Operand, Style, Value, Want};
-use crate::machine::Units;
+use crate::machine::{Op, Units};
 use crate::selector::plan::Plan;
 use crate::selector::search::Shuffler;
 use crate::selector::stack::{Graph, OpRef};
@@ -87,7 +87,6 @@ fn outcome(lowering: &mut Lowering, root: &Root) -> Option<(Option<Value>, Vec<B
     if let Some(constant) = range.single() {
         return Some((None, Bit::all_of(constant, count)));
     }
-    (lowering.graph.variability(root.id) > Variability::Instance).then_some(())?;
     let want = Want { bytes: lowering.bytes_for(count), bits: count };
     let (value, lowest) = match *lowering.graph.node(root.id) {
         _ if !lowering.style.stores_as_is => (lowering.at(root.id, want)?, 0),
@@ -104,8 +103,17 @@ fn outcome(lowering: &mut Lowering, root: &Root) -> Option<(Option<Value>, Vec<B
     };
     let bit = |place: usize| if place < 8 * value.bytes { Bit::of(place) } else { Bit::ZERO };
     let bits = (lowest..lowest + count).map(bit).collect();
-    // A shuffle would take a table for a control.
-    value.vectors.iter().all(|vector| vector.is_data()).then_some((Some(value), bits))
+    // A shuffle would take a table for a control, so such a result is copied.
+    let is_made = |vector: &OpRef| match *vector {
+        OpRef::Input(number) => {
+            lowering.slots.varies_by_record(&lowering.operands[number as usize].bits)
+        }
+        other => other.is_data(),
+    };
+    let may_be_a_table = !value.vectors.iter().all(is_made);
+    let value =
+        if may_be_a_table { lowering.each(Op::Or, &[&value, &value], None)? } else { value };
+    Some((Some(value), bits))
 }
 
 /// Whether the element that `source` needs anyway has so many `bits`.

@@ -50,7 +50,7 @@ impl ResultStack {
         self.push_any(op, operands).halves
     }
 
-    /// Every node depends on the input: an instruction on constants becomes a constant.
+    /// An instruction that moves constants becomes a constant.
     pub fn push_any(&mut self, op: Op, operands: &[OpRef]) -> Results {
         debug_assert_eq!(operands.len(), op.spec().operands.len(), "{op:?}");
         debug_assert!(
@@ -59,7 +59,11 @@ impl ResultStack {
                 .filter_map(|one| one.node())
                 .all(|node| node.index() < self.nodes.len())
         );
-        let Some(&data) = operands.iter().find(|operand| operand.is_data()) else {
+        // Tables alone are numbers of a formula, which only the machine can work out.
+        let are_numbers =
+            || operands.iter().all(|operand| matches!(operand, OpRef::Table(_) | OpRef::Scalar(_)));
+        let counts = |operand: &&OpRef| operand.is_data() || are_numbers();
+        let Some(&data) = operands.iter().find(counts) else {
             return self.folded(op, operands);
         };
         let (op, operands) = self.lightest_form(op, operands);

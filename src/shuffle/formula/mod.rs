@@ -9,11 +9,16 @@
 
 mod application;
 mod argument;
+mod bounds;
+mod builder;
+pub mod floats;
 mod moves;
+mod number;
 mod operator;
 mod range;
 #[cfg(test)]
 mod tests;
+mod types;
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -26,8 +31,11 @@ use typed_index_collections::TiVec;
 use crate::id::id;
 pub use application::{Application, Applications, Recipe};
 pub use argument::Argument;
+pub use builder::{ConversionBuilder, LookUp};
+pub use number::{Draft, Number};
 pub use operator::Operator;
 pub use range::Range;
+pub use types::{External, FieldType};
 
 id! {
     /// A node of a formula.
@@ -54,6 +62,7 @@ pub enum Node {
     /// The condition, then the value unless that is zero, then the value if it is.
     Choice([Part; 3]),
     Entry(Table, Part),
+    Call(Arc<External>, Vec<Part>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -105,6 +114,7 @@ impl Node {
             Node::Number(_) | Node::Field { .. } | Node::Argument { .. } => &[],
             Node::Binary(_, parts) => parts,
             Node::Choice(parts) => parts,
+            Node::Call(_, parts) => parts,
             Node::Magnitude(part) | Node::Length(part) | Node::Entry(_, part) => {
                 std::slice::from_ref(part)
             }
@@ -116,6 +126,9 @@ impl Node {
             Node::Number(_) | Node::Field { .. } | Node::Argument { .. } => self.clone(),
             Node::Binary(operator, parts) => Node::Binary(*operator, parts.map(new)),
             Node::Choice(parts) => Node::Choice(parts.map(new)),
+            Node::Call(external, parts) => {
+                Node::Call(external.clone(), parts.iter().copied().map(new).collect())
+            }
             Node::Magnitude(part) => Node::Magnitude(new(*part)),
             Node::Length(part) => Node::Length(new(*part)),
             Node::Entry(table, part) => Node::Entry(table.clone(), new(*part)),
@@ -181,9 +194,12 @@ impl Formula {
             Node::Binary(Operator::ShiftUp | Operator::ShiftDown, [_, count]) if range(count).is_signed() => {
                 return Err(format!("shifts by {}, which may be negative", range(count)));
             }
-            Node::Entry(table, index) if !Range::new(0, table.count() as i128 - 1).holds(range(index)) => {
-                let (count, index) = (table.count(), range(index));
-                return Err(format!("has an index of {index}, but the table has {count} entries; write `clamp` or `&`"));
+            Node::Entry(table, index) => range(index).check_index(table.count())?,
+            Node::Call(external, parts) => {
+                let unfit = parts.iter().zip(external.parameters()).find(|(part, own)| !own.range().holds(range(part)));
+                if let Some((part, own)) = unfit {
+                    return Err(format!("gives {} to a parameter of type `{own}`; write `clamp` or `&`", range(part)));
+                }
             }
             _ => {}
         }
@@ -210,26 +226,6 @@ impl Formula {
         Part::new(index)
     }
 
-    fn range_of(&self, node: &Node) -> Range {
-        match *node {
-            Node::Number(value) => Range::only(value),
-            Node::Field { bits, is_signed, .. } => Range::of_bits(bits, is_signed),
-            Node::Argument { range, .. } => range,
-            Node::Binary(Operator::Multiply, [left, right]) if left == right => {
-                self.range(left).squared()
-            }
-            Node::Binary(operator, [left, right]) => {
-                operator.range(self.range(left), self.range(right))
-            }
-            Node::Magnitude(part) => self.range(part).magnitude(),
-            Node::Length(part) => {
-                Range::around([self.range(part).low, self.range(part).high].map(length))
-            }
-            Node::Choice([_, yes, no]) => self.range(yes).hull(self.range(no)),
-            Node::Entry(ref table, index) => table.range(self.range(index)),
-        }
-    }
-
     /// The formula of `root` alone, and the number here of each of its fields. Formulas that differ only in
     /// their fields come out equal.
     pub fn extract(&self, root: Part) -> (Formula, Vec<usize>) {
@@ -253,9 +249,14 @@ impl Formula {
         (own, fields)
     }
 
-    pub fn reads_arguments(&self) -> bool {
-        self.nodes()
-            .any(|node| matches!(node, Node::Argument { .. } | Node::Entry(Table::Given { .. }, _)))
+    /// Whether it depends on more than its fields: on an argument, or on a function of the caller's.
+    pub fn is_open(&self) -> bool {
+        self.nodes().any(|node| {
+            matches!(
+                node,
+                Node::Argument { .. } | Node::Entry(Table::Given { .. }, _) | Node::Call(..)
+            )
+        })
     }
 
     /// The numbers that it names.
@@ -291,6 +292,9 @@ impl Formula {
                 Node::Magnitude(part) => of(part).abs(),
                 Node::Length(part) => length(of(part)),
                 Node::Choice([condition, yes, no]) => of(if of(condition) != 0 { yes } else { no }),
+                Node::Call(ref external, ref parts) => {
+                    external.stand_in(parts.iter().map(|&part| of(part) as u64))
+                }
                 Node::Entry(Table::Known(ref entries), index) => entries[of(index) as usize],
                 Node::Entry(Table::Given { start, range, .. }, index) => {
                     let bytes = range.bits() / 8;

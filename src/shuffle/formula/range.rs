@@ -75,6 +75,16 @@ impl Range {
         ))
     }
 
+    /// Likewise for a table with so many entries.
+    pub fn check_index(self, count: usize) -> Result<(), String> {
+        let fits = Range::new(0, count as i128 - 1).holds(self);
+        fits.then_some(()).ok_or_else(|| {
+            format!(
+                "has an index of {self}, but the table has {count} entries; write `clamp` or `&`"
+            )
+        })
+    }
+
     pub fn hull(self, other: Range) -> Range {
         Range::new(self.low.min(other.low), self.high.max(other.high))
     }

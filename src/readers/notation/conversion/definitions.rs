@@ -1,16 +1,17 @@
 //! What follows the outputs: `, y = (a + t[b] + k) >> 1, k = u8, t = [0, 1, 4, 9]`.
 
 use std::fmt;
+use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::fields::{MINUS, whole_number};
 use super::tables;
-use super::width::{Kind, Width};
+use super::width::Width;
 use crate::readers::notation::formula::{self, Expression};
 use crate::readers::notation::token::Token;
 use crate::readers::notation::{Reading, refuse};
-use crate::shuffle::formula::{Argument, Formula, Range, Table};
+use crate::shuffle::formula::{Argument, External, FieldType, Formula, Range, Table};
 
 const MAX_DEFINITIONS: usize = 1024;
 
@@ -24,6 +25,32 @@ pub enum Meaning<'a> {
     Formula(Expression<'a>),
     Argument(Argument),
     Table(Table),
+    /// A table of real numbers.
+    Reals(Arc<[f64]>),
+    External(Arc<External>),
+}
+
+impl Meaning<'_> {
+    /// How many it has, if it is a table.
+    pub fn entries(&self) -> Option<usize> {
+        match self {
+            Meaning::Table(table) => Some(table.count()),
+            Meaning::Reals(entries) => Some(entries.len()),
+            _ => None,
+        }
+    }
+
+    /// The others have names of their own, which fields may share.
+    pub fn is_a_value(&self) -> bool {
+        matches!(self, Meaning::Formula(_) | Meaning::Argument(_))
+    }
+}
+
+#[derive(Default)]
+pub struct Definitions<'a, 'b> {
+    pub all: Vec<Definition<'a, 'b>>,
+    pub arguments: Vec<Argument>,
+    pub externals: Vec<External>,
 }
 
 /// A name, and the tokens after its `=`.
@@ -59,12 +86,12 @@ pub fn has_formulas(tokens: &[Token]) -> bool {
         && definitions.iter().any(|(_, body)| body.iter().any(is_more))
 }
 
-/// `whole` is all the text. The arguments are returned too.
+/// `whole` is all the text.
 pub fn read<'a, 'b>(
     written: &[Written<'a, 'b>],
     whole: &[Token],
     vector_bytes: usize,
-) -> Reading<(Vec<Definition<'a, 'b>>, Vec<Argument>)> {
+) -> Reading<Definitions<'a, 'b>> {
     if let Some((name, _)) = written.get(MAX_DEFINITIONS) {
         refuse!(name.at, "{} is past the limit of {MAX_DEFINITIONS} definitions", name.shown());
     }
@@ -74,14 +101,18 @@ pub fn read<'a, 'b>(
         .enumerate()
         .filter(|&(at, _)| at == 0 || !left[at - 1].is(":"))
         .map(|own| own.1);
-    let names = fields.chain(written.iter().map(|own| &own.0)).map(|name| name.text).collect_vec();
+    let names = fields
+        .filter(|own| own.is_word())
+        .chain(written.iter().map(|own| &own.0))
+        .map(|name| name.text)
+        .collect_vec();
     let indexed = whole
         .iter()
         .tuple_windows()
         .filter(|(_, open)| open.is("["))
         .map(|own: (&Token, _)| own.0)
         .collect_vec();
-    let (mut definitions, mut arguments) = (Vec::<Definition>::new(), Vec::new());
+    let Definitions { all: mut definitions, mut arguments, mut externals } = Definitions::default();
     let mut operations_left = Formula::MOST_OPERATIONS;
     for &(name, tokens) in written {
         if !name.is_word() || tokens.is_empty() {
@@ -103,24 +134,53 @@ pub fn read<'a, 'b>(
                 Err(cause) => refuse!(name.at, "the argument {} {cause}", name.shown()),
             }
         } else if tables::is_one(tokens, indexed.iter().any(|own| own.is(name.text))) {
-            Meaning::Table(tables::read(&name, tokens)?)
+            tables::read(&name, tokens)?
+        } else if tokens[0].is("extern") && !names.contains(&tokens[0].text) {
+            Meaning::External(Arc::new(external(&name, tokens, &mut externals)?))
+        } else if let [only] | [only, _, _, _] = tokens
+            && field_type(only).is_some()
+            && !names.contains(&only.text)
+        {
+            refuse!(
+                only.at,
+                "an argument is a whole number; for a float, pass its bits as `u16` or `u32` to a function of yours"
+            );
         } else {
             Meaning::Formula(formula::of_fields(tokens, &mut operations_left)?)
         };
         definitions.push(Definition { name, tokens, meaning });
     }
-    Ok((definitions, arguments))
+    Ok(Definitions { all: definitions, arguments, externals })
+}
+
+fn field_type(name: &Token) -> Option<FieldType> {
+    Width::read(name.text)?.field_type()
+}
+
+/// `extern f16(i16, f16)`
+fn external(name: &Token, tokens: &[Token], all: &mut Vec<External>) -> Reading<External> {
+    let types = match tokens {
+        [_, result, open, parameters @ .., close] if open.is("(") && close.is(")") => {
+            field_type(result)
+                .zip(parameters.iter().filter(|token| !token.is(",")).map(field_type).collect())
+        }
+        _ => None,
+    };
+    let Some((result, parameters)) = types else {
+        refuse!(
+            tokens[0].at,
+            "a function of yours has types for its result and its operands, as in `extern f16(i16, f16)`"
+        );
+    };
+    crate::names::check(name.text, |_| false).or_else(|error| refuse!(name.at, "{error}"))?;
+    External::declare(all, name.text, result, parameters)
+        .or_else(|cause| refuse!(name.at, "the function {} {cause}", name.shown()))
 }
 
 /// `u8`, `i16[256]` or `1..=16`: the range, and how many entries have it.
 fn argument(tokens: &[Token]) -> Option<(Range, Option<usize>)> {
-    let of_type = |name: &Token| match Width::read(name.text)? {
-        Width { kind: Kind::Unsigned, bits, .. } => Some(Range::of_bits(bits, false)),
-        Width { kind: Kind::Signed | Kind::SignExtended, bits, .. } => {
-            Some(Range::of_bits(bits, true))
-        }
-        _ => None,
-    };
+    let of_type =
+        |name: &Token| field_type(name).filter(|own| own.format.is_none()).map(FieldType::range);
     let end = |tokens: &[Token]| match tokens {
         [number] => whole_number(number).ok()?.map(i128::from),
         [minus, number] if minus.is_one_of(&MINUS) => {
@@ -148,10 +208,10 @@ impl fmt::Display for Definition<'_, '_> {
             return write!(f, "{}={}", self.name.text, tables::spelled(self.tokens, entries));
         }
         write!(f, "{} =", self.name.text)?;
-        // The text goes into comments, so it is put on one line, and only `//` could still start one.
+        // The text goes into comments, so it is put on one line.
         for (at, token) in self.tokens.iter().enumerate() {
             let gap = if at == 0 || !self.tokens[at - 1].touches(token) { " " } else { "" };
-            write!(f, "{gap}{}", if token.is("//") { "/" } else { token.text })?;
+            write!(f, "{gap}{}", token.text)?;
         }
         Ok(())
     }

@@ -8,9 +8,10 @@ use super::arithmetic;
 use super::width::{Kind, Width};
 use crate::readers::notation::token::Token;
 use crate::readers::notation::{Reading, refuse};
+use crate::shuffle::conversion::Conversion;
+use crate::shuffle::formula::floats::Format;
 
-/// The bits of the largest block.
-pub const MAX_BITS: usize = 1 << 18;
+pub const MAX_BITS: usize = Conversion::MOST_BITS;
 /// A group, in `be( )`, in a group.
 const MAX_DEPTH: usize = 3;
 pub const MINUS: [&str; 2] = ["-", "−"];
@@ -19,6 +20,7 @@ pub enum Content<'a> {
     Named(Option<Change<'a>>),
     Skipped,
     Constant(i128),
+    Real(f64),
 }
 
 /// A function of the field that is named.
@@ -179,6 +181,15 @@ impl<'a> Parser<'a, '_> {
         if is_fill && self.take(&[")"]).is_none() {
             refuse!(name.at, "a fill is one number, as in `fill(255)`");
         }
+        if let Some(real) =
+            name.real().filter(|_| self.rest.first().is_some_and(|next| next.is(":")))
+        {
+            return Ok(Field {
+                name,
+                content: Content::Real(if is_negative { -real } else { real }),
+                width: self.width(&name)?,
+            });
+        }
         let Some(value) = whole_number(&name)?.map(i128::from) else {
             refuse!(
                 name.at,
@@ -211,11 +222,10 @@ impl<'a> Parser<'a, '_> {
 
 /// `None` if it does not start with a digit.
 pub fn whole_number(token: &Token) -> Reading<Option<u64>> {
-    let has_an_exponent = token.text.contains(['e', 'E']) && !token.text.contains(['x', 'X']);
     match token.unsigned()? {
         _ if !token.is_number() => Ok(None),
-        _ if token.text.contains('.') || has_an_exponent => {
-            refuse!(token.at, "{} is a float; write its bits, as in `0x3f800000:32`", token.shown())
+        _ if token.real().is_some() => {
+            refuse!(token.at, "{} is a float, which needs a type, as in `1.0:f32`", token.shown())
         }
         None => refuse!(
             token.at,
@@ -227,6 +237,17 @@ pub fn whole_number(token: &Token) -> Reading<Option<u64>> {
 }
 
 impl Field<'_> {
+    /// `None` unless it is a float. It is for one that does more than move.
+    pub fn format(&self) -> Reading<Option<Format>> {
+        match self.width.filter(|width| width.kind.is_float()).map(Width::format) {
+            Some(None) => refuse!(
+                self.name.at,
+                "`{self}` only moves; the floats that convert are f16, bf16 and f32"
+            ),
+            format => Ok(format.flatten()),
+        }
+    }
+
     pub fn kind(&self) -> Kind {
         self.width.map_or(Kind::Bits, |width| width.kind)
     }
@@ -237,6 +258,7 @@ impl fmt::Display for Field<'_> {
         let name = self.name.text;
         match self.content {
             Content::Constant(..0) => write!(f, "-{name}"),
+            Content::Real(real) if real.is_sign_negative() => write!(f, "-{name}"),
             Content::Named(Some(Change::Invert)) => write!(f, "~{name}"),
             Content::Named(Some(Change::Offset(addend))) => write!(f, "{name}{addend:+}"),
             Content::Named(Some(Change::LookUp(table))) => write!(f, "{}[{name}]", table.text),

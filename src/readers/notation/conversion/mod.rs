@@ -4,6 +4,7 @@ mod arithmetic;
 mod definitions;
 mod fields;
 mod layout;
+mod reals;
 mod slips;
 mod tables;
 mod translation;
@@ -20,8 +21,8 @@ use crate::shuffle::bits::{Bit, Octet};
 use crate::shuffle::conversion::{Contents, Conversion, FieldUse, NamedField};
 use crate::shuffle::formula::{Formula, Table};
 use crate::shuffle::mask::Layout;
-use definitions::Meaning;
 pub use definitions::has_formulas;
+use definitions::{Definitions, Meaning};
 use fields::{Change, Content, Field, Record};
 use layout::{Placed, lay_out};
 pub use slips::note_axes;
@@ -30,8 +31,7 @@ use values::Values;
 
 /// Before its definitions.
 const MAX_TOKENS: usize = 4096;
-/// Inputs and outputs together.
-const MAX_ARRAYS: usize = 12;
+const MAX_ARRAYS: usize = Conversion::MOST_ARRAYS;
 
 /// For each name, the repetitions of its field.
 type Names<'a, 'b> = IndexMap<&'a str, Vec<Placed<'a, 'b>>>;
@@ -101,10 +101,14 @@ fn conversion(whole: &[Token], layout: Layout, slips: &mut Slips) -> Reading<Con
             left.len() + right.len()
         );
     }
-    let (definitions, arguments) = definitions::read(&written, whole, layout.vector_bytes)?;
+    let Definitions { all: definitions, arguments, externals } =
+        definitions::read(&written, whole, layout.vector_bytes)?;
     let translation = Translation::new(&names, &definitions)?;
     let natural_width = |field: &Field, repetition: usize| match field.content {
-        Content::Named(Some(Change::LookUp(_))) | Content::Skipped | Content::Constant(_) => Ok(8),
+        Content::Named(Some(Change::LookUp(_)))
+        | Content::Skipped
+        | Content::Constant(_)
+        | Content::Real(_) => Ok(8),
         Content::Named(_) if translation.defines(&field.name) => Ok(8),
         Content::Named(_) => Ok(look_up(&field.name, repetition, &names)?.bits.len()),
     };
@@ -117,16 +121,21 @@ fn conversion(whole: &[Token], layout: Layout, slips: &mut Slips) -> Reading<Con
         &translation,
     )?;
 
-    let (applications, uses, recipes) = Default::default();
-    let mut values = Values { names: &names, translation, applications, uses, recipes };
+    let (applications, uses, recipes, converts_floats) = Default::default();
+    let mut values =
+        Values { names: &names, translation, applications, uses, recipes, converts_floats };
     let mut bits = vec![Bit::ANY; 8 * output_sizes.iter().sum::<usize>()];
     for placed in &outputs {
         izip!(&placed.bits, values.of(placed, slips)?).for_each(|(&to, bit)| bits[to] = bit);
     }
-    let Values { translation, applications, mut uses, .. } = values;
+    let Values { translation, applications, mut uses, converts_floats, .. } = values;
     slips::note_unused(&names, &uses, &input_sizes, slips);
     for definition in translation.unused() {
-        let kind = if matches!(definition.meaning, Meaning::Table(_)) { "the table " } else { "" };
+        let kind = if matches!(definition.meaning, Meaning::Table(_) | Meaning::Reals(_)) {
+            "the table "
+        } else {
+            ""
+        };
         slips
             .note(definition.name.at, &format!("no output uses {kind}{}", definition.name.shown()));
     }
@@ -140,8 +149,8 @@ fn conversion(whole: &[Token], layout: Layout, slips: &mut Slips) -> Reading<Con
         bits,
     };
     let side = |records: &[Record]| records.iter().map(|record| record.iter().join(" ")).join(", ");
-    let may_widen =
-        definitions.iter().any(|own| !matches!(own.meaning, Meaning::Table(Table::Known(_))));
+    let may_widen = converts_floats
+        || definitions.iter().any(|own| !matches!(own.meaning, Meaning::Table(Table::Known(_))));
     let definitions = definitions.iter().map(|own| format!(", {own}")).join("");
     Conversion::new(
         format!("{} -> {}{definitions}", side(&left), side(&right)),
@@ -151,6 +160,7 @@ fn conversion(whole: &[Token], layout: Layout, slips: &mut Slips) -> Reading<Con
             outputs,
             applications: applications.0.into_iter().collect(),
             arguments,
+            externals,
             may_widen,
         },
         layout.vector_bytes,
@@ -184,7 +194,7 @@ fn define<'a, 'b>(inputs: Vec<Placed<'a, 'b>>) -> Reading<Names<'a, 'b>> {
         let name = field.name;
         match field.content {
             Content::Skipped => {}
-            Content::Constant(_) => {
+            Content::Constant(_) | Content::Real(_) => {
                 refuse!(name.at, "`{field}` is a constant; on the left, write `_` to skip a field")
             }
             Content::Named(Some(_)) => {

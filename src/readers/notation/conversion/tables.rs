@@ -1,7 +1,11 @@
 //! The entries of a table: `[0, 1, 4, 9]`, `"0123456789abcdef"` or `[i*i for i in 0..16]`.
 
+use std::ops::Neg;
+use std::sync::Arc;
+
 use itertools::Itertools;
 
+use super::definitions::Meaning;
 use super::fields::{MINUS, whole_number};
 use crate::readers::notation::token::Token;
 use crate::readers::notation::{Reading, formula, refuse};
@@ -23,7 +27,13 @@ pub fn is_one(tokens: &[Token], is_indexed: bool) -> bool {
         || is_indexed && tokens[0].nesting() > 0
 }
 
-pub fn read(name: &Token, tokens: &[Token]) -> Reading<Table> {
+pub fn read<'a>(name: &Token, tokens: &[Token]) -> Reading<Meaning<'a>> {
+    if let [_, list @ .., close] = tokens
+        && close.nesting() < 0
+        && list.iter().any(|token| token.real().is_some())
+    {
+        return Ok(Meaning::Reals(counted(name, reals(list, name)?)?));
+    }
     let entries = match tokens {
         [text] if text.is_string() => bytes(text, name)?,
         _ if tokens.iter().any(|token| token.is("for")) => formula::numbers(tokens)?,
@@ -39,6 +49,10 @@ pub fn read(name: &Token, tokens: &[Token]) -> Reading<Table> {
             name.shown()
         ),
     };
+    Ok(Meaning::Table(Table::Known(counted(name, entries)?)))
+}
+
+fn counted<T>(name: &Token, entries: Vec<T>) -> Reading<Arc<[T]>> {
     if !(1..=Table::MOST_ENTRIES).contains(&entries.len()) {
         refuse!(
             name.at,
@@ -48,10 +62,28 @@ pub fn read(name: &Token, tokens: &[Token]) -> Reading<Table> {
             Table::MOST_ENTRIES
         );
     }
-    Ok(Table::Known(entries.into()))
+    Ok(entries.into())
+}
+
+fn reals(tokens: &[Token], table: &Token) -> Reading<Vec<f64>> {
+    let number = |token: &Token| match token.real() {
+        None if token.is_one_of(&["inf", "nan"]) => Ok(token.text.parse().ok()),
+        None => Ok(whole_number(token)?.map(|own| own as f64)),
+        real => Ok(real),
+    };
+    signed(tokens, table, number)
 }
 
 fn numbers(tokens: &[Token], table: &Token) -> Reading<Vec<i128>> {
+    signed(tokens, table, |token| Ok(whole_number(token)?.map(i128::from)))
+}
+
+/// Entries that `magnitude` reads, each perhaps with a sign.
+fn signed<T: Neg<Output = T>>(
+    tokens: &[Token],
+    table: &Token,
+    magnitude: impl Fn(&Token) -> Reading<Option<T>>,
+) -> Reading<Vec<T>> {
     let (mut entries, mut tokens, mut expects_one) = (Vec::new(), tokens.iter(), true);
     while let Some(first) = tokens.next() {
         if first.is_separator() && !std::mem::replace(&mut expects_one, true) {
@@ -62,10 +94,10 @@ fn numbers(tokens: &[Token], table: &Token) -> Reading<Vec<i128>> {
         } else {
             Some(first)
         };
-        let Some(value) = number.map(whole_number).transpose()?.flatten().map(i128::from) else {
+        let Some(value) = number.map(&magnitude).transpose()?.flatten() else {
             refuse!(
                 first.at,
-                "entry {} of the table {} is no whole number",
+                "entry {} of the table {} is no number",
                 entries.len(),
                 table.shown()
             );

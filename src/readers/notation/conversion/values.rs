@@ -5,9 +5,10 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::definitions::Meaning;
 use super::fields::{Change, Content, Field};
 use super::layout::Placed;
-use super::translation::Translation;
+use super::translation::{Translation, Value};
 use super::width::Kind;
 use super::{Names, Uses, look_up, repetition_of};
 use crate::readers::notation::token::Token;
@@ -26,6 +27,7 @@ pub struct Values<'a, 'b, 'c> {
     pub uses: Uses,
     /// By where a field is written. It serves each repetition.
     pub recipes: FxHashMap<usize, Rc<Recipe>>,
+    pub converts_floats: bool,
 }
 
 /// With a sign or without.
@@ -54,8 +56,15 @@ impl Values<'_, '_, '_> {
         let (at, width) = (field.name.at, bits.len());
         match field.content {
             Content::Skipped => Ok(Vec::new()),
+            Content::Real(value) => match field.format()? {
+                Some(format) => Ok(Bit::all_of(format.encode(value).into(), width)),
+                None => refuse!(at, "`{field}` is a float, which needs a type, as in `1.0:f32`"),
+            },
             Content::Constant(value) if value != 0 && field.kind().is_float() => {
-                refuse!(at, "`{field}` is a float; write its bits, as in `0x3f800000:32`")
+                refuse!(
+                    at,
+                    "`{field}` is a float; write its value as in `1.0:f32`, or its bits as in `0x3f800000:32`"
+                )
             }
             Content::Constant(value) if fits(Range::only(value), width) => {
                 Ok(Bit::all_of(value, width))
@@ -64,19 +73,34 @@ impl Values<'_, '_, '_> {
                 refuse!(at, "`{field}` does not fit {width} bits; give it a width, as in `1000:16`")
             }
             Content::Named(change @ (None | Some(Change::Invert)))
-                if !self.translation.defines(&field.name) =>
+                if self.only_moves(placed)? =>
             {
                 self.moved(placed, change)
             }
             Content::Named(change) => {
                 if !self.recipes.contains_key(&at) {
                     let part = self.part(placed, change, slips)?;
-                    self.recipes
-                        .insert(at, Rc::new(Recipe::new(&self.translation.formula, part, width)));
+                    self.recipes.insert(
+                        at,
+                        Rc::new(Recipe::new(self.translation.draft.formula.get_mut(), part, width)),
+                    );
                 }
                 self.computed(placed, &self.recipes[&at].clone())
             }
         }
+    }
+
+    /// A float moves as a field of its own type, or as so many plain bits.
+    fn only_moves(&self, Placed { field, repetition, bits, .. }: &Placed) -> Reading<bool> {
+        if self.translation.defines(&field.name) {
+            return Ok(false);
+        }
+        let source = look_up(&field.name, *repetition, self.names)?;
+        let kinds = [source.field.kind(), field.kind()];
+        let is_one_type = bits.len() == source.bits.len()
+            && (kinds[0] == kinds[1] || kinds.contains(&Kind::Bits));
+        Ok(!kinds.iter().any(|kind| kind.is_float())
+            || is_one_type && matches!(field.content, Content::Named(None)))
     }
 
     fn moved(
@@ -86,7 +110,6 @@ impl Values<'_, '_, '_> {
     ) -> Reading<Vec<Bit>> {
         let source = look_up(&field.name, *repetition, self.names)?;
         let (at, width, own) = (field.name.at, bits.len(), source.bits.len());
-        check_floats(field, change, source, width)?;
         if width < own {
             refuse!(
                 at,
@@ -147,115 +170,132 @@ impl Values<'_, '_, '_> {
                 Formula::MOST_BITS
             );
         }
-        let source = match change {
-            Some(change) if !self.translation.defines(&field.name) => {
-                self.changed_field(field, change, width)?
-            }
-            _ if field.kind().is_float() => refuse!(at, "`{field}` is a float, which only moves"),
-            _ => self.translation.named(&field.name)?,
-        };
-        let range = self.translation.formula.range(source);
-        if matches!(change, None | Some(Change::Invert)) {
-            range
-                .check_fit(width, field.kind().is_signed())
-                .or_else(|cause| refuse!(at, "`{field}` {cause}"))?;
-        }
         let (operator, number) = match change {
-            None => return Ok(source),
+            None => {
+                return self
+                    .translation
+                    .named(&field.name)
+                    .and_then(|value| self.fitted(field, value, width));
+            }
+            Some(Change::LookUp(table)) => return self.entry(field, &table, width),
             Some(Change::Invert) => (Operator::Xor, -1),
-            Some(Change::Offset(addend)) => {
-                if !fits(Range::only(addend.abs()), width) {
-                    slips.note(
-                        at,
-                        &format!("the constant of `{field}` does not fit {width} bits, and wraps"),
-                    );
-                }
-                (Operator::Add, addend)
-            }
-            Some(Change::LookUp(name)) => {
-                let table = self.translation.table(&name)?;
-                if !self.translation.defines(&field.name) && range.high + 1 != table.count() as i128
-                {
-                    let (table, have, bits, need) =
-                        (name.shown(), table.count(), range.bits(), range.high + 1);
-                    refuse!(
-                        name.at,
-                        "the table {table} has {have} entries, but the {bits} bits of {} need {need}",
-                        field.name.shown()
-                    );
-                }
-                let table = fitted(table, &name, field, width)?;
-                return self.translation.push(name.at, Node::Entry(table, source));
-            }
+            Some(Change::Offset(addend)) => (Operator::Add, addend),
         };
-        let formula = &mut self.translation.formula;
+        if operator == Operator::Add && !fits(Range::only(number.abs()), width) {
+            slips.note(
+                at,
+                &format!("the constant of `{field}` does not fit {width} bits, and wraps"),
+            );
+        }
+        let source = (!self.translation.defines(&field.name))
+            .then(|| look_up(&field.name, 0, self.names))
+            .transpose()?;
+        if field.kind().is_float() || source.is_some_and(|source| source.field.kind().is_float()) {
+            refuse!(
+                at,
+                "`{field}` is arithmetic on a float, which may only be converted, or scaled in a formula"
+            );
+        }
+        let source = match source {
+            Some(source) => self.bits_of(
+                source,
+                source.bits.len().min(width),
+                is_signed(field, change, source.field),
+            ),
+            None => self
+                .translation
+                .named(&field.name)
+                .and_then(|value| self.translation.as_whole(at, value))?,
+        };
+        let formula = self.translation.draft.formula.get_mut();
         let number = formula.number(number);
         Ok(formula.insert(Node::Binary(operator, [source, number])))
     }
 
-    /// The field that is added to, or that is an index.
-    fn changed_field(&mut self, field: &Field, change: Change, width: usize) -> Reading<Part> {
-        let source = look_up(&field.name, 0, self.names)?;
-        check_floats(field, Some(change), source, width)?;
-        let (number, own) = (
-            self.names.get_index_of(source.field.name.text).expect("it has been found"),
-            source.bits.len(),
-        );
-        let (bits, is_signed) = match change {
-            Change::LookUp(table) if own > MOST_INDEX_BITS => {
-                refuse!(
-                    table.at,
-                    "the index of `{field}` has {own} bits; the limit is {MOST_INDEX_BITS}"
-                )
+    /// `value`, as the type of `field` has it.
+    fn fitted(&mut self, field: &Field, value: Value, width: usize) -> Reading<Part> {
+        let at = field.name.at;
+        if let Some(format) = field.format()? {
+            self.converts_floats = true;
+            return self.translation.as_float(at, value, format);
+        }
+        let part = match self.translation.float(value) {
+            Some((bits, format))
+                if field.kind() == Kind::Bits && format.bits() as usize == width =>
+            {
+                bits
             }
-            Change::LookUp(_) => (own, false),
-            _ => (own.min(width), is_signed(field, Some(change), source.field)),
+            _ => self.translation.as_whole(at, value)?,
         };
-        Ok(self.translation.formula.insert(Node::Field { number, bits, is_signed }))
+        let fit = self.translation.range(part).check_fit(width, field.kind().is_signed());
+        fit.map(|()| part).or_else(|cause| refuse!(at, "`{field}` {cause}"))
+    }
+
+    /// The lowest `bits` of a field on the left.
+    fn bits_of(&mut self, source: &Placed, bits: usize, is_signed: bool) -> Part {
+        let number = self.names.get_index_of(source.field.name.text).expect("it has been found");
+        self.translation.draft.formula.get_mut().insert(Node::Field { number, bits, is_signed })
+    }
+
+    /// The index is a formula, or the bits of a field. An entry may fit with a sign or without.
+    fn entry(&mut self, field: &Field, name: &Token, width: usize) -> Reading<Part> {
+        let (at, meaning) = (field.name.at, self.translation.meaning(name));
+        let index = if self.translation.defines(&field.name) {
+            self.translation
+                .named(&field.name)
+                .and_then(|value| self.translation.as_whole(at, value))?
+        } else {
+            let source = look_up(&field.name, 0, self.names)?;
+            let bits = source.bits.len();
+            if bits > MOST_INDEX_BITS {
+                refuse!(
+                    name.at,
+                    "the index of `{field}` has {bits} bits; the limit is {MOST_INDEX_BITS}"
+                );
+            } else if let Some(have) =
+                meaning.and_then(Meaning::entries).filter(|&have| have != 1 << bits)
+            {
+                let (table, need) = (name.shown(), 1 << bits);
+                refuse!(
+                    name.at,
+                    "the table {table} has {have} entries, but the {bits} bits of {} need {need}",
+                    field.name.shown()
+                );
+            }
+            self.bits_of(source, bits, false)
+        };
+        match meaning {
+            Some(Meaning::Table(table)) if !field.kind().is_float() => self
+                .translation
+                .push(name.at, Node::Entry(wrapped(table, name, field, width)?, index)),
+            _ => self
+                .translation
+                .entry(name, index)
+                .and_then(|value| self.fitted(field, value, width)),
+        }
     }
 }
 
 /// `table`, for a `field` of `width` bits.
-fn fitted(table: Table, name: &Token, field: &Field, width: usize) -> Reading<Table> {
+fn wrapped(table: &Table, name: &Token, field: &Field, width: usize) -> Reading<Table> {
     let (shown, advice) =
         (name.shown(), format!("{width} bits; give `{field}` a width, as in `t[x]:16`"));
-    match &table {
+    match table {
         Table::Known(entries) => {
             match entries.iter().find_position(|&&entry| !fits(Range::only(entry), width)) {
                 Some((at, entry)) => refuse!(
                     name.at,
                     "entry {at} of the table {shown} is {entry}, which does not fit {advice}"
                 ),
-                None if Range::around(entries.iter().copied()).bits() <= width => Ok(table),
+                None if Range::around(entries.iter().copied()).bits() <= width => Ok(table.clone()),
                 None => Ok(Table::Known(
                     entries.iter().map(|entry| entry.rem_euclid(1 << width)).collect(),
                 )),
             }
         }
-        Table::Given { range, .. } if fits(*range, width) => Ok(table),
+        Table::Given { range, .. } if fits(*range, width) => Ok(table.clone()),
         Table::Given { .. } => {
             refuse!(name.at, "an entry of the table {shown} may not fit {advice}")
         }
     }
-}
-
-/// A float only moves.
-fn check_floats(
-    field: &Field,
-    change: Option<Change>,
-    source: &Placed,
-    width: usize,
-) -> Reading<()> {
-    let kinds = [source.field.kind(), field.kind()];
-    let is_one_type = kinds[0] == kinds[1] || kinds.contains(&Kind::Bits);
-    let is_an_index = matches!(change, Some(Change::LookUp(_))) && !kinds[1].is_float();
-    let only_moves = change.is_none() && width == source.bits.len() && is_one_type;
-    if kinds.iter().any(|kind| kind.is_float()) && !only_moves && !is_an_index {
-        refuse!(
-            field.name.at,
-            "a float only moves, so `{field}` cannot be made of `{}`",
-            source.field
-        );
-    }
-    Ok(())
 }

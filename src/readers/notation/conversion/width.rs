@@ -3,6 +3,8 @@
 use std::fmt;
 
 use super::fields::size;
+use crate::shuffle::formula::FieldType;
+use crate::shuffle::formula::floats::Format;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -56,6 +58,24 @@ impl Width {
         };
         let kind = PREFIXES.iter().find(|known| known.0 == prefix)?.1;
         Some(Width { bits: size(digits)?, kind, is_big_endian })
+    }
+
+    pub fn format(self) -> Option<Format> {
+        match (self.kind, self.bits) {
+            (Kind::Float, 16) => Some(Format::F16),
+            (Kind::BrainFloat, 16) => Some(Format::BF16),
+            (Kind::Float, 32) => Some(Format::F32),
+            _ => None,
+        }
+    }
+
+    /// `None` for only a number of bits, or a float that does not convert.
+    pub fn field_type(self) -> Option<FieldType> {
+        match self.kind {
+            Kind::Unsigned => Some(FieldType::unsigned(self.bits)),
+            Kind::Signed | Kind::SignExtended => Some(FieldType::signed(self.bits)),
+            _ => self.format().map(FieldType::float),
+        }
     }
 }
 

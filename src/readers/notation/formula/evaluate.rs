@@ -42,6 +42,7 @@ fn apply(infix: Infix, left: i64, right: i64) -> Option<i64> {
     match infix {
         Infix::Or | Infix::And => Some(right),
         Infix::Power => left.checked_pow(right.try_into().ok()?),
+        Infix::FloorDivide => apply(Infix::Plain(Operator::Divide), left, right),
         Infix::Plain(operator) => operator.apply(left.into(), right.into())?.try_into().ok(),
     }
 }
@@ -194,7 +195,7 @@ impl Run {
                 (_, left) => match self.number(&operands[1])? {
                     0 if matches!(
                         operator,
-                        Infix::Plain(Operator::Divide | Operator::Remainder)
+                        Infix::FloorDivide | Infix::Plain(Operator::Divide | Operator::Remainder)
                     ) =>
                     {
                         refuse!(at, "lane {} divides by zero", self.lanes.len())

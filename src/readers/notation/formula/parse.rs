@@ -279,9 +279,6 @@ impl<'a, 'b> Parser<'a, 'b> {
 
     /// An operand that only the formula of a field may have.
     fn name_or_real(&mut self) -> Reading<Option<Expression<'a>>> {
-        let is_real = |token: &Token| {
-            token.text.contains(['.', 'e', 'E']) && !token.text.contains(['x', 'X'])
-        };
         let (token, form) = match *self.rest {
             [word, ..] if word.is_one_of(&["not", "if", "else", "and", "or", "in", "for"]) => {
                 return Ok(None);
@@ -296,15 +293,10 @@ impl<'a, 'b> Parser<'a, 'b> {
                 }));
             }
             [word, ..] if word.is_word() => (word, Form::Name(word)),
-            [number, ..] if number.is_number() && is_real(&number) => {
-                match number.text.trim_end_matches(['f', 'F']).parse() {
-                    Ok(real) => (number, Form::Real(real)),
-                    Err(_) => return self.expected("a number"),
-                }
-            }
-            [number, ..] => match number.unsigned()? {
-                Some(whole) => (number, Form::Whole(whole)),
-                None => return Ok(None),
+            [number, ..] => match (number.real(), number.unsigned()?) {
+                (Some(real), _) => (number, Form::Real(real)),
+                (_, Some(whole)) => (number, Form::Whole(whole)),
+                _ => return Ok(None),
             },
             [] => return Ok(None),
         };

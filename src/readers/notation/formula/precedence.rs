@@ -9,6 +9,8 @@ pub enum Infix {
     Or,
     And,
     Power,
+    /// `//`, which differs from `/` only for real numbers.
+    FloorDivide,
     Plain(Operator),
 }
 
@@ -23,6 +25,7 @@ pub fn binary(token: &Token) -> Option<(u8, Infix)> {
     let (level, operator) = match token.text.to_ascii_lowercase().as_str() {
         "or" | "||" => return Some((1, Infix::Or)),
         "and" | "&&" => return Some((2, Infix::And)),
+        "//" => return Some((10, Infix::FloorDivide)),
         "**" => return Some((SIGN + 1, Infix::Power)),
         "==" => (COMPARISON, Equal),
         "!=" => (COMPARISON, Unequal),
@@ -38,7 +41,7 @@ pub fn binary(token: &Token) -> Option<(u8, Infix)> {
         "+" => (9, Add),
         "-" | "−" => (9, Subtract),
         "*" | "×" | "·" => (10, Multiply),
-        "/" | "//" => (10, Divide),
+        "/" => (10, Divide),
         "%" => (10, Remainder),
         _ => return None,
     };

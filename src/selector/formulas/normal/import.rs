@@ -31,6 +31,11 @@ impl Slots {
         })
     }
 
+    /// Whether any of a leaf's `bits` is of a field.
+    pub fn varies_by_record(&self, bits: &[Bit]) -> bool {
+        bits.iter().any(|&bit| self.bit(bit, 0).upright().origin().is_some())
+    }
+
     /// The lowest bit of the first field that an instance has.
     pub fn first_bit(&self, instance: usize) -> Option<usize> {
         self.0.iter().find_map(|slot| slot[instance][0].origin())
@@ -83,6 +88,9 @@ impl Graph {
                 formula::Node::Length(part) => self.length(ids[part]),
                 formula::Node::Choice([condition, yes, no]) => {
                     self.choice(ids[condition], [ids[yes], ids[no]])
+                }
+                formula::Node::Call(ref external, ref parts) => {
+                    self.call(external, parts.iter().map(|&part| ids[part]).collect())
                 }
                 formula::Node::Entry(ref table, index) => self.entry(table, ids[index]),
             };

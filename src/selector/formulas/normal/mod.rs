@@ -14,13 +14,15 @@ mod shifts;
 mod sums;
 mod wide;
 
+use std::sync::Arc;
+
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use typed_index_collections::TiVec;
 
 use crate::id::id;
 use crate::shuffle::bits::Bit;
-use crate::shuffle::formula::{Operator, Range, Table};
+use crate::shuffle::formula::{External, Operator, Range, Table};
 pub use import::Slots;
 pub use sums::Sum;
 
@@ -52,11 +54,13 @@ pub enum Node {
     /// `Min`, `Max`, `And`, `Or` or `Xor`.
     Binary(Operator, [Id; 2]),
     Magnitude(Id),
-    Length(Id),
+    /// In an element of so many bits.
+    LeadingZeros(Id, usize),
     /// The value if the test holds, and the value if not.
     Select(Test, [Id; 2]),
     /// The index is a byte, and the table has at most as many entries.
     Entry(Table, Id),
+    Call(Arc<External>, Vec<Id>),
     /// What a rule has already put in vectors, by its number.
     Lowered(usize),
 }
@@ -112,11 +116,12 @@ impl Node {
             Node::Leaf { .. } | Node::Constants(_) | Node::Argument(_) | Node::Lowered(_) => {
                 Vec::new()
             }
+            Node::Call(_, ref ids) => ids.clone(),
             Node::Sum(ref sum) => sum.terms.iter().map(|term| term.0).collect(),
             Node::Shift(id, _)
             | Node::Clamp(id, _)
             | Node::Magnitude(id)
-            | Node::Length(id)
+            | Node::LeadingZeros(id, _)
             | Node::Entry(_, id) => vec![id],
             Node::Product(ids)
             | Node::ShiftUpBy(ids)
@@ -131,6 +136,10 @@ impl Node {
 }
 
 impl Graph {
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
     pub fn node(&self, id: Id) -> &Node {
         &self.nodes[id.index()]
     }
@@ -214,6 +223,13 @@ impl Graph {
                 let both = self.constant(mask & self.range(other).low);
                 self.logic(operator, [inner, both])
             }
+            (Operator::And, Some(mask @ 0..), Node::Sum(sum))
+                if sum.constant != 0
+                    && sum.constant.trailing_zeros() as usize >= Range::only(mask).bits() =>
+            {
+                let lesser = self.sum(sum.with_constant(0));
+                self.logic(operator, [lesser, right])
+            }
             (Operator::And | Operator::Or, ..) if left == right => left,
             (Operator::Or | Operator::Xor, ..)
                 if self.are_disjoint(left, right) || self.are_disjoint(right, left) =>
@@ -244,12 +260,19 @@ impl Graph {
         }
     }
 
+    /// How many bits it has.
     pub fn length(&mut self, id: Id) -> Id {
-        let Range { low, high } = self.range(id);
-        self.insert(
-            Node::Length(id),
-            Range::around([low.max(0), high].map(|end| Range::only(end).bits() as i128)),
-        )
+        let range = self.range(id);
+        if range.bits() > 32 {
+            return self.length_by_words(id);
+        }
+        let bits = range.bits().next_multiple_of(16).max(16);
+        let zeros = Range::around(
+            [range.low.max(0), range.high].map(|end| (bits - Range::only(end).bits()) as i128),
+        );
+        let [bits, zeros] =
+            [self.constant(bits as i128), self.insert(Node::LeadingZeros(id, bits), zeros)];
+        self.minus(bits, zeros)
     }
 
     /// A look-up reaches 256 entries, so a longer table is halved.
@@ -278,9 +301,17 @@ impl Graph {
         let range =
             window.range(self.range(within).within(Range::new(0, window.count() as i128 - 1)));
         let id = self.insert(Node::Entry(window, within), range);
-        if matches!(table, Table::Given { .. }) {
-            self.facts[id].variability = self.variability(id).max(Variability::Arguments);
-        }
+        if matches!(table, Table::Given { .. }) { self.at_run_time(id) } else { id }
+    }
+
+    pub fn call(&mut self, external: &Arc<External>, ids: Vec<Id>) -> Id {
+        let id = self.insert(Node::Call(external.clone(), ids), external.result().range());
+        self.at_run_time(id)
+    }
+
+    /// `id`, which is not known before then, even if its operands are.
+    fn at_run_time(&mut self, id: Id) -> Id {
+        self.facts[id].variability = self.variability(id).max(Variability::Arguments);
         id
     }
 }

@@ -25,9 +25,26 @@ impl Graph {
         let by = if range.is_signed() { by.min(range.bits() as u32 - 1) } else { by.min(127) };
         let sum = self.as_sum(id);
         let common = sum.with_constant(0).trailing_zeros().min(by);
-        let shifted = match *self.node(id) {
+        let masked = match sum.terms[..] {
+            [(only, 1)] if sum.constant.trailing_zeros() >= by => match *self.node(only) {
+                Node::Binary(Operator::And, ids)
+                    if self.value(ids[1]).is_some() && self.range(ids[0]).bits() <= 32 =>
+                {
+                    Some(ids)
+                }
+                _ => None,
+            },
+            _ => None,
+        };
+        let shifted = match (self.node(id).clone(), masked) {
             _ if by == 0 => id,
-            Node::Shift(inner, first) => self.shift(inner, first + by),
+            (Node::Shift(inner, first), _) => self.shift(inner, first + by),
+            // With the mask last, only the bits that it keeps are worked out.
+            (_, Some(masked)) => {
+                let [inner, mask] = masked.map(|id| self.shift(id, by));
+                let kept = self.logic(Operator::And, [inner, mask]);
+                self.offset(kept, sum.constant >> by)
+            }
             _ if common > 0 => {
                 let lesser = self.sum(sum.scaled(|weight| weight >> common));
                 self.shift(lesser, by - common)
@@ -63,7 +80,10 @@ impl Graph {
             && (halving != Halving::Difference
                 || self.hull(ids).bits() < 32
                 || self.hull(ids).is_signed());
-        (most > 0 && has_an_instruction && element_bytes(self.range_of(&sum)) > bytes)
+        let is_all = by == 1
+            && sum.terms.iter().all(|term| term.1.abs() == 1)
+            && (0..=1).contains(&sum.constant);
+        (most > 0 && has_an_instruction && (is_all || element_bytes(self.range_of(&sum)) > bytes))
             .then_some(())?;
 
         let sign = if halving == Halving::Difference { -1 } else { 1 };

@@ -10,10 +10,24 @@ use crate::shuffle::formula::{Operator, Range, Table};
 
 const WORD: u32 = 32;
 
+fn is_wide(range: Range) -> bool {
+    range.bits() > WORD as usize
+}
+
 impl Graph {
     /// `id`, restated in narrower numbers; `None` if it needs no more than the lowest word of each operand.
     pub fn in_words(&mut self, id: Id) -> Option<Id> {
         let restated = match *self.node(id) {
+            Node::Shift(source, _) | Node::ShiftDownBy([source, _])
+                if !is_wide(self.range(source)) =>
+            {
+                return None;
+            }
+            Node::Select(Test::Equal(compared) | Test::Greater(compared), _)
+                if !is_wide(self.hull(compared)) =>
+            {
+                return None;
+            }
             Node::Shift(wide, by @ WORD..) => {
                 let high = self.high(wide);
                 self.shift(high, by - WORD)
@@ -34,22 +48,17 @@ impl Graph {
                 let arms = [self.shift_down_by([high, far]), self.plus(above, below)];
                 self.past_a_word(count, arms)
             }
-            Node::ShiftUpBy([value, count]) => {
-                let [near, _] = self.counts(count);
-                // Only the lowest word of this is right.
-                let arms = [self.constant(0), self.shift_up_by([value, near])];
-                return Some(self.past_a_word(count, arms));
-            }
             Node::Select(test, arms) => self.select_by_words(test, arms),
-            Node::Length(wide) => {
-                let (high, low, zero) = (self.high(wide), self.low(wide), self.constant(0));
-                let above = self.length(high);
-                let arms = [self.length(low), self.offset(above, WORD.into())];
-                self.plain_select(Test::Equal([high, zero]), arms)
-            }
             _ => self.as_a_select(id)?,
         };
         Some(self.within(restated, self.range(id))).filter(|&restated| restated != id)
+    }
+
+    pub(super) fn length_by_words(&mut self, wide: Id) -> Id {
+        let (high, low, zero) = (self.high(wide), self.low(wide), self.constant(0));
+        let above = self.length(high);
+        let arms = [self.length(low), self.offset(above, WORD.into())];
+        self.plain_select(Test::Equal([high, zero]), arms)
     }
 
     /// For the extremes, some of which have no instruction either.
@@ -99,7 +108,7 @@ impl Graph {
     /// `id >> 32`, without that shift.
     pub fn high(&mut self, id: Id) -> Id {
         let range = self.range(id);
-        if range.bits() <= WORD as usize || range.low >> WORD == range.high >> WORD {
+        if !is_wide(range) || range.low >> WORD == range.high >> WORD {
             return self.shift(id, WORD);
         } else if let Some(&known) = self.highs.get(&id) {
             return known;

@@ -12,10 +12,10 @@ fn on_both(lowering: &mut Lowering, verb: Verb, ids: [Id; 2]) -> Option<Value> {
     lowering.each(op, &[&left, &right], None)
 }
 
-pub fn clamp(lowering: &mut Lowering, id: Id, _: Want) -> Option<Value> {
+pub fn clamp(lowering: &mut Lowering, id: Id, want: Want) -> Option<Value> {
     let &Node::Clamp(inner, _) = lowering.graph.node(id) else { return None };
     let (range, bounds) = (lowering.graph.range(inner), lowering.graph.range(id));
-    let elements = lowering.elements(range.hull(bounds));
+    let elements = lowering.elements_for(range.hull(bounds), want);
     let [(max, bytes), (min, _)] =
         [lowering.plain(Verb::Max, &elements)?, lowering.plain(Verb::Min, &elements)?];
     let mut value = lowering.at(inner, Want::whole(bytes))?;
@@ -44,7 +44,7 @@ pub fn distance(lowering: &mut Lowering, id: Id, _: Want) -> Option<Value> {
     let sum = lowering.graph.as_sum(inner);
     let ids = match (&sum.terms[..], sum.constant) {
         (&[(left, 1), (right, -1)] | &[(left, -1), (right, 1)], 0) => [left, right],
-        (&[(only, weight @ (1 | -1))], constant) => {
+        (&[(only, weight @ (1 | -1))], constant) if constant != 0 => {
             [only, lowering.graph.constant(-constant * weight)]
         }
         _ => return None,
@@ -53,10 +53,10 @@ pub fn distance(lowering: &mut Lowering, id: Id, _: Want) -> Option<Value> {
 }
 
 /// That of the least number is right too, without a sign.
-pub fn magnitude(lowering: &mut Lowering, id: Id, _: Want) -> Option<Value> {
+pub fn magnitude(lowering: &mut Lowering, id: Id, want: Want) -> Option<Value> {
     let &Node::Magnitude(inner) = lowering.graph.node(id) else { return None };
-    let (op, bytes) =
-        lowering.plain(Verb::Magnitude, &lowering.elements(lowering.graph.range(inner)))?;
+    let (op, bytes) = lowering
+        .plain(Verb::Magnitude, &lowering.elements_for(lowering.graph.range(inner), want))?;
     let value = lowering.at(inner, Want::whole(bytes))?;
     lowering.each(op, &[&value], None)
 }

@@ -22,8 +22,9 @@ pub fn argument(lowering: &mut Lowering, id: Id, _: Want) -> Option<Value> {
 /// A signed field of whole bytes that must be widened comes at the top of its element, and is shifted down.
 pub fn field(lowering: &mut Lowering, id: Id, want: Want) -> Option<Value> {
     let Node::Leaf { mut bits, is_signed } = lowering.graph.node(id).clone() else { return None };
-    let Want { bytes, bits: needed } =
-        if lowering.style.loads_wide && !is_signed { want } else { lowering.least_for(id, want) };
+    let own = lowering.bytes_for(bits.len().min(want.bits));
+    let bytes = if lowering.style.loads_wide && !is_signed { want.bytes } else { own };
+    let needed = want.bits.min(8 * bytes);
     if is_signed && needed > bits.len() && bits.len().is_multiple_of(8) {
         let spare = 8 * bytes - bits.len();
         let top = lowering.operand([vec![Bit::ANY; spare], bits].concat());

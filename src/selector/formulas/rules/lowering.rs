@@ -7,12 +7,15 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::RULES;
 use crate::machine::{Element, Machine, Numeric, Op, Verb};
-use crate::selector::formulas::normal::{Graph, Id, Node, Slots, Variability, with_stack};
+use crate::selector::formulas::normal::{Graph, Id, Node, Slots, with_stack};
 use crate::selector::search::Shuffler;
 use crate::selector::stack::{OpRef, ResultStack, Results};
 use crate::shuffle::bits::Bit;
 use crate::shuffle::bytes::Table;
 use crate::shuffle::formula::Range;
+
+/// A wide division, which grows most, becomes about a thousand nodes.
+const MOST_GROWTH: usize = 4096;
 
 /// The choices that no rule can make alone, since they change the shuffles round the arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +26,8 @@ pub struct Style {
     pub neighbours: usize,
     /// Whether the first shuffle widens the fields.
     pub loads_wide: bool,
+    /// Whether an operation takes the width of its reader, where a lesser one would do.
+    pub stays_wide: bool,
     /// Whether the last shuffle takes the results at whatever width they have.
     pub stores_as_is: bool,
     /// Whether terms that several sums have are added once.
@@ -71,6 +76,8 @@ pub struct Lowering<'a> {
     pub applied: IndexSet<&'static str, FxBuildHasher>,
     values: FxHashMap<(Id, Want), Option<Value>>,
     lowered: Vec<Value>,
+    /// Rules restate nodes as others. This ends it, should they ever go round.
+    most_nodes: usize,
 }
 
 impl<'a> Lowering<'a> {
@@ -94,6 +101,7 @@ impl<'a> Lowering<'a> {
             applied,
             values,
             lowered,
+            most_nodes: MOST_GROWTH * graph.len().min(256),
         }
     }
 
@@ -114,16 +122,24 @@ impl<'a> Lowering<'a> {
         self.values.insert((id, want), None);
         let value = match self.graph.node(id) {
             &Node::Lowered(number) => Some(self.lowered[number].clone()),
-            // Instructions on constants alone are not folded, so such formulas are taken one by one.
-            node if self.graph.variability(id) == Variability::Instance
-                && !matches!(node, Node::Constants(_)) =>
-            {
-                None
-            }
+            _ if self.graph.len() > self.most_nodes => None,
             _ => RULES.iter().find_map(|(name, rule)| {
                 with_stack(|| rule(self, id, want)).inspect(|_| _ = self.applied.insert(name))
             }),
         };
+        if value.is_none() && std::env::var("DBG").is_ok() {
+            eprintln!(
+                "FAIL {id:?} {:?} {} {want:?} {:?}",
+                self.graph.node(id),
+                self.graph.range(id),
+                self.graph
+                    .node(id)
+                    .operands()
+                    .iter()
+                    .map(|&o| (self.graph.node(o), self.graph.range(o)))
+                    .collect_vec()
+            );
+        }
         self.values.insert((id, want), value.clone());
         value
     }
@@ -171,7 +187,15 @@ impl<'a> Lowering<'a> {
     /// The narrowest that serves for `want`, for an operation whose low bits need only those of its operands.
     pub fn least_for(&self, id: Id, want: Want) -> Want {
         let bytes = self.bytes_for(self.graph.range(id).bits().min(want.bits));
-        Want { bytes, bits: want.bits.min(8 * bytes) }
+        if self.style.stays_wide { want } else { Want { bytes, bits: want.bits.min(8 * bytes) } }
+    }
+
+    /// Those that hold `range`, and that the style allows for `want`.
+    pub fn elements_for(&self, range: Range, want: Want) -> Vec<Element> {
+        self.elements(range)
+            .into_iter()
+            .filter(|own| !self.style.stays_wide || own.bytes >= want.bytes)
+            .collect()
     }
 
     /// Those that hold `range`, the narrowest first.
@@ -234,8 +258,7 @@ impl<'a> Lowering<'a> {
         scalar: Option<i32>,
     ) -> Option<Results> {
         let operands = vectors.chain(scalar.map(OpRef::Scalar)).collect_vec();
-        let can = self.machine().has(op) && operands.iter().any(|operand| operand.is_data());
-        can.then(|| self.stack.push_any(op, &operands))
+        self.machine().has(op).then(|| self.stack.push_any(op, &operands))
     }
 
     /// `op` on each vector of the operands in turn.

@@ -9,6 +9,7 @@
 //!                                              1 3 5 7                 1 5      3 7
 //! ```
 
+mod calls;
 mod choices;
 mod leaves;
 mod lookups;
@@ -26,7 +27,7 @@ pub use lowering::{Lowering, Operand, Style, Value, Want};
 /// `None` if it does not apply.
 type Rule = fn(&mut Lowering, Id, Want) -> Option<Value>;
 
-const RULES: [(&str, Rule); 22] = [
+const RULES: [(&str, Rule); 23] = [
     ("constant", leaves::constant),
     ("argument", leaves::argument),
     ("field", leaves::field),
@@ -36,10 +37,10 @@ const RULES: [(&str, Rule); 22] = [
     ("sum", sums::sum),
     ("average", shifts::average),
     ("shift of a lesser sum", shifts::of_a_lesser_sum),
-    ("upper half", shifts::upper_half),
+    ("shift that narrows", shifts::that_narrows),
     ("shift", shifts::by_a_constant),
     ("shift by a variable", shifts::by_a_variable),
-    ("length", shifts::length),
+    ("leading zeros", shifts::leading_zeros),
     ("clamp", choices::clamp),
     ("extreme", choices::extreme),
     ("distance", choices::distance),
@@ -48,6 +49,7 @@ const RULES: [(&str, Rule); 22] = [
     ("choice", choices::select),
     ("table that is a sum", lookups::as_arithmetic),
     ("table", lookups::entry),
+    ("call", calls::call),
     ("in words", in_words),
 ];
 

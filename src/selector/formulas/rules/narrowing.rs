@@ -107,8 +107,8 @@ pub fn narrowing_shift(lowering: &mut Lowering, id: Id, want: Want) -> Option<Va
 fn best(lowering: &Lowering, id: Id, source: Id, by: u32, want: Want) -> Option<Narrowing> {
     let (graph, sum) = (&lowering.graph, lowering.graph.as_sum(source));
     let mut ways = Vec::new();
-    for (rounds, is_added_after) in
-        iproduct!([false, true], [false, true]).filter(|own| by <= 16 && (by > 0 || !own.0))
+    for (rounds, is_added_after) in iproduct!([false, true], [false, true])
+        .filter(|own| by <= 16 && (!own.0 || by > 0 && sum.constant >> (by - 1) & 1 == 1))
     {
         let constant = sum.constant - (i128::from(rounds) << by >> 1);
         let offset = if is_added_after { constant >> by } else { 0 };

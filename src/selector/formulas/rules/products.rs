@@ -78,6 +78,7 @@ pub fn of_fractions(lowering: &mut Lowering, id: Id, want: Want) -> Option<Value
     let (up, down) = (point.saturating_sub(by), by.saturating_sub(point));
     let mut factors = match *lowering.graph.node(term) {
         Node::Product(factors) => factors,
+        _ if weight.unsigned_abs().is_power_of_two() => return None,
         _ => [term, lowering.graph.constant(1)],
     };
     factors.sort_by_key(|&id| std::cmp::Reverse(lowering.graph.variability(id)));

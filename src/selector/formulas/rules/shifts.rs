@@ -61,12 +61,25 @@ fn of_the_source(lowering: &Lowering, source: Id, by: u32, want: Want) -> Option
     (bytes <= 4).then_some(Want { bytes, bits: needed.min(8 * bytes) })
 }
 
-pub fn upper_half(lowering: &mut Lowering, id: Id, want: Want) -> Option<Value> {
+/// Half an element, which lies wholly within it.
+pub fn that_narrows(lowering: &mut Lowering, id: Id, want: Want) -> Option<Value> {
     let &Node::Shift(source, by) = lowering.graph.node(id) else { return None };
-    let wide = of_the_source(lowering, source, by, want)
-        .filter(|own| own.bytes > want.bytes && 4 * own.bytes == by as usize)?;
-    let value = lowering.at(source, wide)?;
-    lowering.narrowed(if wide.bytes == 2 { Op::ShuffOddB } else { Op::ShuffOddH }, &value, None)
+    let wide = of_the_source(lowering, source, by, want).filter(|own| own.bytes > want.bytes)?;
+    if wide.bytes == 4 && by > 16 && lowering.graph.range(source).bits() <= 32 {
+        let upper = lowering.graph.shift(source, 16);
+        let value = lowering.at(upper, Want::whole(2))?;
+        let upper = lowering.node_for(value, lowering.graph.range(upper), id);
+        let rest = lowering.graph.shift(upper, by - 16);
+        return lowering.value(rest, want);
+    }
+    let (op, scalar) = match (wide.bytes, by) {
+        (2, 8) => (Op::ShuffOddB, None),
+        (4, 16) => (Op::ShuffOddH, None),
+        (4, ..16) => (Op::Narrow, Some(by as i32)),
+        _ => return None,
+    };
+    let value = lowering.at(source, if op == Op::Narrow { Want::whole(4) } else { wide })?;
+    lowering.narrowed(op, &value, scalar)
 }
 
 pub fn by_a_constant(lowering: &mut Lowering, id: Id, want: Want) -> Option<Value> {
@@ -120,12 +133,15 @@ pub fn by_a_variable(lowering: &mut Lowering, id: Id, want: Want) -> Option<Valu
     lowering.at(whole, Want::whole(bytes))
 }
 
-pub fn length(lowering: &mut Lowering, id: Id, _: Want) -> Option<Value> {
-    let &Node::Length(operand) = lowering.graph.node(id) else { return None };
+pub fn leading_zeros(lowering: &mut Lowering, id: Id, _: Want) -> Option<Value> {
+    let &Node::LeadingZeros(operand, bits) = lowering.graph.node(id) else { return None };
     let (op, bytes) =
-        lowering.plain(Verb::LeadingZeros, &lowering.elements(lowering.graph.range(operand)))?;
+        lowering.plain(Verb::LeadingZeros, &[Element::unsigned(lowering.bytes_for(bits))])?;
     let value = lowering.at(operand, Want::whole(bytes))?;
-    let (zeros, bits) =
-        (lowering.each(op, &[&value], None)?, lowering.splat(8 * bytes as i128, bytes));
-    lowering.each(if bytes == 2 { Op::SubtractH } else { Op::SubtractW }, &[&bits, &zeros], None)
+    let zeros = lowering.each(op, &[&value], None)?;
+    if 8 * bytes == bits {
+        return Some(zeros);
+    }
+    let surplus = lowering.splat((8 * bytes - bits) as i128, bytes);
+    lowering.each(Op::SubtractW, &[&zeros, &surplus], None)
 }

@@ -277,6 +277,9 @@ impl Adder<'_, '_> {
             return self.add(value, weight < 0, false);
         }
         let (magnitude, by) = (weight.abs(), weight.trailing_zeros() as i32);
+        if let Some(value) = self.in_the_upper_half(id, magnitude) {
+            return self.add(value, weight < 0, true);
+        }
         let scalars = [Element::signed(1), Element::unsigned(1), Element::signed(2)];
         // A shift is better than a multiply that takes both multipliers.
         let fits = |own: &Element| {
@@ -324,6 +327,26 @@ impl Adder<'_, '_> {
             }
         };
         self.add(value, weight < 0, true)
+    }
+
+    /// A narrow term whose weight moves it up by its own width is only interleaved with zeros.
+    fn in_the_upper_half(&mut self, id: Id, weight: i128) -> Option<Value> {
+        let half = self.want.bytes / 2;
+        (weight == 1 << (8 * half)
+            && self.lowering.bytes_for(self.lowering.graph.range(id).bits()) == half)
+            .then_some(())?;
+        let (value, zeros) =
+            (self.lowering.at(id, Want::whole(half))?, self.lowering.splat(0, half));
+        Some(
+            self.lowering
+                .widened(
+                    if half == 1 { Op::ShuffBothB } else { Op::ShuffBothH },
+                    None,
+                    &[&value, &zeros],
+                    None,
+                )?
+                .0,
+        )
     }
 
     /// Bytes have no shift up, so they go as halfwords, and lose what crosses over.

@@ -1,5 +1,5 @@
 //! Whole calls of the catalogue's conversions on images, beside clang's and the floor; and
-//! clang's through `cc`. It draws docs/streams.svg.
+//! clang's through `cc`. It draws docs/streams.svg and docs/formulas.svg.
 //!
 //! ```sh
 //! cargo bench --bench streams
@@ -29,24 +29,30 @@ const IMAGES: [(&str, [usize; 3]); 3] = [
 const PIXEL_BYTES: usize = 4;
 
 /// As libyuv has it: a function for the image, which calls one for each row.
-fn plain_loops(name: &str, conversion: &Conversion) -> String {
+fn plain_loops(baselines: &str, name: &str, conversion: &Conversion) -> String {
+    let arguments = |opening: &str| {
+        conversion.arguments().iter().map(|own| format!("{opening}{}", own.name())).join("")
+    };
     let arrays = 0..conversion.input_sizes().len() + conversion.output_sizes().len();
     format!(
-        "{}void f({}, int width, int height) {{\n  for (int y = 0; y < height; y++) {name}({}, width);\n}}\n",
-        calls::baseline(include_str!("baselines/streams.c"), name),
+        "{}void f({}, int width, int height{}) {{\n  for (int y = 0; y < height; y++) {name}({}, width{});\n}}\n",
+        calls::baseline(baselines, name),
         arrays.clone().map(|at| format!("char *restrict plane{at}, int stride{at}")).join(", "),
+        arguments(", int "),
         arrays.map(|at| format!("(void *)(plane{at} + y * stride{at})")).join(", "),
+        arguments(", "),
     )
 }
 
 /// Also the packets of each call of the plain loops through `cc`.
-fn measure(entry: Entry) -> (Measured, Vec<f64>) {
+fn measure(entry: Entry, baselines: &str) -> (Measured, Vec<f64>) {
     let conversion = Conversion::parse(entry.formula, Layout::new()).unwrap();
     let (found, ours) = calls::timed(|| {
         stream(&conversion, &Options::new().strided(true).parallel(false)).unwrap()
     });
     let workshop = Workshop::new(66, 128);
-    let (scalar, clang) = calls::compiled(&workshop, &plain_loops(entry.name, &conversion));
+    let (scalar, clang) =
+        calls::compiled(&workshop, &plain_loops(baselines, entry.name, &conversion));
     workshop.succeed(&format!("{PROGRAM} cc {}", calls::compilation("launched.o")));
     let objects =
         [workshop.build("ours.s", &found.assembly("f").unwrap()), scalar, "launched.o".into()];
@@ -66,9 +72,11 @@ fn measure(entry: Entry) -> (Measured, Vec<f64>) {
         };
         let arguments =
             sizes.iter().enumerate().flat_map(plane).chain([width, height].map(Argument::Number));
-        let arguments = arguments.collect_vec();
+        let typical =
+            |own: &hvx_shuffle::Argument| Argument::Number(*own.values().end() as usize / 3);
+        let arguments = arguments.chain(conversion.arguments().iter().map(typical)).collect_vec();
         let [ours, clang, launched] = calls::packets(&workshop, &objects, &arguments);
-        let blocks = (width * height) as f64 / conversion.block_records() as f64;
+        let blocks = (width * height) as f64 / found.conversion().block_records() as f64;
         ([ours, clang, blocks * f64::from(found.floor())], launched)
     };
     let (packets, launched) = IMAGES.map(call).into_iter().unzip();
@@ -76,11 +84,18 @@ fn measure(entry: Entry) -> (Measured, Vec<f64>) {
 }
 
 fn main() {
-    let is_a_conversion =
-        |entry: &Entry| entry.topic.starts_with("Conversions") || entry.topic == "Bit fields";
-    let (all, launched): (Vec<_>, Vec<_>) =
-        catalogue::entries().filter(is_a_conversion).map(measure).unzip();
-    calls::report(&all, &IMAGES.map(|image| image.0), "streams.svg");
+    compare(
+        &["Conversions of whole arrays", "Bit fields"],
+        include_str!("baselines/streams.c"),
+        "streams.svg",
+    );
+    compare(&["Formulas"], include_str!("baselines/formulas.c"), "formulas.svg");
+}
+
+fn compare(topics: &[&str], baselines: &str, chart: &str) {
+    let entries = catalogue::entries().filter(|entry| topics.contains(&entry.topic));
+    let (all, launched): (Vec<_>, Vec<_>) = entries.map(|entry| measure(entry, baselines)).unzip();
+    calls::report(&all, &IMAGES.map(|image| image.0), chart);
 
     for (one, launched) in all.iter().zip(&launched) {
         println!("{:24} packets through cc {launched:.0?}", one.name);

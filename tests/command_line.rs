@@ -151,7 +151,8 @@ fn bad_arguments_are_refused_by_name() {
         (&["0", "--name", "R7"], "register"),
         (&["0", "--name", "class"], "keyword"),
         (&["decode", "vdelta"], "one control"),
-        (&["decode", "vaddh", "3"], "is no instruction"),
+        (&["decode", "vnormamt", "3"], "is no instruction"),
+        (&["decode", "vaddh", "3"], "does more than move bytes"),
     ];
     for (arguments, named) in cases {
         let message = refusal(arguments, "");

@@ -56,8 +56,9 @@ fn assert_takes_its_producer(packet: &[Word], at: usize) {
 #[test]
 #[ignore = "needs llvm-22"]
 fn each_new_store_is_encoded_to_take_the_result_that_was_meant() {
-    let conversions = catalogue::entries()
-        .filter(|entry| entry.topic.contains("fields") || entry.topic.contains("arrays"));
+    let conversions = catalogue::entries().filter(|entry| {
+        ["fields", "arrays", "Formulas"].iter().any(|word| entry.topic.contains(word))
+    });
     let stores_checked = |name: &str| {
         let mut count = 0;
         for packet in packets(&streamed(name).assembly("f").unwrap(), 66) {

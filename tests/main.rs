@@ -31,6 +31,7 @@ mod properties;
 mod rewrite;
 mod rewrite_chains;
 mod rewrite_validity;
+mod standards;
 mod streams;
 mod tensors;
 mod toolchain;

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::common::command::{PROGRAM, output};
+use crate::common::tools::Workshop;
 use crate::common::{ROOT, parse};
 use hvx_shuffle::{Conversion, Layout, Mask};
 use itertools::Itertools;
@@ -97,7 +98,7 @@ fn the_tables_of_masks_are_read_as_they_say() {
             "{row:?}"
         );
     }
-    for row in page("docs/streams.md")
+    for row in (page("docs/streams.md") + &page("docs/formulas.md"))
         .lines()
         .filter(|line| line.starts_with("| `") && line.contains(" -> "))
     {
@@ -125,4 +126,17 @@ fn the_picture_in_the_readme_is_current() {
         page(picture) == page("docs/rgb_split.svg"),
         "run: hvx-shuffle explain @rgb_split --svg docs/rgb_split.svg"
     );
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn the_example_with_qfloat_intrinsics_compiles() {
+    let (text, workshop) = (page("docs/formulas.md"), Workshop::new(68, 128));
+    let command = text.lines().find(|line| line.ends_with("-o q4_0.h")).unwrap();
+    workshop.succeed(&command.replacen("$ hvx-shuffle", PROGRAM, 1));
+    workshop.write("own.c", text.split("```c\n").nth(1).unwrap().split("```").next().unwrap());
+    let assembly = workshop.succeed(
+        "clang-22 --target=hexagon -mv68 -mhvx -O2 -ffreestanding -Wall -Werror -S own.c -o -",
+    );
+    assert!(assembly.contains(".qf16 = vmpy("));
 }

@@ -81,7 +81,7 @@ fn a_message_names_the_field() {
         ("x+1 -> x", "`x+1` changes a field, which belongs on the right"),
         ("x:4 _:4 -> t[x], t=[1, 2]", "`t` has 2 entries, but the 4 bits of `x` need 16"),
         ("x:1 _:7 -> t[x], t=[1, 256]", "entry 1 of the table `t` is 256, which does not fit 8"),
-        ("x:1 _:7 -> t[x], t=[1,,2]", "entry 1 of the table `t` is no whole number"),
+        ("x:1 _:7 -> t[x], t=[1,,2]", "entry 1 of the table `t` is no number"),
         ("x:1 _:7 -> t[x], t='aé'", "entry 1 of the table `t` is no printable ASCII"),
         ("x:1 _:7 -> t[x], t='ab", "not closed"),
         ("x:1 _:7 -> u[x], t='ab'", "the table `u` is not defined"),

@@ -5,12 +5,12 @@ use crate::machine::packet::{Forward, Inst, Packet, Reg};
 use crate::machine::{Action, Op};
 use crate::planner::block::{Selection, verify};
 use crate::sequence::Arg;
-use crate::shuffle::bytes::Vector;
+use crate::shuffle::bytes::Byte;
 use crate::{Layout, Mask, Options, select};
 
 struct Case {
     selection: Selection,
-    wants: Vec<Vector>,
+    wanted: Wanted<Byte>,
     machine: Machine,
 }
 
@@ -18,9 +18,12 @@ impl Case {
     fn of(formula: &str) -> Case {
         let mask = Mask::parse(formula, Layout::new()).unwrap();
         let selection = select(&mask, &Options::new()).unwrap().selection;
-        let case =
-            Case { selection, wants: mask.wants(), machine: Options::new().machine(128).unwrap() };
-        assert_eq!(verify(&case.selection, &case.wants.clone().into(), &case.machine), Ok(()));
+        let case = Case {
+            selection,
+            wanted: Wanted::of_mask(&mask),
+            machine: Options::new().machine(128).unwrap(),
+        };
+        assert_eq!(verify(&case.selection, &case.wanted, &case.machine), Ok(()));
         case
     }
 
@@ -31,19 +34,14 @@ impl Case {
     fn sequence_fault(&self, damage: impl FnOnce(&mut Sequence)) -> Fault {
         let mut sequence = self.selection.sequence.clone();
         damage(&mut sequence);
-        check_sequence(&sequence, &self.wants.clone().into(), &self.machine).unwrap_err()
+        check_sequence(&sequence, &self.wanted, &self.machine).unwrap_err()
     }
 
     fn packet_fault(&self, damage: impl FnOnce(&mut Vec<Packet>)) -> Fault {
         let mut kernel = self.selection.kernel.clone();
         damage(&mut kernel.code.sections[0].packets);
-        check_kernel_code(
-            &kernel,
-            &self.selection.sequence,
-            &self.wants.clone().into(),
-            &self.machine,
-        )
-        .unwrap_err()
+        check_kernel_code(&kernel, &self.selection.sequence, &self.wanted, &self.machine)
+            .unwrap_err()
     }
 }
 

@@ -5,9 +5,9 @@ use itertools::Itertools;
 
 use super::allocate::moves::{Move, sequenced};
 use super::*;
-use crate::check::check_kernel_code;
+use crate::check::{Wanted, check_kernel_code, symbolic_inputs};
 use crate::machine::packet::Reg;
-use crate::machine::{Action, Op};
+use crate::machine::{Action, Op, Terms};
 use crate::selector::stack::tests::{INPUTS, new_stack, predicate, run, sequence};
 use crate::selector::stack::{Graph, OpRef};
 use crate::shuffle::bytes::Table;
@@ -66,11 +66,10 @@ fn packets_give_the_bytes_of_their_sequence_with_few_registers_too() {
         );
         let small =
             kernel(&sequence, Convention::Registers, &machine).inspect(|_| in_registers += 1);
+        let inputs = symbolic_inputs(INPUTS, 128);
+        let wanted = Wanted { inputs, arguments: 0, vectors: run(&graph), terms: Terms::default() };
         for kernel in small.into_iter().chain([plain, strided]) {
-            assert_eq!(
-                check_kernel_code(&kernel, &sequence, &run(&graph).into(), &machine),
-                Ok(())
-            );
+            assert_eq!(check_kernel_code(&kernel, &sequence, &wanted, &machine), Ok(()));
         }
     }
     assert!(spilled > 3 && in_registers > 200, "{spilled} {in_registers}");

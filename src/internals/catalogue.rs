@@ -5,9 +5,11 @@ use crate::readers::notation::{Shuffle, parse};
 use crate::shuffle::mask::Layout;
 use crate::shuffle::pattern::Pattern;
 
-const TOPICS: [(&str, &str); 8] = [
+const TOPICS: [(&str, &str); 10] = [
     ("Conversions of whole arrays", include_str!("../../shuffles/conversions.jsonl")),
     ("Bit fields", include_str!("../../shuffles/fields.jsonl")),
+    ("Formulas", include_str!("../../shuffles/formulas.jsonl")),
+    ("Floats", include_str!("../../shuffles/floats.jsonl")),
     ("Pixels", include_str!("../../shuffles/pixels.jsonl")),
     ("Camera and video formats", include_str!("../../shuffles/camera.jsonl")),
     ("Filters and resampling", include_str!("../../shuffles/filters.jsonl")),

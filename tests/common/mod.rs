@@ -90,14 +90,15 @@ pub fn entries(path: &Path) -> Vec<Entry> {
     std::fs::read_to_string(path).unwrap().lines().map(entry).collect()
 }
 
-/// The masks of the catalogue, which leaves out its bit fields and its tensors.
+/// The masks of the catalogue, which leaves out all that is no move of bytes within a block.
 pub fn catalogue() -> Vec<Entry> {
+    let others = ["fields.jsonl", "formulas.jsonl", "floats.jsonl", "tensors.jsonl"];
     let mut files: Vec<_> = Path::new(ROOT)
         .join("shuffles")
         .read_dir()
         .unwrap()
         .map(|file| file.unwrap().path())
-        .filter(|path| !path.ends_with("fields.jsonl") && !path.ends_with("tensors.jsonl"))
+        .filter(|path| !others.iter().any(|name| path.ends_with(name)))
         .collect();
     files.sort();
     files.iter().flat_map(|path| entries(path)).collect()

@@ -212,7 +212,7 @@ uint32_t hvx_shuffle_stream_cycles(const HvxShuffleStream *stream);
 // The cycles that a block's loads or its stores take.
 uint32_t hvx_shuffle_stream_floor(const HvxShuffleStream *stream);
 
-// The records in a block: the fewest that fill whole vectors in every array.
+// The records in a block: the fewest that fill whole vectors in every array; with formulas, up to four times that.
 size_t hvx_shuffle_stream_block_records(const HvxShuffleStream *stream);
 
 // The function `name`, in the language "asm", "c" or "llvm"; or, for "header", its prototype.

@@ -71,7 +71,7 @@ pub unsafe extern "C" fn hvx_shuffle_stream_floor(stream: *const HvxShuffleStrea
     unsafe { stream.as_ref() }.map_or(0, |stream| stream.stream.floor())
 }
 
-/// The records in a block: the fewest that fill whole vectors in every array.
+/// The records in a block: the fewest that fill whole vectors in every array; with formulas, up to four times that.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn hvx_shuffle_stream_block_records(
     stream: *const HvxShuffleStream,

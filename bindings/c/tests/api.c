@@ -56,6 +56,9 @@ static void streams(void) {
   assert(has(hvx_shuffle_stream_print(stream, "llvm", "split", &error), "@split"));
   assert(has(hvx_shuffle_stream_print(stream, "header", "split", &error), "size_t records);"));
   hvx_shuffle_stream_free(stream);
+  stream = hvx_shuffle_stream("x -> y:i16, y = x - z, z = u8", NULL, &error);
+  assert(has(hvx_shuffle_stream_print(stream, "header", "centre", &error), "size_t records, int z);"));
+  hvx_shuffle_stream_free(stream);
   assert(!hvx_shuffle_stream("r g -> x", NULL, &error) && has(error, "`x`"));
 
   HvxShuffleOptions *options = hvx_shuffle_options_new();

@@ -9,7 +9,7 @@ use crate::planner::block::Selection;
 use crate::sequence::{self, Arg, Sequence};
 use crate::shuffle::bits::Octet;
 use crate::shuffle::bytes::Byte;
-use crate::{Arch, Convention, Layout, Mask, Module, Options, Program};
+use crate::{Arch, Convention, Lane, Layout, Mask, Module, Options, Program};
 
 const INPUTS: usize = 3;
 
@@ -27,6 +27,7 @@ fn table(sequence: &mut Sequence, mut byte: impl FnMut(usize) -> u8) -> Arg {
 fn scalar(op: Op, kind: Kind, in_bits: bool, random: &mut Rng) -> i32 {
     match op.addend().map_or(op, |(addend, _)| addend) {
         _ if kind == Kind::Immediate => random.i32(0..8),
+        _ if in_bits && op.numeric().is_some() => random.i32(..),
         Op::TimesW if in_bits => random.i32(..),
         Op::PickOfTwo | Op::TimesW => {
             [0, 1, 256][random.usize(..3)] | [0, 1, 256][random.usize(..3)] << 16
@@ -54,9 +55,7 @@ fn sequence(op: Op, random: &mut Rng) -> Sequence {
     let (mut args, bits) = (Vec::new(), Arg::Scalar(0x0804_0201));
     for (at, &kind) in spec.operands.iter().enumerate() {
         args.push(match (kind, op, at) {
-            (Kind::Vector, Op::ShiftEachH | Op::ShiftEachW | Op::TimesEachH, 1) if in_bits => {
-                Arg::Input(1)
-            }
+            (Kind::Vector, ..) if in_bits && op.numeric().is_some() => Arg::Input(at),
             (Kind::Vector, Op::ShiftEachH | Op::ShiftEachW | Op::RotateEachW, 1) => {
                 table(&mut sequence, |_| random.u8(..) & !7)
             }
@@ -98,7 +97,8 @@ fn program(mut sequence: Sequence, arch: Arch, for_assembly: bool) -> Program {
         sequence.setup_steps = 0;
     }
     let mask =
-        Mask::new(vec![0; 128 * sequence.outputs.len()], Layout::new().inputs(INPUTS)).unwrap();
+        Mask::new(vec![Lane::Any; 128 * sequence.outputs.len()], Layout::new().inputs(INPUTS))
+            .unwrap();
     let selection = Selection { strategy: "test", sequence, kernel, lower_bound: 0 };
     Program::of_mask(&mask, arch, Convention::Kernel, selection)
 }
@@ -128,7 +128,8 @@ fn expected(sequence: &Sequence, input: &[u8]) -> Vec<u8> {
 fn every_instruction_does_what_the_table_says() {
     let mut random = Rng::with_seed(1);
     for arch in Arch::all().filter(|arch| arch.version() <= 66) {
-        let ops = Op::ALL.iter().filter(|op| op.spec().since == arch.version());
+        let ops =
+            Op::ALL.iter().filter(|op| !op.is_external() && op.spec().since == arch.version());
         let sequences: Vec<Sequence> =
             ops.flat_map(|&op| [op; 32]).map(|op| sequence(op, &mut random)).collect();
         let call = |(at, sequence): (usize, &Sequence)| {
@@ -163,7 +164,9 @@ fn every_instruction_does_what_the_table_says() {
 #[test]
 #[ignore = "needs llvm-22"]
 fn no_instruction_exists_before_its_first_architecture() {
-    for &op in Op::ALL.iter().filter(|op| op.spec().since > 60) {
+    // On v60 these take another unit than the table's, and so go unused.
+    let is_older = |op: &Op| [Op::SaturateHToUb, Op::SaturateWToH].contains(op);
+    for &op in Op::ALL.iter().filter(|op| op.spec().since > 60 && !is_older(op)) {
         let text = program(sequence(op, &mut Rng::with_seed(2)), "v66".parse().unwrap(), true)
             .assembly("f")
             .unwrap();

@@ -7,6 +7,7 @@ use super::*;
 use crate::Layout;
 use crate::check::{Wanted, check_sequence};
 use crate::machine::Symbol;
+use crate::selector::conversions::planner;
 use crate::selector::materialize::{Forms, Order, materialize};
 use crate::selector::search::LOOP_OBJECTIVES;
 use crate::shuffle::bytes::Vector;
@@ -48,7 +49,7 @@ fn outputs_of(lowering: &Lowering) -> Vec<Octets> {
 fn every_lowering_is_its_conversion_and_each_kind_applies_to_some() {
     let mut names = Vec::new();
     for text in CONVERSIONS {
-        let wants = conversion(text).block_of_bits().wants;
+        let wants = conversion(text).block_of_bits();
         for choice in Choice::all(&wants) {
             let Some(lowering) = choice.lower(&wants, 128) else { continue };
             let mut pairs = outputs_of(&lowering).into_iter().zip_eq(&wants);
@@ -68,7 +69,7 @@ fn every_plan_is_right_though_it_may_lose() {
     let (options, machine) = (Options::new(), Options::new().machine(128).unwrap());
     for conversion in CONVERSIONS.into_iter().chain(["a:4 b:4 -> a+3 ~b"]).map(conversion) {
         let mut planner = planner(&conversion, &LOOP_OBJECTIVES[..1], &options, machine);
-        let wanted = Wanted::from(conversion.block_of_bits());
+        let wanted = Wanted::of(&conversion);
         let plans = planner.plans(Effort::Fast).into_iter().flat_map(|own| own.1).collect_vec();
         assert!(!plans.is_empty());
         for candidate in plans {

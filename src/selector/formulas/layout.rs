@@ -14,7 +14,7 @@ use super::slab::Slab;
 use crate::machine::{Machine, Units};
 use crate::selector::plan::Plan;
 use crate::selector::stack::{OpRef, ResultStack};
-use crate::shuffle::bits::{ANY_OCTETS, Bit, Octet, Octets, VECTOR_BITS};
+use crate::shuffle::bits::{self, ANY_OCTETS, Bit, Octet, Octets, VECTOR_BITS};
 use crate::shuffle::bytes::{MAX_LANES, Table};
 use crate::shuffle::conversion::{Conversion, Places};
 use crate::shuffle::formula::Application;
@@ -45,7 +45,8 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Bits that are only moved come from the operands where those have them, if it `reuses_operands`.
+    /// If it `reuses_operands`, bits that are only moved come from the operands where those have them, and an
+    /// output that has no others is made with the operands.
     pub fn new(
         conversion: &Conversion,
         wants: &[Octets],
@@ -72,6 +73,13 @@ impl Layout {
                 slabs.push((slab.clone(), slab.operands.iter().map(source).collect()));
             }
         }
+        let is_a_result =
+            |bit: &Bit| bit.upright().origin().and_then(Application::of_result).is_some();
+        let early = |want: &Octets| {
+            let is_moved = !want.iter().flat_map(|octet| &octet.0).any(is_a_result);
+            (reuses_operands && is_moved).then(|| inputs + operands.insert_full(*want).0)
+        };
+        let early = wants.iter().map(early).collect_vec();
         let operands = operands.into_iter().collect_vec();
         let results = results(conversion, placed, inputs + operands.len());
         let moved =
@@ -80,7 +88,11 @@ impl Layout {
             Some((number, place)) => results[number][place],
             None => Bit::of(moved.get(&(bit / 8)).map_or(bit, |byte| 8 * byte + bit % 8)),
         };
-        let outputs = wants.iter().map(|want| want.map(|octet| octet.relocated(source))).collect();
+        let output = |(want, early): (&Octets, Option<usize>)| match early {
+            Some(vector) => bits::octets(len, |at| Bit::of(vector * VECTOR_BITS + at)),
+            None => want.map(|octet| octet.relocated(source)),
+        };
+        let outputs = izip!(wants, early).map(output).collect();
         Layout { operands, slabs, outputs, inputs }
     }
 

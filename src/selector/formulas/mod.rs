@@ -15,6 +15,8 @@ mod orders;
 mod rules;
 mod shuffles;
 mod slab;
+#[cfg(test)]
+mod tests;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -211,17 +213,6 @@ impl Formulas {
             .min()
             .unwrap_or((u32::MAX, 0));
         entrant.tried = Some((effort, entrant.tried.map_or(best, |old| old.1.min(best))));
-        if std::env::var("DBG").is_ok() {
-            eprintln!(
-                "{effort:?} x{} {best:?} guess {} least {} time {} arith {} {:?}",
-                self.conversion.widening(),
-                entrant.guess,
-                entrant.least_cycles,
-                entrant.time,
-                entrant.layout.arithmetic().0,
-                entrant.choice
-            );
-        }
         plans
     }
 

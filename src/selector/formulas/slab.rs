@@ -20,6 +20,9 @@ pub struct Slab {
     pub results: Vec<Outcome>,
     pub ops: u32,
     pub units: Units,
+    /// The names of those that applied.
+    #[cfg(test)]
+    pub rules: Vec<&'static str>,
 }
 
 /// Where the bits of a root are.
@@ -72,6 +75,8 @@ impl Slab {
             ops: plan.estimate.ops,
             units: plan.units,
             graph: plan.graph,
+            #[cfg(test)]
+            rules: lowering.applied.into_iter().collect(),
         })
     }
 

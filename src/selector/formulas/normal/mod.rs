@@ -51,6 +51,8 @@ pub enum Node {
     ShiftDownBy([Id; 2]),
     Average(Halving, [Id; 2]),
     Clamp(Id, Range),
+    /// Its lowest 8, 16 or 32 bits, as a signed number.
+    Wrapped(Id, usize),
     /// `Min`, `Max`, `And`, `Or` or `Xor`.
     Binary(Operator, [Id; 2]),
     Magnitude(Id),
@@ -120,6 +122,7 @@ impl Node {
             Node::Sum(ref sum) => sum.terms.iter().map(|term| term.0).collect(),
             Node::Shift(id, _)
             | Node::Clamp(id, _)
+            | Node::Wrapped(id, _)
             | Node::Magnitude(id)
             | Node::LeadingZeros(id, _)
             | Node::Entry(_, id) => vec![id],

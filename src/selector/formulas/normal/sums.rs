@@ -7,7 +7,7 @@
 use itertools::Itertools;
 
 use super::{Graph, Id, Node};
-use crate::shuffle::formula::Range;
+use crate::shuffle::formula::{Operator, Range};
 
 /// A longer sum is a term of the next, so that time does not grow with the square of its length.
 const MOST_TERMS: usize = 32;
@@ -84,6 +84,7 @@ impl Graph {
             [(only, 1)] if sum.constant == 0 => only,
             [(only, weight)] => self
                 .scaled_choice(only, weight, sum.constant)
+                .or_else(|| self.wrapped(only, sum.constant).filter(|_| weight == 1))
                 .unwrap_or_else(|| self.insert(Node::Sum(sum), range)),
             _ => self.insert(Node::Sum(sum), range),
         }
@@ -95,6 +96,17 @@ impl Graph {
         let arms = [self.value(yes)?, self.value(no)?]
             .map(|arm| self.constant(arm.wrapping_mul(weight).wrapping_add(offset)));
         Some(self.select(test, arms))
+    }
+
+    /// `(x + 128 & 255) - 128` is how a formula says a cast to a signed byte.
+    fn wrapped(&mut self, masked: Id, offset: i128) -> Option<Id> {
+        let &Node::Binary(Operator::And, [inner, mask]) = self.node(masked) else { return None };
+        let is_it =
+            |bits: &usize| self.value(mask) == Some((1 << bits) - 1) && offset == -1 << (bits - 1);
+        let bits =
+            [8, 16, 32].into_iter().find(is_it).filter(|_| self.as_sum(inner).constant != 0)?;
+        let plain = self.offset(inner, offset);
+        Some(self.insert(Node::Wrapped(plain, bits), Range::of_bits(bits, true)))
     }
 
     /// `4*h + l`, where `l` has two bits, is one field that a shuffle can put together.

@@ -127,19 +127,6 @@ impl<'a> Lowering<'a> {
                 with_stack(|| rule(self, id, want)).inspect(|_| _ = self.applied.insert(name))
             }),
         };
-        if value.is_none() && std::env::var("DBG").is_ok() {
-            eprintln!(
-                "FAIL {id:?} {:?} {} {want:?} {:?}",
-                self.graph.node(id),
-                self.graph.range(id),
-                self.graph
-                    .node(id)
-                    .operands()
-                    .iter()
-                    .map(|&o| (self.graph.node(o), self.graph.range(o)))
-                    .collect_vec()
-            );
-        }
         self.values.insert((id, want), value.clone());
         value
     }

@@ -18,8 +18,6 @@ mod narrowing;
 mod products;
 mod shifts;
 mod sums;
-#[cfg(test)]
-mod tests;
 
 use super::normal::Id;
 pub use lowering::{Lowering, Operand, Style, Value, Want};
@@ -27,7 +25,7 @@ pub use lowering::{Lowering, Operand, Style, Value, Want};
 /// `None` if it does not apply.
 type Rule = fn(&mut Lowering, Id, Want) -> Option<Value>;
 
-const RULES: [(&str, Rule); 23] = [
+pub const RULES: [(&str, Rule); 24] = [
     ("constant", leaves::constant),
     ("argument", leaves::argument),
     ("field", leaves::field),
@@ -41,6 +39,7 @@ const RULES: [(&str, Rule); 23] = [
     ("shift", shifts::by_a_constant),
     ("shift by a variable", shifts::by_a_variable),
     ("leading zeros", shifts::leading_zeros),
+    ("signed wrap", shifts::wrapped),
     ("clamp", choices::clamp),
     ("extreme", choices::extreme),
     ("distance", choices::distance),

@@ -145,3 +145,17 @@ pub fn leading_zeros(lowering: &mut Lowering, id: Id, _: Want) -> Option<Value> 
     let surplus = lowering.splat((8 * bytes - bits) as i128, bytes);
     lowering.each(Op::SubtractW, &[&zeros, &surplus], None)
 }
+
+/// It costs nothing in an element of its own width.
+pub fn wrapped(lowering: &mut Lowering, id: Id, want: Want) -> Option<Value> {
+    let &Node::Wrapped(source, bits) = lowering.graph.node(id) else { return None };
+    if want.bits <= bits {
+        return lowering.at(source, want);
+    }
+    let bytes = lowering.bytes_for(bits);
+    let spare = 8 * bytes - bits;
+    let at_the_top = lowering.graph.times(source, 1 << spare);
+    let value = lowering.at(at_the_top, Want::whole(bytes))?;
+    let shift = if bytes == 2 { Op::SignShiftH } else { Op::SignShiftW };
+    if spare == 0 { Some(value) } else { lowering.each(shift, &[&value], Some(spare as i32)) }
+}

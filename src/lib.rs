@@ -68,7 +68,7 @@ pub use error::{Error, Warning};
 pub use machine::cost::{Cost, Objective};
 pub use machine::{Arch, Convention, Instruction, Type};
 pub use options::Options;
-pub use rewrite::{FunctionReport, Rewritten, rewrite};
+pub use rewrite::{FunctionReport, LeftLoop, Rewritten, rewrite};
 pub use shuffle::conversion::Conversion;
 pub use shuffle::formula::{Argument, ConversionBuilder, External, FieldType, LookUp, Number};
 pub use shuffle::mask::{Lane, Layout, Mask};

@@ -134,7 +134,7 @@ fn every_bad_line_is_reported_and_the_output_file_is_kept() {
 
 #[test]
 fn bad_arguments_are_refused_by_name() {
-    let cases: [(&[&str], &str); 14] = [
+    let cases: [(&[&str], &str); 15] = [
         (
             &["0,1O"],
             "line 1, column 3: lane 1 is `1O`; a lane is an index from 0, u or -1 (don't care), z (zero) or fill(N)\n  0,1O\n    ^",

@@ -79,6 +79,30 @@ fn random_formulas_give_a_plain_evaluators_values_on_every_machine() {
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
+#[test]
+fn an_entry_that_comes_at_run_time_may_go_into_wider_arithmetic() {
+    for (entry, low, high) in [("u8", 0, 255), ("i8", -128, 127), ("i16", -32768, 32767)] {
+        let text = format!(
+            "x -> y:i32, y = 9 if j < 9 else (0 if j > 99 else j), j = t[x] >> k, k = 0..=7, t = {entry}[256]"
+        );
+        let (conversion, mut random) = (conversion(&text), Rng::with_seed(1));
+        let table = (0..256).map(|_| random.i64(low..=high)).collect_vec();
+        let arguments = conversion.argument_vectors(&[&[1], &table[..]].concat()).unwrap();
+        let input = random_bytes(2, conversion.block_records());
+        let wanted = |&x: &u8| match table[usize::from(x)] >> 1 {
+            ..9 => 9,
+            100.. => 0,
+            j => j as i32,
+        };
+        let block = select_block(&conversion, &Options::new()).unwrap();
+        assert_eq!(
+            block.run(&[&input[..], &arguments].concat()).unwrap(),
+            input.iter().map(wanted).flat_map(i32::to_le_bytes).collect_vec(),
+            "{text}"
+        );
+    }
+}
+
 /// Calls with one array a side, whose records have these sizes.
 pub fn calls(
     [from, to]: [usize; 2],

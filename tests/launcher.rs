@@ -265,12 +265,13 @@ fn each_file_is_told_why_nothing_was_done() {
     workshop.write("g.c", "int g(int x) { return x; }\n");
     let cases = [
         ("CC -fvectorize -c f.c", "f.c: loops lifted 1,"),
-        ("CC -fvectorize -fsanitize-coverage=trace-pc -c f.c", "f.c: unchanged: no loop"),
-        ("CC -fvectorize -c g.c", "g.c: unchanged: no loop is a conversion"),
+        ("CC -fvectorize -fsanitize-coverage=trace-pc -c f.c", "f.c: loops lifted 0,"),
+        ("CC -fvectorize -c g.c", "g.c: unchanged: no loop is lifted"),
         ("CC -c f.c", "f.c: unchanged: without -fvectorize"),
         ("CC -fvectorize -Os -c f.c", "f.c: unchanged: -Os and -Oz"),
         ("CC -fvectorize -Oz -c f.c", "f.c: unchanged: -Os and -Oz"),
-        ("--no-lift CC -fvectorize -c f.c", "f.c: unchanged: --no-lift"),
+        ("--no-lift CC -fvectorize -c f.c", "; --no-lift leaves loops alone"),
+        ("--no-lift CC -fvectorize -c g.c", "g.c: unchanged: --no-lift"),
         ("CC -fvectorize -save-temps -c f.c", "f.c: unchanged: -save-temps"),
         ("CC -fvectorize -fembed-bitcode -c f.c", "f.c: unchanged: -fembed-bitcode"),
         ("CC -fvectorize -ftime-trace -c f.c", "f.c: unchanged: -ftime-trace"),

@@ -1,13 +1,13 @@
-//! Loops that are conversions get a stream, through `cc` and `rewrite`, and still compute the same.
+//! Loops and nests that are jobs get a function, through `cc` and `rewrite`, and still compute the same.
 
 use fastrand::Rng;
-use hvx_shuffle::{Options, rewrite};
+use hvx_shuffle::{Conversion, Layout, Options, rewrite};
 use itertools::{Itertools, iproduct};
 
 use crate::common::command::PROGRAM;
-use crate::common::loops::{self, PRELUDE};
-use crate::common::setting;
-use crate::common::tools::{COMPILERS, TARGET, VECTORISE, Workshop};
+use crate::common::loops::{self, CLAMPS, Loop, PRELUDE};
+use crate::common::tools::{COMPILERS, TARGET, VECTORISE, Workshop, random_bytes};
+use crate::common::{nests, setting};
 
 /// `body` runs for each `%i` below `%n`.
 fn module(body: &str) -> String {
@@ -41,7 +41,23 @@ fn lifted(module: &str, options: &Options) -> Vec<String> {
     let once = rewrite(module, None, options).unwrap();
     assert_eq!(rewrite(once.module(), None, options).unwrap().module(), once.module());
     assert_eq!(once.module() == module, once.lifted() == 0);
-    once.functions().iter().flat_map(|one| one.lifted()).map(ToString::to_string).collect()
+    let text = |conversion: &Conversion| {
+        let read = Conversion::parse(&conversion.to_string(), Layout::new()).unwrap();
+        let arguments = conversion
+            .arguments()
+            .iter()
+            .flat_map(|own| vec![*own.values().end() / 3; own.entries().unwrap_or(1)])
+            .collect_vec();
+        for record in random_bytes(1, 600).chunks_exact(conversion.input_sizes().iter().sum()) {
+            assert_eq!(
+                read.apply_to_record(record, &arguments),
+                conversion.apply_to_record(record, &arguments),
+                "{read}"
+            );
+        }
+        conversion.to_string()
+    };
+    once.functions().iter().flat_map(|one| one.lifted()).map(text).collect()
 }
 
 #[test]
@@ -59,6 +75,16 @@ fn a_loop_is_said_as_a_conversion() {
             "%y = icmp slt i8 %x, 0\n %z = select i1 %y, i8 -1, i8 1\n store i8 %z",
             "_:31 a:1 _:16 -> 1:1 a:s7",
         ),
+        ("%y = add i8 %x, 5\n store i8 %y", "_:24 a _:16 -> b, b = (a + 5) & 255"),
+        (
+            "%y = call i8 @llvm.uadd.sat.i8(i8 %x, i8 9)\n store i8 %y",
+            "_:24 a _:16 -> b, b = min(a + 9, 255)",
+        ),
+        ("%y = sdiv i8 %x, 3\n store i8 %y", "_:24 a:i8 _:16 -> b:i8, b = (a + (a < 0) * 2) / 3"),
+        (
+            "%k = trunc i32 %n to i8\n %y = xor i8 %x, %k\n store i8 %y",
+            "_:24 a _:16 -> b, b = a ^ k0, k0 = 0..=255",
+        ),
     ];
     for (ending, conversion) in cases {
         let module = module(&PICK.replace("store i8 %x", ending));
@@ -68,37 +94,64 @@ fn a_loop_is_said_as_a_conversion() {
 }
 
 #[test]
-fn any_other_loop_stays_byte_for_byte() {
+fn any_other_loop_stays_byte_for_byte_and_has_its_reason() {
     let changes = [
-        ("getelementptr i8, ptr %d", "getelementptr i16, ptr %d"),
-        ("ptr %d, i32 %i", "ptr %d, i32 %n"),
-        ("ptr %d, i32 %i", "ptr %s, i32 %i"),
+        ("ptr %d, i32 %i", "ptr %d, i32 %n", "stores to one place"),
+        ("ptr %d, i32 %i", "ptr %s, i32 %i", "arrays overlap"),
         (
             "%to = getelementptr i8, ptr %d, i32 %i",
-            "%j = sub i32 %n, %i\n %to = getelementptr i8, ptr %d, i32 %j",
+            "%j = mul i32 %n, %i\n %to = getelementptr i8, ptr %d, i32 %j",
+            "do not follow each other",
         ),
-        ("%from = ", "%last = phi i8 [ 0, %entry ], [ %x, %loop ]\n %from = "),
-        ("load i8", "load volatile i8"),
-        ("store i8 %x, ptr %to", "store atomic i8 %x, ptr %to unordered, align 1"),
-        ("store i8 %x, ptr %to", "store i8 %x, ptr %to store i8 0, ptr %s"),
-        ("store i8 %x", "%y = add i8 %x, 5\n store i8 %y"),
-        ("store i8 %x", "%y = trunc i32 %i to i8\n store i8 %y"),
-        ("store i8 %x", "call void @g()\n store i8 %x"),
-        ("icmp ult i32 %next, %n", "icmp ult i8 %x, 9"),
-        ("icmp ult i32 %next, %n", "icmp ult i32 %next, 12"),
-        ("  br label %loop\n", "  %few = and i32 %n, 7\n  br label %loop\n"),
-        ("nounwind", "optsize"),
-        ("+hvxv66,+hvx-length128b", "+v66"),
-        ("+hvxv66,", "+hvxv66,+reserved-r19,"),
-        ("mustprogress\"", "isvectorized\", i32 1"),
-        ("mustprogress\"", "vectorize.width\", i32 1"),
+        (
+            "%to = getelementptr i8, ptr %d, i32 %i",
+            "%j = mul i32 %i, %i\n %to = getelementptr i8, ptr %d, i32 %j",
+            "no sum of its counters",
+        ),
+        (
+            "%to = getelementptr i8, ptr %d, i32 %i",
+            "%j = mul i32 %i, -2\n %to = getelementptr i8, ptr %d, i32 %j",
+            "leaves gaps",
+        ),
+        ("load i8", "load volatile i8", "volatile"),
+        ("store i8 %x, ptr %to", "store atomic i8 %x, ptr %to unordered, align 1", "atomic"),
+        ("store i8 %x, ptr %to", "store i8 %x, ptr %to store i8 0, ptr %s", "stores to one place"),
+        ("store i8 %x", "%y = trunc i32 %i to i8\n store i8 %y", "depends on its counter"),
+        ("store i8 %x", "%y = udiv i8 200, %x\n store i8 %y", "divides by a variable"),
+        ("store i8 %x", "%f = uitofp i8 %x to float\n store i8 %x", "floats"),
+        ("store i8 %x", "call void @g()\n store i8 %x", "calls a function"),
+        ("store i8 %x", "store i8 7", "comes from no array"),
+        ("icmp ult i32 %next, %n", "icmp ult i8 %x, 9", "is not known when it starts"),
+        ("icmp ult i32 %next, %n", "icmp ult i32 %next, 4", "too short"),
+        ("icmp ult i32 %next, %n", "icmp ult i32 %next, 12", "too short"),
+        ("  br label %loop\n", "  %few = and i32 %n, 7\n  br label %loop\n", "too short"),
+        ("nounwind", "optsize", "optimised for size"),
+        ("+hvxv66,+hvx-length128b", "+v66", "no HVX"),
+        ("+hvxv66,", "+hvxv66,+reserved-r19,", "register is reserved"),
+        ("mustprogress\"", "isvectorized\", i32 1", "vectorised already"),
+        ("mustprogress\"", "vectorize.width\", i32 1", "pragma"),
     ];
-    for (old, new) in changes {
-        let mut changed = module(PICK).replace(old, new);
-        if changed.contains("%few") {
-            changed = changed.replace("%next, %n\n", "%next, %few\n");
-        }
-        assert_eq!(lifted(&changed, &Options::new()), [""; 0], "{new}");
+    let carried = module(&format!("%last = phi i8 [ 0, %entry ], [ %x, %loop ]\n {PICK}"))
+        .replace("store i8 %x", "store i8 %last");
+    let modules = changes.map(|(old, new, reason)| {
+        let changed = module(PICK).replace(old, new);
+        (
+            if changed.contains("%few") {
+                changed.replace("%next, %n\n", "%next, %few\n")
+            } else {
+                changed
+            },
+            reason,
+        )
+    });
+    for (module, reason) in modules.into_iter().chain([(carried, "carries a value")]) {
+        let rewritten = rewrite(&module, None, &Options::new()).unwrap();
+        assert_eq!(rewritten.module(), module);
+        assert!(
+            matches!(rewritten.left_loops(), [only] if only.reason.contains(reason)),
+            "{module}{:?}",
+            rewritten.left_loops()
+        );
     }
     for options in [Options::new().lift_loops(false), Options::new().skip_function("f")] {
         assert_eq!(lifted(&module(PICK), &options), [""; 0]);
@@ -115,7 +168,7 @@ fn expected(workshop: &Workshop, text: &str, names: &[String]) -> Vec<u8> {
     workshop.write("driver.c", include_str!("fixtures/loop_driver.c"));
     workshop.succeed(&format!("clang-22 {TARGET} -c driver.c"));
     workshop.succeed(
-        "clang-22 -w -O1 -fno-strict-aliasing loops.c driver.c -o host && ./host > hashes",
+        "clang-22 -w -O1 -fno-strict-aliasing -fwrapv loops.c driver.c -o host && ./host > hashes",
     );
     workshop.read("hashes")
 }
@@ -138,42 +191,121 @@ fn first_wrong(
 #[test]
 #[ignore = "needs clang-22, clang-14, llvm-22, lld-22 and qemu-user"]
 fn random_loops_compute_what_they_do_on_the_host() {
-    const LOOPS: usize = 24;
+    compare_with_the_host(loops::random, 24);
+}
+
+#[test]
+#[ignore = "needs clang-22, clang-14, llvm-22, lld-22 and qemu-user"]
+fn so_do_random_nests() {
+    compare_with_the_host(nests::random, 12);
+}
+
+/// Files of so many functions, by each route in turn.
+fn compare_with_the_host(draw: fn(&str, &mut Rng) -> Loop, count: usize) {
     let through_rewrite = format!(
-        "clang-22 {TARGET} -w -fno-strict-aliasing -S -emit-llvm loops.c && \
-         {PROGRAM} rewrite --effort fast loops.ll -o fast.ll && llc-22 -hexagon-small-data-threshold=0 --filetype=obj fast.ll -o loops.o"
+        "clang-22 {TARGET} -w -fno-strict-aliasing -fwrapv -fno-unroll-loops -S -emit-llvm loops.c && \
+         {PROGRAM} rewrite --effort fast loops.ll -o fast.ll && llc-22 -hexagon-small-data-threshold=0 -slot1-store-slot0-load=false --filetype=obj fast.ll -o loops.o"
     );
     let through_cc = |compiler| {
         format!(
-            "{PROGRAM} cc -v --effort fast {compiler} {TARGET} {VECTORISE} -g -fno-strict-aliasing -c loops.c"
+            "{PROGRAM} cc -v --effort fast {compiler} {TARGET} {VECTORISE} -g -w -fno-strict-aliasing -fwrapv -c loops.c"
         )
     };
     let routes = COMPILERS.map(through_cc).into_iter().chain([through_rewrite]).collect_vec();
-    for seed in 0..setting("LOOP_FILES").unwrap_or(3) {
+    let first = setting("SEED").unwrap_or(0);
+    for seed in first..first + setting("LOOP_FILES").unwrap_or(3) {
         let (mut random, workshop) = (Rng::with_seed(seed), Workshop::new(66, 128));
-        let names = (0..LOOPS).map(|number| format!("f{number}")).collect_vec();
-        let loops = names.iter().map(|name| loops::random(name, &mut random)).collect_vec();
+        let names = (0..count).map(|number| format!("f{number}")).collect_vec();
+        let loops = names.iter().map(|name| draw(name, &mut random)).collect_vec();
         let expected = expected(&workshop, &loops.iter().map(|one| &one.text).join(""), &names);
 
-        let (status, _, report) = workshop.shell(&routes[seed as usize % routes.len()]);
-        assert_eq!(status, Some(0), "{seed}: {report}");
-        let is_lifted = |name: &String| {
-            report
-                .lines()
-                .any(|line| line.contains(&format!("@{name}:")) && line.contains("lifted `"))
-        };
-        let (flawed, sound): (Vec<_>, Vec<_>) =
-            names.iter().zip(&loops).partition(|one| one.1.flaw.is_some());
-        flawed
-            .iter()
-            .for_each(|(name, one)| assert!(!is_lifted(name), "{seed}: {}{report}", one.text));
-        let missed =
-            sound.iter().filter(|one| !is_lifted(one.0)).map(|one| &one.1.text).collect_vec();
-        // LLVM may have made a `memcpy` of a loop, which leaves nothing to lift.
-        assert!(missed.len() <= 1, "{seed}: {}", missed.iter().join(""));
-        if let Some(wrong) = first_wrong(&workshop, "loops.o", &expected, LOOPS) {
+        let route = &routes[seed as usize % routes.len()];
+        let (status, _, report) = workshop.shell(route);
+        assert!(status == Some(0) && !report.contains("failed"), "{seed}: {report}");
+        let mut missed = Vec::new();
+        for (name, one) in names.iter().zip(&loops) {
+            let said = report.lines().filter(|line| line.contains(&format!("@{name}:"))).join("\n");
+            match one.flaw {
+                Some(flaw) => {
+                    let is_explained = flaw.reasons().iter().any(|own| said.contains(own))
+                        || route.contains("rewrite");
+                    assert!(is_explained && !said.contains(&one.mark), "{seed}: {}{said}", one.text)
+                }
+                None if said.contains(&one.mark) => {}
+                None => missed.push(format!("{}{said}\n", one.text)),
+            }
+        }
+        // LLVM may have made a `memcpy` of a loop, which leaves nothing to lift; and a call may not pay.
+        assert!(missed.len() <= count / 6, "{seed}: {}", missed.concat());
+        if let Some(wrong) = first_wrong(&workshop, "loops.o", &expected, count) {
             panic!("{seed}: {}{report}", loops[wrong].text);
         }
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22 and clang-14"]
+fn every_idiom_of_a_clamp_is_one_clamp_and_one_function() {
+    let workshop = Workshop::new(66, 128);
+    let row = |clamp| {
+        format!(
+            "void f_{clamp}(i16 *s, u8 *d, int n) {{ for (int i = 0; i < n; i++) d[i] = {clamp}(s[i]); }}\n"
+        )
+    };
+    workshop.write("clamps.c", format!("{PRELUDE}{}", CLAMPS.map(row).concat()));
+    for compiler in COMPILERS {
+        let (_, assembly, report) = workshop
+            .shell(&format!("{PROGRAM} cc -v {compiler} {TARGET} {VECTORISE} -w -S clamps.c -o -"));
+        assert_eq!(
+            report.matches("lifted `a:i16 -> b, b = min(max(a, 0), 255)`").count(),
+            CLAMPS.len(),
+            "{report}"
+        );
+        assert_eq!(
+            assembly
+                .lines()
+                .filter(|line| line.starts_with("hvx_shuffle.stream") && !line.contains("tables"))
+                .count(),
+            1
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22 and clang-14"]
+fn a_report_gives_the_line_and_the_reason_of_each_loop_that_is_left() {
+    let workshop = Workshop::new(66, 128);
+    workshop.write("sum.h", "static inline int sum(char *s, int n) {\n  int all = 0;\n  while (n--) all += *s++;\n  return all;\n}\n");
+    workshop.write(
+        "rows.c",
+        "#include \"sum.h\"\nint f(char *s, int n) { return sum(s, n); }\n\
+         void g(char *s, char *d, int n) {\n  for (int i = 0; i < n; i++) d[i] = s[3 * i];\n}\n",
+    );
+    for compiler in COMPILERS {
+        let report = |flags: &str| {
+            workshop
+                .shell(&format!(
+                    "{PROGRAM} cc -v {compiler} {TARGET} {VECTORISE} {flags} -c rows.c"
+                ))
+                .2
+        };
+        let (plain, reserved, bad) = (report(""), report("-ffixed-r19"), report("--no-such-flag"));
+        assert!(plain.contains("sum.h:3: @f: a loop is left: it stores nothing"), "{plain}");
+        assert!(
+            reserved.contains("rows.c:4: @g: a loop is left: a register is reserved"),
+            "{reserved}"
+        );
+        assert!(
+            bad.contains("rows.c: unchanged: the compiler refuses the command: ")
+                && !bad.contains("not clang"),
+            "{bad}"
+        );
+        let build = |own: &str| {
+            workshop.succeed(&format!(
+                "{PROGRAM} cc {own} {compiler} {TARGET} {VECTORISE} -S rows.c -o -"
+            ))
+        };
+        assert!(build("") == build("--report report") && !build("").contains(".loc"));
     }
 }
 
@@ -286,4 +418,49 @@ fn a_few_whole_vectors_are_left_to_llvm_s_vector_loop() {
             .contains("hvx_shuffle.stream")
     };
     assert_eq!([32, 64, 128, 2048].map(calls_the_stream), [false, false, false, true]);
+}
+
+#[test]
+#[ignore = "needs clang-22, lld-22 and qemu-user"]
+fn values_in_memory_tables_and_gaps_are_safe_from_stores_and_from_pages() {
+    lift_and_run(include_str!("fixtures/members.c"), 5);
+}
+
+#[test]
+#[ignore = "needs clang-22, llvm-22, lld-22 and qemu-user"]
+fn a_loop_that_is_left_still_loads_whole_vectors() {
+    const LOOP: &str = "_Pragma(\"clang loop vectorize_width(64)\") for (int i = 0; i < n; i++)";
+    let workshop = Workshop::new(66, 128);
+    let row = |name: &str, body: &str| {
+        format!(
+            "int {name}(void *a, void *b, void *c, void *e, int n) {{ u8 *s = a, *d = c; u16 *w = a; u32 all = 0; {LOOP} {{ {body} }} return all; }}\n"
+        )
+    };
+    let rows = [
+        ("lumas", "all += d[i] = s[4 * i] + s[4 * i + 2];"),
+        ("halves", "all += w[3 * i + 1] ^ w[3 * i];"),
+    ];
+    let expected = expected(
+        &workshop,
+        &rows.map(|(name, body)| row(name, body)).concat(),
+        &rows.map(|own| own.0.to_owned()),
+    );
+    let scalar_loads = |launcher: &str, flags: &str| {
+        let assembly = workshop.succeed(&format!(
+            "{launcher} clang-22 {TARGET} {VECTORISE} -w -fno-strict-aliasing -S {flags} -o -"
+        ));
+        assembly.matches("= memub").count()
+            + assembly.matches("= memuh").count()
+            + assembly.matches("= memh").count()
+    };
+    workshop.write("floats.c", format!("void f(unsigned char *restrict s, float *restrict d, int n) {{ {LOOP} d[i] = 0.3f * s[4 * i] + 0.6f * s[4 * i + 1]; }}"));
+    for flags in ["loops.c", "-mv73 -mhvx=v73 -mhvx-qfloat floats.c"] {
+        let [before, after] =
+            ["", &format!("{PROGRAM} cc")].map(|launcher| scalar_loads(launcher, flags));
+        assert!(before >= 128 && after <= before / 6, "{flags}: {before} and {after}");
+    }
+    workshop.succeed(&format!(
+        "{PROGRAM} cc clang-22 {TARGET} {VECTORISE} -w -fno-strict-aliasing -c loops.c"
+    ));
+    assert_eq!(first_wrong(&workshop, "loops.o", &expected, rows.len()), None);
 }

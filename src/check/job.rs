@@ -182,7 +182,8 @@ impl<S: Symbol> Caller for SymbolicCaller<'_, S> {
         let corners = reference.corners().collect_vec();
         let is_missing = |byte: u32| {
             let (address, lane) = (byte / len * len, byte % len);
-            (reference.writable(address) & !written.get(&address).map_or(0, |cell| cell.lanes))
+            (reference.writable(address).unwrap_or(0)
+                & !written.get(&address).map_or(0, |cell| cell.lanes))
                 >> lane
                 & 1
                 == 1

@@ -71,8 +71,8 @@ impl<S> Arrays<S> for Block<'_> {
         Some(self.inputs[self.input.at(address)?])
     }
 
-    fn writable(&mut self, address: u32) -> LaneBits {
-        self.output.at(address).map_or(0, |_| LaneBits::MAX)
+    fn writable(&mut self, address: u32) -> Option<LaneBits> {
+        self.output.at(address).map(|_| LaneBits::MAX)
     }
 }
 

@@ -328,7 +328,7 @@ impl<'a, S: Symbol> Reference<'a, S> {
         let plain = (0..self.sizes.len()).filter(|&axis| padded().all(|own| own.1[axis] == 0));
         let records: i64 =
             plain.map(|axis| self.sizes[axis]).chain(padded().map(|own| own.0)).product();
-        records as u64 * self.job.conversion.output_sizes().iter().sum::<usize>() as u64
+        records as u64 * self.job.written_bytes() as u64
     }
 
     /// The addresses of each output's lowest byte, of the far end of each loop from there, and of the far end of all.
@@ -393,10 +393,19 @@ impl<S: Symbol> Arrays<S> for Reference<'_, S> {
             .map(|(_, own)| own.start)
     }
 
-    fn writable(&mut self, address: u32) -> LaneBits {
+    fn writable(&mut self, address: u32) -> Option<LaneBits> {
+        let job = self.job;
         let bits = |piece: &Piece| {
-            LaneBits::MAX >> (LaneBits::BITS as usize - piece.lanes.len()) << piece.lanes.start
+            let (array, lanes) = (&job.arrays[piece.array], piece.lanes.clone());
+            let all = LaneBits::MAX >> (LaneBits::BITS as usize - lanes.len()) << lanes.start;
+            let of_a_gap = |gap: &usize| {
+                lanes
+                    .clone()
+                    .skip((gap + array.record_bytes - piece.byte) % array.record_bytes)
+                    .step_by(array.record_bytes)
+            };
+            array.gaps.iter().flat_map(of_a_gap).fold(all, |all, lane| all & !(1 << lane))
         };
-        self.pieces(address, false).iter().map(bits).sum()
+        self.pieces(address, false).iter().map(bits).reduce(|all, own| all | own)
     }
 }

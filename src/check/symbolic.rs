@@ -12,8 +12,8 @@ use crate::machine::{Action, Lanes, Site, Symbol};
 pub trait Arrays<S> {
     /// `None` unless it holds some of an input.
     fn given(&mut self, address: u32, vectors: &mut Vectors<S>) -> Option<Held>;
-    /// The lanes that belong to an output.
-    fn writable(&mut self, address: u32) -> LaneBits;
+    /// The lanes that are to be written; `None` unless it holds some of an output's records.
+    fn writable(&mut self, address: u32) -> Option<LaneBits>;
 
     /// `None` unless it holds some of a table that is an argument.
     fn of_a_table(&self, _address: u32) -> Option<Lanes<S>> {
@@ -30,7 +30,7 @@ pub trait Arrays<S> {
 pub struct Written {
     pub held: Held,
     pub lanes: LaneBits,
-    writable: LaneBits,
+    writable: Option<LaneBits>,
 }
 
 pub struct Symbolic<'a, S> {
@@ -92,9 +92,7 @@ impl<S: Symbol> World for Symbolic<'_, S> {
         let untouched =
             || Written { held: vector, lanes: 0, writable: self.arrays.writable(address) };
         let cell = self.written.entry(address).or_insert_with(untouched);
-        if cell.writable == 0 {
-            return Err("a store is out of bounds".into());
-        } else if lanes & !cell.writable != 0 {
+        if lanes & !cell.writable.ok_or("a store is out of bounds")? != 0 {
             return Err("a byte beside an output is written".into());
         }
         cell.held = if cell.lanes & !lanes == 0 {

@@ -109,7 +109,8 @@ impl File<'_> {
 
     pub fn llvm_ir(&self) -> Result<String> {
         self.check_needs_no_c("LLVM IR")?;
-        let linkage = Linkage { is_private: false, pointer: "ptr", section: "" };
+        let linkage =
+            Linkage { is_private: false, pointer: "ptr", section: "", callers_stack_bytes: 0 };
         let function = inline::llvm_function(&format!("@{}", self.name), self.function, linkage);
         Ok(format!(
             "{}{}\n{}{function}",

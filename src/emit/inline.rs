@@ -21,14 +21,20 @@ pub struct Linkage<'a> {
     pub pointer: &'a str,
     /// What puts it in a section, as LLVM spells that after the attributes; or nothing.
     pub section: &'a str,
+    /// What its callers take of the stack, and do not declare.
+    pub callers_stack_bytes: u32,
 }
 
 /// A compiler that allocates registers across calls trusts this list.
 fn clobbers() -> impl Iterator<Item = String> {
-    let scalars = (0..Reg::SAVED.start).map(Reg::R).chain([Reg::VECTOR_SLOTS]);
-    let registers =
-        scalars.chain((0..32).map(Reg::V)).chain((0..4).flat_map(|at| [Reg::Q(at), Reg::P(at)]));
+    (0..Reg::SAVED.start).map(|number| Reg::R(number).to_string()).chain(special_clobbers())
+}
+
+/// All but `r0` to `r15`.
+pub fn special_clobbers() -> impl Iterator<Item = String> {
+    let registers = [Reg::VECTOR_SLOTS].into_iter().chain((0..32).map(Reg::V));
     registers
+        .chain((0..4).flat_map(|at| [Reg::Q(at), Reg::P(at)]))
         .map(|reg| reg.to_string())
         .chain(["lc0", "sa0", "lc1", "sa1", "memory"].map(String::from))
 }
@@ -68,7 +74,7 @@ pub fn llvm_function(
     Function { func, code, machine, .. }: &Function,
     linkage: Linkage,
 ) -> String {
-    let Linkage { is_private, pointer, section } = linkage;
+    let Linkage { is_private, pointer, section, callers_stack_bytes } = linkage;
     let mut text = String::new();
     let mut constraints = clobbers().map(|name| format!("~{{{name}}}")).join(",");
     let mut operand = String::new();
@@ -103,7 +109,7 @@ pub fn llvm_function(
         if is_private { "internal " } else { "" },
         func.parameters.iter().map(declared).format(", "),
         llvm::attributes(machine.arch, func.len),
-        code.stack_bytes,
+        code.stack_bytes + callers_stack_bytes,
         body(code, func.len, "${:uid}", "$0").replace('\n', "\\0A"),
     );
     text

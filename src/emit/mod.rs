@@ -24,7 +24,7 @@ use crate::names;
 use crate::shuffle::job::ParameterKind;
 #[cfg(feature = "internals")]
 pub use file::File;
-pub use inline::Linkage;
+pub use inline::{Linkage, special_clobbers};
 use itertools::Itertools;
 pub use printer::Printer;
 

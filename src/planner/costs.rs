@@ -8,7 +8,7 @@ use crate::check::{self, Call, Fault, Strides};
 use crate::codegen::{InnerLoop, Pace};
 use crate::shuffle::job::Aligned;
 
-/// One call on aligned arrays, in the model.
+/// One call, in the model.
 pub struct Timing<'a> {
     pub cycles: u32,
     /// `None` for the dynamic tile.
@@ -57,8 +57,16 @@ impl Function {
         Ok(self.timing(sizes, Strides::Loose)?.cycles)
     }
 
+    /// The same, if no array is aligned.
+    pub fn cycles_unaligned(&self, sizes: &[usize]) -> Result<u32, Fault> {
+        Ok(self.time(Call { aligned: Aligned::NEITHER, ..Call::aligned(sizes.into()) })?.cycles)
+    }
+
     pub fn timing(&self, sizes: &[usize], strides: Strides) -> Result<Timing<'_>, Fault> {
-        let call = Call { strides, ..Call::aligned(sizes.into()) };
+        self.time(Call { strides, ..Call::aligned(sizes.into()) })
+    }
+
+    fn time(&self, call: Call) -> Result<Timing<'_>, Fault> {
         let arguments = call.arguments(&self.job).ok_or("no memory holds its arrays")?;
         let arguments = arguments.into_iter().map(|argument| argument as u32).collect_vec();
         let (cycles, sites) = check::time_a_call(&self.code, &self.machine, &arguments)?;

@@ -167,8 +167,9 @@ fn check_needs(job: &Job, machine: &Machine) -> Result<()> {
     let Aligned { inputs, outputs } =
         job.sides_where(|array| job.is_a_stream && job.promised.covers(&job.arrays[array]));
     let along_rows = [(Op::Prefix, true), (Op::Align, !inputs), (Op::LeftAlign, !outputs)];
-    let needs =
-        along_rows.into_iter().chain(nest::NEEDED_ACROSS_ROWS.map(|op| (op, !job.is_a_stream)));
+    let needs = along_rows
+        .into_iter()
+        .chain(nest::NEEDED_ACROSS_ROWS.map(|op| (op, !job.is_a_stream || job.has_gaps())));
     let filling = [Op::Xor, Op::Or].map(|op| (op, job.fill != Fill::ZERO));
     let arguments = job.arguments().map(|(_, own)| own.entries().map_or(Op::SplatW, |_| Op::Align));
     if let Some(op) = arguments.into_iter().find(|&op| !machine.has(op)) {

@@ -53,6 +53,12 @@ pub struct Contender {
 }
 
 impl Contender {
+    /// Whether it has so much else to do that aligned arrays would save it less than a fifth.
+    fn is_busy(&self) -> bool {
+        let Variant { tile, versions, .. } = &self.variant;
+        versions[0].body.cycles as usize > 2 * (tile.accesses(true) + tile.accesses(false))
+    }
+
     /// The cycles for a vector's worth of output in its first version, with a share of the loop's ends.
     pub fn pace(&self) -> f64 {
         let Variant { tile, versions, .. } = &self.variant;
@@ -130,13 +136,8 @@ impl Search<'_> {
         job: &Arc<Job>,
         fallback: Option<&Dynamic>,
     ) -> Vec<Contender> {
-        let contender = |tile: &Tile| {
-            let mut variant = Variant::new(case.clone(), tile.clone());
-            variant.thrift = match self.aim {
-                Aim::Speed if case.is_a_guess && self.prefetch.is_none() => Thrift::WideRows,
-                Aim::Speed => Thrift::None,
-                Aim::OneTile | Aim::DynamicTile => Thrift::Least,
-            };
+        let with_thrift = |tile: &Tile, thrift: Thrift| {
+            let mut variant = Variant { thrift, ..Variant::new(case.clone(), tile.clone()) };
             if case.is_a_guess
                 && (variant.strands.is_none() || tile.most_vectors() > MOST_VECTORS_GUESSED)
             {
@@ -147,6 +148,16 @@ impl Search<'_> {
             variant.versions =
                 judge::versions(&variant, scopes, &mut *planner, self.machine, self.options)?;
             Some(Contender { variant, lower_bound: planner.lower_bound() })
+        };
+        let thrift = match self.aim {
+            Aim::Speed if case.is_a_guess && self.prefetch.is_none() => Thrift::WideRows,
+            Aim::Speed => Thrift::None,
+            Aim::OneTile | Aim::DynamicTile => Thrift::Least,
+        };
+        let contender = |tile: &Tile| {
+            let may_spare = job.spares_code && job.is_a_stream && job.conversion.block().is_none();
+            let one_loop = may_spare.then(|| with_thrift(tile, Thrift::Least)).flatten();
+            one_loop.filter(Contender::is_busy).or_else(|| with_thrift(tile, thrift))
         };
         // A fetch is a box, which the rows of a tile that has grown are not.
         let mut tiles = Tile::candidates(

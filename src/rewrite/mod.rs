@@ -2,6 +2,7 @@
 //! Everything else is copied byte for byte.
 
 mod edits;
+mod gathers;
 pub mod loops;
 mod report;
 pub mod shuffles;
@@ -11,10 +12,10 @@ use crate::error::Result;
 use crate::options::Options;
 use crate::readers::ir::Module;
 use crate::shuffle::mask::Layout;
-pub use report::{FunctionReport, Rewritten};
+pub use report::{FunctionReport, LeftLoop, Rewritten};
 
-/// Replaces the shuffles of `module` with sequences of HVX intrinsics, and gives each loop that is a
-/// [conversion](crate::Conversion) a [stream](crate::stream) to call, where that promises a gain.
+/// Replaces the shuffles of `module` with sequences of HVX intrinsics, and gives each nest of loops that
+/// performs a [conversion](crate::Conversion) a function to call, where that promises a gain.
 ///
 /// A shuffle is any chain of instructions that only moves bytes. Those of the same sources in one
 /// block are solved together. Each function's target comes from its attributes or Halide's module

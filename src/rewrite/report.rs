@@ -26,7 +26,7 @@ pub enum Reason {
 }
 
 impl Reason {
-    fn words(self) -> &'static str {
+    pub fn words(self) -> &'static str {
         match self {
             Reason::NoHvx => {
                 "the function has no HVX; if it gets that from llc's options, say so with --hvx 128"
@@ -54,12 +54,21 @@ pub struct FunctionReport {
     pub(super) ops: u32,
     pub(super) left: Vec<Reason>,
     pub(super) lifted: Vec<Conversion>,
+    /// How many loops the nest of each has, without those that are part of a record.
+    pub(super) depths: Vec<usize>,
 }
 
 impl FunctionReport {
     pub(super) fn of(function: &Function) -> FunctionReport {
         let name = function.name[1..].into();
-        FunctionReport { name, replaced: 0, ops: 0, left: Vec::new(), lifted: Vec::new() }
+        FunctionReport {
+            name,
+            replaced: 0,
+            ops: 0,
+            left: Vec::new(),
+            lifted: Vec::new(),
+            depths: Vec::new(),
+        }
     }
 
     /// As the module spells it, without the `@`.
@@ -83,9 +92,35 @@ impl FunctionReport {
         self.left.iter().map(|reason| reason.words())
     }
 
-    /// The conversion of each loop that now calls a stream.
+    /// The conversion of each loop, or nest of loops, that is now one call.
     pub fn lifted(&self) -> &[Conversion] {
         &self.lifted
+    }
+}
+
+/// A loop that [`rewrite`](crate::rewrite()) has not lifted.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LeftLoop {
+    /// The name of its function, without the `@`.
+    pub function: String,
+    /// Its file and its line, if the module has them.
+    pub place: Option<(String, u32)>,
+    /// What stopped it. The words are for people, and may change.
+    pub reason: &'static str,
+}
+
+impl LeftLoop {
+    pub(super) fn new(
+        function: &Function,
+        place: Option<(&str, u32)>,
+        reason: &'static str,
+    ) -> Self {
+        LeftLoop {
+            function: function.name[1..].into(),
+            place: place.map(|(file, line)| (file.into(), line)),
+            reason,
+        }
     }
 }
 
@@ -94,6 +129,7 @@ impl FunctionReport {
 pub struct Rewritten {
     pub(super) module: String,
     pub(super) reports: Vec<FunctionReport>,
+    pub(super) left_loops: Vec<LeftLoop>,
 }
 
 impl Rewritten {
@@ -104,11 +140,11 @@ impl Rewritten {
             earlier.reports.iter().map(|report| (report.name(), report)).collect();
         for report in &mut self.reports {
             if let Some(earlier) = lifted.shift_remove(report.name()) {
-                report.lifted.clone_from(&earlier.lifted);
+                (report.lifted, report.depths) = (earlier.lifted.clone(), earlier.depths.clone());
             }
         }
         self.reports.extend(lifted.into_values().cloned());
-        self
+        Rewritten { left_loops: earlier.left_loops.clone(), ..self }
     }
 
     /// The text of the module.
@@ -136,6 +172,11 @@ impl Rewritten {
         self.reports.iter().map(|report| report.lifted.len()).sum()
     }
 
+    /// Each loop that is neither lifted nor within one that is.
+    pub fn left_loops(&self) -> &[LeftLoop] {
+        &self.left_loops
+    }
+
     /// For people: a line for each of the [`functions`](Self::functions), and one with the totals.
     pub fn summary(&self) -> String {
         let functions = self.reports.iter().map(|report| format!("{report}\n")).join("");
@@ -159,6 +200,9 @@ impl fmt::Display for FunctionReport {
         }
         let mut reasons = self.left.iter().sorted().dedup_with_count();
         reasons.try_for_each(|(count, reason)| write!(f, ", left {count} ({})", reason.words()))?;
-        self.lifted.iter().try_for_each(|conversion| write!(f, ", lifted `{conversion}`"))
+        self.lifted.iter().zip(&self.depths).try_for_each(|(conversion, depth)| match depth {
+            1 => write!(f, ", lifted `{conversion}`"),
+            _ => write!(f, ", lifted `{conversion}` from {depth} loops"),
+        })
     }
 }

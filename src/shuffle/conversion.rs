@@ -368,12 +368,6 @@ impl Conversion {
         self.input_sizes.iter().chain(&self.output_sizes).copied()
     }
 
-    /// The vectors that each array has in a block.
-    pub(crate) fn vectors(&self) -> Vec<usize> {
-        let records = self.block_records();
-        self.sizes().map(|size| size * records / self.vector_bytes).collect()
-    }
-
     /// Whether any output takes a byte of this input array.
     pub(crate) fn reads(&self, array: usize) -> bool {
         let start: usize = self.input_sizes[..array].iter().sum();

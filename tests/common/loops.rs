@@ -4,7 +4,16 @@ use fastrand::Rng;
 use itertools::Itertools;
 
 pub const PRELUDE: &str = "typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32;
-typedef unsigned long long u64; typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64;\n";
+typedef unsigned long long u64; typedef signed char i8; typedef short i16; typedef int i32; typedef long long i64;
+static volatile int zero;
+static inline int by_signs(int x) { x &= -(x >= 0); return (-(x >= 255) | x) & 255; }
+static inline int by_shifts(int x) { x &= ~(x >> 31); return ((255 - x) >> 31 | x) & 255; }
+static inline u8 by_a_mask(int x) { return x & ~255 ? ~x >> 31 : x; }
+static inline int by_ifs(int x) { if (x > 255) return 255; if (x < 0) return 0; return x; }
+static inline int by_choices(int x) { return x < 0 ? 0 : x < 256 ? x : 255; }\n";
+
+/// Each of those clamps to a byte.
+pub const CLAMPS: [&str; 5] = ["by_signs", "by_shifts", "by_a_mask", "by_ifs", "by_choices"];
 
 /// The opening of a loop, and the number of its record; or nothing, if it moves its pointers.
 const WALKS: [(&str, Option<&str>); 11] = [
@@ -23,17 +32,38 @@ const WALKS: [(&str, Option<&str>); 11] = [
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Flaw {
-    Gap,
     Carried,
     Volatile,
     LeavesEarly,
-    Sum,
+    StoresSometimes,
+    Counter,
+    Divides,
+    Accumulates,
+    Triangle,
+}
+
+impl Flaw {
+    /// `cc -v` is to say one of these. LLVM may merge two ways out into one.
+    pub fn reasons(self) -> &'static [&'static str] {
+        match self {
+            Flaw::Carried => &["carries a value"],
+            Flaw::Volatile => &["volatile"],
+            Flaw::LeavesEarly => &["may leave before", "is not known when it starts"],
+            Flaw::StoresSometimes => &["only some trips make one"],
+            Flaw::Counter => &["depends on its counter"],
+            Flaw::Divides => &["divides by a variable"],
+            Flaw::Accumulates => &["stores to one place"],
+            Flaw::Triangle => &["is not known when it starts", "only some trips enter"],
+        }
+    }
 }
 
 pub struct Loop {
     /// Of `int NAME(void *, void *, void *, void *, int)`: two inputs, two outputs and a count.
     pub text: String,
     pub flaw: Option<Flaw>,
+    /// What the report has if it is lifted whole.
+    pub mark: String,
 }
 
 #[derive(Clone, Copy)]
@@ -63,26 +93,40 @@ impl Array {
 }
 
 pub fn random(name: &str, random: &mut Rng) -> Loop {
+    let has_arithmetic = random.bool();
     let mut arrays = |names: &str| {
         let count = 1 + usize::from(random.usize(..3) == 0);
         let array = |name| Array {
             name,
-            bits: [8, 8, 8, 16, 16, 32, 64][random.usize(..7)],
+            bits: [8, 8, 8, 16, 16, 32, 64][random.usize(..7 - usize::from(has_arithmetic))],
             elements: random.usize(1..=4),
             is_a_struct: random.bool(),
         };
         names.chars().take(count).map(array).collect_vec()
     };
     let (inputs, outputs) = (arrays("ab"), arrays("cd"));
-    let flaws = [Flaw::Gap, Flaw::Carried, Flaw::Volatile, Flaw::LeavesEarly, Flaw::Sum];
-    let flaw = flaws.get(random.usize(..20)).copied();
-    let flaw = flaw.filter(|&flaw| flaw != Flaw::Gap || outputs[0].elements > 1);
+    let flaws = [
+        Flaw::Carried,
+        Flaw::Volatile,
+        Flaw::LeavesEarly,
+        Flaw::StoresSometimes,
+        Flaw::Counter,
+        Flaw::Divides,
+        Flaw::Accumulates,
+    ];
+    let flaw = flaws.get(random.usize(..28)).copied();
+    let has_gaps = random.usize(..4) == 0;
     let (opening, record) = WALKS[random.usize(..WALKS.len())];
 
     // Loads that all come first make the loop one that works in place.
     let (loads_first, mut body) = (random.bool(), String::new());
     let mut sources = Vec::new();
-    for (array, at) in inputs.iter().flat_map(|one| (0..one.elements).map(move |at| (one, at))) {
+    // The first array may also be read in its next record.
+    let reach = |one: &Array| {
+        one.elements
+            + usize::from(has_arithmetic && one.name == 'a' && !one.is_a_struct && !loads_first)
+    };
+    for (array, at) in inputs.iter().flat_map(|one| (0..reach(one)).map(move |at| (one, at))) {
         let mut source = array.element(at, record);
         if loads_first {
             body +=
@@ -94,14 +138,27 @@ pub fn random(name: &str, random: &mut Rng) -> Loop {
     let (first, has_fields) = (&sources[0].0, random.usize(..3) == 0);
     for (number, array) in outputs.iter().enumerate() {
         for at in 0..array.elements {
-            let value = value(&sources, array.bits, has_fields, number + at > 0, random);
-            let value = match flaw.filter(|_| number + at == 0) {
-                Some(Flaw::Gap) => continue,
-                Some(Flaw::Carried) => "last".into(),
-                Some(Flaw::Sum) => format!("{first} * 3 + 5"),
-                _ => value,
+            let (is_first, place) = (number + at == 0, array.element(at, record));
+            let value = match has_arithmetic {
+                true => formula(&sources, 2, random),
+                false => value(&sources, array.bits, has_fields, !is_first, random),
             };
-            body += &format!("{} = {value}; ", array.element(at, record));
+            body += &match flaw.filter(|_| is_first) {
+                Some(Flaw::Carried) => format!("{place} = last; "),
+                Some(Flaw::StoresSometimes) => format!("if ({first} & 4) {place} = {value}; "),
+                Some(Flaw::Counter) => format!("{place} = {first} + trips++; "),
+                Some(Flaw::Divides) => format!("{place} = 1000 / ((u8){first} + 1); "),
+                Some(Flaw::Accumulates) => {
+                    format!("{place} = {first}; ((u8 *)d0)[16000] += {first}; ")
+                }
+                _ if has_gaps && at > 0 && random.bool() => continue,
+                _ if has_arithmetic && random.usize(..5) == 0 => {
+                    format!(
+                        "{{ int x = {value}; if (x < 9) {place} = 9; else if (x > 99) {place} = 0; else {place} = x; }} "
+                    )
+                }
+                _ => format!("{place} = {value}; "),
+            };
         }
     }
     if flaw == Some(Flaw::Carried) || random.bool() {
@@ -120,10 +177,11 @@ pub fn random(name: &str, random: &mut Rng) -> Loop {
     let opening =
         opening.replace("C_BYTES", &(outputs[0].elements * outputs[0].bits / 8).to_string());
     let text = format!(
-        "int {name}(void *a0, void *b0, void *c0, void *d0, int n) {{\n  {declarations} u32 last = 7;\n  \
+        "int {name}(void *a0, void *b0, void *c0, void *d0, int n) {{\n  {declarations} u32 last = 7, trips = 0;\n  \
+         u8 small = n + zero, *table = (u8 *)b0 + 13000; i16 *members = (i16 *)b0 + 100; int large = n * 0x1234567 + zero;\n  \
          {opening} {{ {body}}}\n  return last + ((char *)c - (char *)c0);\n}}\n"
     );
-    Loop { text, flaw }
+    Loop { text, flaw, mark: "lifted `".into() }
 }
 
 /// An element of so many `bits`, from `sources` that have theirs.
@@ -148,5 +206,35 @@ fn value(
             format!("({source} >> {shift} & {}) {sign} ((u{bits}){other} << {low})", (1 << low) - 1)
         }
         _ => source.clone(),
+    }
+}
+
+/// Of type `int`. It takes some of the `sources`, and may take values in registers and in memory, and a table.
+fn formula(sources: &[(String, usize)], depth: usize, random: &mut Rng) -> String {
+    let (source, bits) = &sources[random.usize(..sources.len())];
+    let Some(depth) = depth.checked_sub(1) else {
+        return format!("(int)({}{bits}){source}", ["u", "i"][random.usize(..2)]);
+    };
+    let (x, constant, by) =
+        (formula(sources, depth, random), random.i32(1..300), random.usize(1..12));
+    let y = match random.usize(..6) {
+        0 => ["small", "large", "members[1]", "members[4]"][random.usize(..4)].into(),
+        1 => constant.to_string(),
+        _ => formula(sources, depth, random),
+    };
+    match random.usize(..16) {
+        0 | 1 => format!("({x} * {constant} + {y} >> {by})"),
+        2 => format!("({x} * {y})"),
+        3 => format!("({x} {} {y})", ["-", "^", "|", "+"][random.usize(..4)]),
+        4..=6 => format!("{}({x} - {y} >> {})", CLAMPS[random.usize(..CLAMPS.len())], by / 4),
+        7 => format!("({x} {} {})", ["/", "%"][random.usize(..2)], constant + 1),
+        8 => format!("(int)((u32){x} / {constant})"),
+        9 => format!("({x} < {y} ? {x} : {y})"),
+        10 => format!("({x} > {constant} ? {x} - {constant} : {constant} - {x})"),
+        11 => format!("table[{x} & {}]", [15, 255][random.usize(..2)]),
+        12 => format!("(int)({})({x} + {y})", ["i8", "u8", "i16", "u16"][random.usize(..4)]),
+        13 => format!("({x} >> (small & 7))"),
+        14 => format!("(int)((i64){x} * {y} + (1 << 30) >> 31)"),
+        _ => format!("({x} + {y} + 1 >> 1)"),
     }
 }

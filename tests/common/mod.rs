@@ -9,6 +9,7 @@ pub mod formulas;
 pub mod loops;
 pub mod masks;
 pub mod models;
+pub mod nests;
 pub mod patterns;
 pub mod tools;
 

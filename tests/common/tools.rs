@@ -7,7 +7,9 @@ use std::process::Command;
 use tempfile::TempDir;
 
 pub const COMPILERS: [&str; 2] = ["clang-22", "clang-14"];
-pub const TARGET: &str = "--target=hexagon -mv66 -mhvx -O2 -ffreestanding";
+/// Without `:mem_noshuf` packets, whose loads QEMU 7.2 may get wrong.
+pub const TARGET: &str =
+    "--target=hexagon -mv66 -mhvx -O2 -ffreestanding -mllvm -slot1-store-slot0-load=false";
 /// LLVM 14 cannot compile its own narrow epilogues, rewritten or not.
 pub const VECTORISE: &str = "-fvectorize -mllvm -enable-epilogue-vectorization=false";
 

@@ -9,8 +9,10 @@
 //! stored             masked    whole     masked    not at all
 //! ```
 
+use super::gaps;
 use crate::codegen::func::{Builder, Expr, Role, ValueId};
 use crate::machine::{Access, Action, Addressing, Area, Bank, Guard, Op, base_and_offset};
+use crate::shuffle::job::Array;
 
 /// How much of a tile there is.
 #[derive(Clone, Copy, PartialEq)]
@@ -176,10 +178,12 @@ pub enum Before {
     /// A tile, which ends with this vector.
     Tile(ValueId),
     /// In a loop: such a tile if `is_later` holds. Otherwise the first aligned vector replaces `head`.
-    Either { last: ValueId, is_later: ValueId, head: ValueId },
+    /// An output with gaps has none.
+    Either { last: ValueId, is_later: ValueId, head: Option<ValueId> },
 }
 
-pub struct Writer {
+pub struct Writer<'a> {
+    array: &'a Array,
     span: Span,
     before: Before,
     made: Vec<Option<ValueId>>,
@@ -191,11 +195,19 @@ pub struct Writer {
     tail: Option<ValueId>,
 }
 
-impl Writer {
-    pub fn new(span: Span, before: Before) -> Writer {
+impl<'a> Writer<'a> {
+    pub fn new(array: &'a Array, span: Span, before: Before) -> Self {
         let has_one_more = span.shift.is_some() && matches!(span.extent, Extent::Part { .. });
         let is_done = vec![false; span.vectors + usize::from(has_one_more)];
-        Writer { span, before, made: vec![None; span.vectors], is_done, head: None, tail: None }
+        Writer {
+            array,
+            span,
+            before,
+            made: vec![None; span.vectors],
+            is_done,
+            head: None,
+            tail: None,
+        }
     }
 
     pub fn put(&mut self, at: usize, vector: ValueId) {
@@ -227,10 +239,13 @@ impl Writer {
     }
 
     pub fn store(&mut self, builder: &mut Builder, at: usize, vector: ValueId) {
+        if !self.array.gaps.is_empty() {
+            return self.store_between_gaps(builder, at, vector);
+        }
         let is_first = at == 0 && self.span.shift.is_some();
         match (self.before, self.span.extent) {
             (Before::Nothing, _) if is_first => self.head = Some(vector),
-            (Before::Either { is_later, head, .. }, _) if is_first => {
+            (Before::Either { is_later, head: Some(head), .. }, _) if is_first => {
                 self.head = Some(builder.data(Action::CopyIf(false), &[head, vector, is_later]));
                 self.store_whole(builder, at, vector, Some(is_later));
             }
@@ -261,7 +276,30 @@ impl Writer {
             Some(None) => condition,
             _ => None,
         };
-        let (mut writes, guard) = (Vec::new(), condition.map_or(Guard::Always, |_| Guard::If));
+        self.store_under(builder, at, vector, condition.map(|own| (Guard::If, own)));
+    }
+
+    fn store_between_gaps(&mut self, builder: &mut Builder, at: usize, vector: ValueId) {
+        let (guard, lanes) =
+            (Guard::Where(true), gaps::lanes(builder, self.array, &self.span, self.before, at));
+        let Extent::Part { bytes, .. } = self.span.extent else {
+            return self.store_under(builder, at, vector, Some((guard, lanes)));
+        };
+        // A store of no lanes must still be in the array.
+        let address = builder.value(self.span.pointer + (bytes - 1).at_most(at * builder.func.len));
+        builder.emit(Action::Store(self.span.anywhere(0), guard), &[], &[address, vector, lanes]);
+    }
+
+    /// A guard comes with what it reads.
+    fn store_under(
+        &mut self,
+        builder: &mut Builder,
+        at: usize,
+        vector: ValueId,
+        guard: Option<(Guard, ValueId)>,
+    ) {
+        let (mut writes, condition, guard) =
+            (Vec::new(), guard.map(|own| own.1), guard.map_or(Guard::Always, |own| own.0));
         let (base, access) = if self.span.extent == Extent::Stepping {
             writes.push(builder.fresh(Bank::Scalar, Role::Address));
             (

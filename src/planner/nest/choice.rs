@@ -58,7 +58,7 @@ fn is_quicker(builder: &Builder, variant: &Variant, pace: usize) -> Expr {
     let cycles = variant.cycles_at_an_edge();
     let bytes = tile.records() * job.point_bytes();
     let is_slow = cycles * job.vector_bytes() > pace * bytes;
-    if !is_slow && (cut.is_empty() || job.axes.len() == 1) {
+    if !is_slow && (cut.is_empty() || tile.loops().len() <= 1) {
         return true.into();
     }
     let tiles = tile

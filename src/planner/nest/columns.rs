@@ -79,6 +79,7 @@ impl Nest<'_> {
         let outputs: Vec<usize> = self.tile.side(false).collect();
         let can = !last.scope.aligned.outputs
             && self.prefetch.is_none()
+            && !self.job.has_gaps()
             && NEEDED_ACROSS_ROWS.iter().all(|&op| self.machine.has(op));
         let gains = Expr::from(can)
             & self.is_narrow_and_tall(strands, last, patch)

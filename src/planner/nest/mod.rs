@@ -8,6 +8,7 @@
 mod access;
 mod choice;
 mod columns;
+mod gaps;
 mod head;
 mod loops;
 mod patches;

@@ -283,7 +283,7 @@ fn lanes_from(builder: &mut Builder, first: usize) -> ValueId {
 }
 
 /// A vector of ones in those lanes of vector `at` of a row that lie before byte `end`.
-fn bytes_before(builder: &mut Builder, end: ValueId, at: usize) -> ValueId {
+pub fn bytes_before(builder: &mut Builder, end: ValueId, at: usize) -> ValueId {
     let len = builder.func.len;
     let word = builder.value(if at == 0 { (-1).into() } else { end.above(at * len).select(-1, 0) });
     let ones = builder.pure(Bank::Vector, Action::hvx(Op::SplatW), &[word]);

@@ -19,7 +19,7 @@ use crate::shuffle::job::Aligned;
 #[derive(Clone, Copy)]
 struct Cursor {
     pointer: ValueId,
-    /// If it runs backwards: the amount that joins its vectors, which no trip changes.
+    /// If it runs backwards, or has gaps: the amount that joins its vectors, which no trip changes.
     shift: Option<ValueId>,
     /// If it is not aligned: the vector that the next tile is joined to.
     last: Option<ValueId>,
@@ -53,7 +53,7 @@ impl Cursor {
 /// One tile of every strand.
 struct StrandPorts<'a> {
     readers: Vec<(&'a Strand, Reader)>,
-    writers: Vec<(&'a Strand, Writer)>,
+    writers: Vec<(&'a Strand, Writer<'a>)>,
 }
 
 impl Ports for StrandPorts<'_> {
@@ -192,9 +192,14 @@ impl<'a> Row<'a> {
             let last_byte =
                 if strand.is_backwards { strand.vectors.len() * builder.func.len - 1 } else { 0 };
             let shift = strand.is_backwards.then(|| builder.value(-start));
+            let shift = shift.or(self.has_gaps(strand).then_some(start));
             Cursor { pointer: builder.value(start + last_byte), shift, last: None, head: None }
         };
         self.strands.all.iter().map(cursor).collect()
+    }
+
+    fn has_gaps(self, strand: &Strand) -> bool {
+        !self.nest.job.arrays[strand.array].gaps.is_empty()
     }
 
     /// Accesses that move their pointers save words, but fix their order. At offsets, an input can be loaded again.
@@ -256,7 +261,12 @@ impl<'a> Row<'a> {
         let skipped = if self.loop_extent() == Extent::Stepping { builder.func.len } else { 0 };
         let [last, head] = [(); 2]
             .map(|()| Some(builder.remakeable(Bank::Vector, Role::Other, Action::Undefined, &[])));
-        Cursor { pointer: builder.value(cursor.pointer + skipped), last, head, ..cursor }
+        match self.has_gaps(strand) {
+            true => Cursor { last, ..cursor },
+            false => {
+                Cursor { pointer: builder.value(cursor.pointer + skipped), last, head, ..cursor }
+            }
+        }
     }
 
     fn last_part(self, builder: &mut Builder, cursors: &[Cursor], records: ValueId) {
@@ -297,14 +307,18 @@ impl<'a> Row<'a> {
         let mut ports = StrandPorts { readers: Vec::new(), writers: Vec::new() };
         for (strand, cursor) in izip!(&self.strands.all, cursors) {
             let span = self.span(strand, cursor, extent(builder, strand));
-            let before = match (cursor.last, cursor.head.zip(is_later)) {
-                (Some(last), Some((head, is_later))) => Before::Either { last, is_later, head },
+            let before = match (cursor.last, is_later) {
+                (Some(last), Some(is_later)) => {
+                    Before::Either { last, is_later, head: cursor.head }
+                }
                 (Some(last), None) => Before::Tile(last),
                 (None, _) => Before::Nothing,
             };
             match strand.is_input {
                 true => ports.readers.push((strand, Reader::new(span, cursor.last))),
-                false => ports.writers.push((strand, Writer::new(span, before))),
+                false => ports
+                    .writers
+                    .push((strand, Writer::new(&self.nest.job.arrays[strand.array], span, before))),
             }
         }
         lower::perform(builder, &self.version.body.sequence, &mut ports);

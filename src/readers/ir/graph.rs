@@ -1,4 +1,4 @@
-//! The blocks of a function, the edges between them, and where each value is defined.
+//! The blocks of a function, and the edges between them.
 
 use rustc_hash::FxHashMap;
 
@@ -11,7 +11,6 @@ pub struct Graph<'a, 'b> {
     pub blocks: Vec<Block<'a, 'b>>,
     /// For each block, the edges that lead to it.
     pub entries: Vec<Vec<Edge<'a>>>,
-    pub definitions: FxHashMap<Name<'a>, Statement<'a, 'b>>,
     /// False if an edge is missing, since it leads to a block that has no label.
     pub has_all_edges: bool,
     labels: FxHashMap<Name<'a>, usize>,
@@ -31,7 +30,7 @@ impl<'a, 'b> Graph<'a, 'b> {
         let label =
             |(at, block): (usize, &Block<'a, 'b>)| Some((Name::spelled(block.label?.text), at));
         let labels: FxHashMap<_, _> = blocks.iter().enumerate().filter_map(label).collect();
-        let (mut entries, mut definitions) = (vec![Vec::new(); blocks.len()], FxHashMap::default());
+        let mut entries = vec![Vec::new(); blocks.len()];
         let mut has_all_edges = true;
         for (from, block) in blocks.iter().enumerate() {
             for statement in &block.statements {
@@ -43,11 +42,9 @@ impl<'a, 'b> Graph<'a, 'b> {
                         None => has_all_edges = false,
                     }
                 }
-                let name = statement.result.and_then(|name| name.local());
-                definitions.extend(name.map(|name| (name, *statement)));
             }
         }
-        Graph { module, tokens, blocks, entries, definitions, has_all_edges, labels }
+        Graph { module, tokens, blocks, entries, has_all_edges, labels }
     }
 
     /// Each, with the number of its block.

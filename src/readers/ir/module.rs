@@ -42,7 +42,7 @@ pub struct Module<'a> {
     pub(crate) flags: Attributes<'a>,
     /// The `uselistorder` directives, which any change to the uses of a value makes invalid.
     pub(crate) use_list_orders: Vec<Range<usize>>,
-    /// Where the definition of each named type starts, and of each list of metadata, by its spelling.
+    /// Where the definition of each named type, global and node of metadata starts, by its spelling.
     pub(crate) definitions: FxHashMap<&'a str, usize>,
 }
 
@@ -148,13 +148,11 @@ impl<'a> Module<'a> {
                         && !triple.starts_with("hexagon")
                         && !triple.starts_with("unknown");
                 }
-                name if name.starts_with(['%', '!'])
+                name if name.starts_with(['%', '!', '@'])
                     && tokens.next_if(|next| next.text == "=").is_some() =>
                 {
                     tokens.next_if(|next| matches!(next.text, "type" | "distinct"));
-                    let start =
-                        tokens.peek().filter(|start| name.starts_with('%') || start.text == "!");
-                    module.definitions.extend(start.map(|start| (name, start.at)));
+                    module.definitions.extend(tokens.peek().map(|start| (name, start.at)));
                 }
                 _ => {}
             }

@@ -1,8 +1,6 @@
 //! A function's body as blocks of statements, and their parts.
 
-use std::ops::Range;
-
-use super::{Name, Token, bracketed};
+use super::{Token, bracketed};
 
 /// Words between an opcode and its first type. Those that change the meaning are not among them.
 const FLAGS: [&str; 16] = [
@@ -160,21 +158,5 @@ impl<'a, 'b> Typed<'a, 'b> {
         let stars = tokens[first..].iter().take_while(|token| token.text == "*").count();
         let (kind, value) = tokens.split_at(first + stars);
         (value.first()?.text != "addrspace").then_some(Typed { kind, value })
-    }
-
-    pub fn local(&self) -> Option<Name<'a>> {
-        if let [word] = self.value { word.local() } else { None }
-    }
-
-    pub fn is_a_pointer(&self) -> bool {
-        self.kind.last().is_some_and(|last| matches!(last.text, "ptr" | "*"))
-    }
-
-    /// The bytes of the module that its type takes, and those of its value.
-    pub fn spans(&self) -> [Range<usize>; 2] {
-        [self.kind, self.value].map(|tokens| match (tokens.first(), tokens.last()) {
-            (Some(first), Some(last)) => first.at..last.end(),
-            _ => 0..0,
-        })
     }
 }

@@ -14,7 +14,7 @@ use itertools::Itertools;
 
 use super::edits::{self, Edit, first_free_number, whole_line};
 use super::report::{FunctionReport, Reason, Rewritten};
-use super::target;
+use super::{gathers, target};
 use crate::emit::llvm::{Declarations, UNDEFINED};
 use crate::error::Result;
 use crate::machine::{Arch, Convention};
@@ -28,6 +28,9 @@ pub fn replace(
     vector_bytes: Option<usize>,
     options: &Options,
 ) -> Result<Rewritten> {
+    let widened = gathers::widen(module, vector_bytes, options);
+    let widened = widened.as_deref().map(Module::parse).transpose()?;
+    let module = widened.as_ref().unwrap_or(module);
     let mut rewriter =
         Rewriter { module: module.text, edits: Vec::new(), declarations: Declarations::new() };
     let mut reports = Vec::new();
@@ -58,7 +61,7 @@ pub fn replace(
         );
     }
     let module = edits::applied(module, rewriter.finish());
-    Ok(Rewritten { module, reports })
+    Ok(Rewritten { module, reports, left_loops: Vec::new() })
 }
 
 struct Rewriter<'a> {

@@ -8,8 +8,7 @@ use itertools::Itertools;
 
 use super::number::Draft;
 use super::{
-    Applications, Argument, External, FieldType, Formula, Node, Number, Operator, Part, Range,
-    Recipe, Table,
+    Applications, Argument, External, FieldType, Formula, Node, Number, Part, Range, Recipe, Table,
 };
 use crate::error::{Result, invalid};
 use crate::shuffle::bits::Octet;
@@ -255,46 +254,12 @@ fn record_bytes(fields: impl Iterator<Item = FieldType>) -> Result<usize> {
 }
 
 impl Lists {
-    /// In the notation, with a definition for each operation.
+    /// In the notation.
     fn text(&self, formula: &Formula) -> String {
-        let name = |part: Part| match *formula.node(part) {
-            Node::Number(value) => value.to_string(),
-            Node::Field { number, .. } => format!("_f{number}"),
-            Node::Argument { start, .. } => self.argument(start).into(),
-            _ => format!("_{}", part.index()),
-        };
-        let definition = |(part, node): (Part, &Node)| {
-            let operands = node.operands().iter().copied().map(name).collect_vec();
-            let value = match node {
-                Node::Number(_) | Node::Field { .. } | Node::Argument { .. } => return None,
-                Node::Binary(operator @ (Operator::Min | Operator::Max), _) => {
-                    format!("{}({})", operator.spelling(), operands.join(", "))
-                }
-                Node::Binary(operator, _) => operands.join(&format!(" {} ", operator.spelling())),
-                Node::Magnitude(_) => format!("abs({})", operands[0]),
-                Node::Length(_) => unreachable!("only floats have it"),
-                Node::Choice(_) => {
-                    format!("{} if {} else {}", operands[1], operands[0], operands[2])
-                }
-                Node::Entry(Table::Known(entries), _) => {
-                    format!("[{}][{}]", entries.iter().format(", "), operands[0])
-                }
-                Node::Entry(Table::Given { start, .. }, _) => {
-                    format!("{}[{}]", self.argument(*start), operands[0])
-                }
-                Node::Call(external, _) => format!("{}({})", external.name(), operands.join(", ")),
-            };
-            Some(format!("{} = {value}", name(part)))
-        };
-        let declared = self.arguments.iter().map(|own| match own.entries() {
-            Some(count) => format!(
-                "{} = {}{}[{count}]",
-                own.name(),
-                if own.range.is_signed() { "i" } else { "u" },
-                own.range.bits()
-            ),
-            None => format!("{} = {}..={}", own.name(), own.range.low, own.range.high),
-        });
+        let roots = self.outputs.iter().flatten().map(|own| own.0).collect_vec();
+        let names = &mut (0..).map(|number| format!("_{number}"));
+        let (values, shared) =
+            formula.spelled(&roots, &|number, _, _| format!("_f{number}"), &self.arguments, names);
         let (mut inputs, mut outputs) = (0.., 0..);
         let left = self.inputs.iter().map(|fields| {
             fields
@@ -310,21 +275,12 @@ impl Lists {
                 .map(|(own, number)| format!("_o{number}:{}", own.1))
                 .join(" ")
         });
-        let results = self
-            .outputs
-            .iter()
-            .flatten()
-            .enumerate()
-            .map(|(number, own)| format!("_o{number} = {}", name(own.0)));
-        let parts = (0..).map(Part::new).zip(formula.nodes()).filter_map(definition);
+        let results =
+            values.iter().enumerate().map(|(number, value)| format!("_o{number} = {value}"));
         let mut definitions = results
-            .chain(parts)
-            .chain(declared)
+            .chain(shared)
+            .chain(self.arguments.iter().map(Argument::definition))
             .chain(self.externals.iter().map(External::to_string));
         format!("{} -> {}, {}", left.format(", "), right.format(", "), definitions.join(", "))
-    }
-
-    fn argument(&self, start: usize) -> &str {
-        self.arguments.iter().find(|own| own.start == start).expect("it has been declared").name()
     }
 }

@@ -18,6 +18,7 @@ mod operator;
 mod range;
 #[cfg(test)]
 mod tests;
+mod text;
 mod types;
 
 use std::hash::{Hash, Hasher};
@@ -308,8 +309,7 @@ impl Formula {
 
 /// Whether its operands must have one type.
 fn compares(node: &Node) -> bool {
-    use Operator::*;
-    matches!(node, Node::Binary(Equal | Unequal | Less | AtMost | Greater | AtLeast | Min | Max, _))
+    matches!(node, Node::Binary(own, _) if own.compares() || matches!(own, Operator::Min | Operator::Max))
 }
 
 fn length(value: i128) -> i128 {

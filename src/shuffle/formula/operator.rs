@@ -25,6 +25,12 @@ pub enum Operator {
 }
 
 impl Operator {
+    /// Whether its value is 1 or 0.
+    pub fn compares(self) -> bool {
+        use Operator::*;
+        matches!(self, Equal | Unequal | Less | AtMost | Greater | AtLeast)
+    }
+
     /// Division rounds down, and a remainder has the divisor's sign, so `(i - 1) % 128` wraps round.
     /// `None` for an overflow, a division by zero or a shift by a negative number.
     pub fn apply(self, left: i128, right: i128) -> Option<i128> {

@@ -56,6 +56,8 @@ pub struct Array {
     pub is_accessed: bool,
     /// Whether a caller may give the same memory for an array on the other side, of the same record size.
     pub may_be_shared: bool,
+    /// The bytes of a record that are not written. Only a stream's output may have any.
+    pub gaps: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -128,6 +130,8 @@ pub struct Job {
     pub promised: Aligned,
     /// Whether its tile must be the conversion's block, whatever stack that takes.
     pub is_a_stream: bool,
+    /// Whether nobody has asked for it by name, so that it is to have no code that gains little.
+    pub spares_code: bool,
 }
 
 /// The sides on which every pointer and stride is a multiple of the vector length.
@@ -195,6 +199,7 @@ impl Job {
                     record_bytes,
                     is_accessed,
                     may_be_shared: false,
+                    gaps: Vec::new(),
                 });
             }
         }
@@ -207,6 +212,7 @@ impl Job {
             conversion,
             promised,
             is_a_stream: false,
+            spares_code: false,
         }
     }
 
@@ -265,6 +271,19 @@ impl Job {
 
     pub fn works_in_place(&self) -> bool {
         self.accessed().any(|(_, array)| array.may_be_shared)
+    }
+
+    /// At each point.
+    pub fn written_bytes(&self) -> usize {
+        self.arrays
+            .iter()
+            .filter(|own| !own.is_input)
+            .map(|own| own.record_bytes - own.gaps.len())
+            .sum()
+    }
+
+    pub fn has_gaps(&self) -> bool {
+        self.arrays.iter().any(|array| !array.gaps.is_empty())
     }
 
     pub fn tracks(&self) -> usize {

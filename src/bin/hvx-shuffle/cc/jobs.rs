@@ -42,8 +42,17 @@ const INSTRUMENT: [&str; 8] = [
 ];
 
 /// They keep each loop as it was written. Unlike `-fno-unroll-loops`, they leave no mark on it.
-const KEEP_LOOPS: [&str; 3] =
-    ["-unroll-runtime=false", "-unroll-allow-partial=false", "-force-vector-interleave=1"];
+const KEEP_LOOPS: [&str; 4] = [
+    "-unroll-runtime=false",
+    "-unroll-allow-partial=false",
+    "-force-vector-interleave=1",
+    "-enable-load-in-loop-pre=false",
+];
+
+/// It names no pass, and so gives no remark; but the module gets lines, which reach no object.
+const TRACK_LINES: &str = "-Rpass=^$";
+
+const NOT_CLANG: &str = "the compiler is not clang, or has nothing to compile";
 
 const BITCODE: &str = "-emit-llvm-bc";
 
@@ -73,17 +82,18 @@ pub struct Unfit {
 
 /// It fails unless every job is such a compilation.
 pub fn plan(compiler: &OsStr, arguments: &[OsString]) -> Result<Plan, Unfit> {
-    let text = dry_run(compiler, arguments).unwrap_or_default();
+    let (text, complaint) = dry_run(compiler, arguments)
+        .map_or_else(|why| (String::new(), Some(why)), |text| (text, None));
     let (commands, others): (Vec<_>, Vec<_>) =
         text.lines().partition(|line| line.starts_with(" \""));
     let commands: Vec<Vec<String>> = commands.into_iter().filter_map(shlex::split).collect();
     let unfit = |why: String| Unfit { sources: sources(&commands, arguments), why };
-    if let Some(why) = objection_of_the_driver(arguments) {
+    if let Some(why) = objection_of_the_driver(arguments).or(complaint) {
         return Err(unfit(why));
     }
     let jobs: Vec<Job> = commands.iter().cloned().map(Job::of).try_collect().map_err(unfit)?;
     let Some(first) = jobs.first() else {
-        return Err(unfit("the compiler is not clang, or has nothing to compile".into()));
+        return Err(unfit(NOT_CLANG.into()));
     };
     let is_verbose = first.has("-v");
     let remarks = others.into_iter().filter(|line| is_verbose || line.contains("warning: "));
@@ -97,13 +107,22 @@ pub fn plan(compiler: &OsStr, arguments: &[OsString]) -> Result<Plan, Unfit> {
     Ok(plan)
 }
 
-fn dry_run(compiler: &OsStr, arguments: &[OsString]) -> Option<String> {
+/// The error says why there are no jobs.
+fn dry_run(compiler: &OsStr, arguments: &[OsString]) -> Result<String, String> {
     // A cache would file whatever object is there under the new source, and replay old jobs.
     let mut driver = Command::new(compiler);
     driver.envs([("CCACHE_DISABLE", "1"), ("BUILDCACHE_DISABLE", "1")]);
-    let output = driver.args(arguments).arg("-###").output().ok()?;
-    let text = String::from_utf8(output.stderr).ok();
-    text.filter(|text| output.status.success() && !text.contains("error: "))
+    let output = driver.args(arguments).arg("-###").output().map_err(|_| NOT_CLANG)?;
+    let text = String::from_utf8(output.stderr).map_err(|_| "the command is not UTF-8")?;
+    match text
+        .lines()
+        .filter(|line| !line.starts_with(" \""))
+        .find_map(|line| line.split_once("error: "))
+    {
+        Some((_, error)) => Err(format!("the compiler refuses the command: {error}")),
+        None if output.status.success() => Ok(text),
+        None => Err(NOT_CLANG.into()),
+    }
 }
 
 /// As the user spelled them. Later jobs of one source read temporary files, and keep its name.
@@ -228,6 +247,7 @@ impl Job {
         let mut options = self.silent_on_the_source();
         options.retain(|option| !matches!(&**option, "-vectorize-loops" | "-vectorize-slp"));
         options.extend(KEEP_LOOPS.into_iter().flat_map(|option| ["-mllvm".into(), option.into()]));
+        options.push(TRACK_LINES.into());
         self.printing(&options, [&self.language, &self.input])
     }
 

@@ -46,8 +46,10 @@ pub fn run(command: &[OsString], report: Report, flags: &Flags) -> Outcome<ExitC
         Ok(Plan { jobs, remarks }) => {
             let mut said = Said { stderr: remarks.into(), ..Said::default() };
             let is_cached = matches!(&jobs[..], [only] if only.is_launched_by(compiler));
-            let compile =
-                |job| compile(job, flags, is_cached, &mut said).map_err(|failure| (job, failure));
+            let compile = |job| {
+                compile(job, flags, [is_cached, report.is_wanted()], &mut said)
+                    .map_err(|failure| (job, failure))
+            };
             let why = match jobs.iter().try_for_each(compile) {
                 Ok(()) => {
                     // With standard error closed there is nobody to tell.
@@ -86,11 +88,16 @@ fn exit_code(status: ExitStatus) -> ExitCode {
     ExitCode::from(status.code().map_or(1, |code| code as u8))
 }
 
-fn compile(job: &Job, flags: &Flags, is_cached: bool, said: &mut Said) -> Result<(), Failure> {
+fn compile(
+    job: &Job,
+    flags: &Flags,
+    [is_cached, is_reported]: [bool; 2],
+    said: &mut Said,
+) -> Result<(), Failure> {
     let front = succeeded(job.to_ir()).map_err(|_| Failure::InTheSource)?;
     said.stderr.extend(&front.stderr);
-    let rewritten =
-        module_of(&front).and_then(|module| rewritten(job, &module, &flags.settings.options));
+    let rewritten = module_of(&front)
+        .and_then(|module| rewritten(job, &module, &flags.settings.options, is_reported));
     let rewritten = rewritten.map_err(Failure::Ours)?;
     let report = report::of_rewriting(job, &rewritten, flags.settings.lifts_loops());
     if is_cached && rewritten.lifted() + rewritten.replaced() == 0 {
@@ -106,23 +113,26 @@ fn compile(job: &Job, flags: &Flags, is_cached: bool, said: &mut Said) -> Result
     Ok(())
 }
 
-/// Loops are lifted as they were written. So if the optimised `module` gives hope, the source is compiled
-/// again with its loops kept, and is vectorised only after that.
-fn rewritten(job: &Job, module: &str, options: &Options) -> Outcome<Rewritten> {
+/// Loops are lifted as they were written. So if the optimised `module` gives hope, or what stops them `is_reported`, the
+/// source is compiled again with its loops kept, and is vectorised only after that.
+fn rewritten(job: &Job, module: &str, options: &Options, is_reported: bool) -> Outcome<Rewritten> {
     let parsed = IrModule::parse(module)?;
-    if job.vectorises() && internals::may_have_loops_to_lift(&parsed, options) {
-        if !job.may_be_optimised_twice() {
-            return Ok(hvx_shuffle::rewrite(module, None, options)?);
-        }
-        let scalar = module_of(&succeeded(job.to_scalar_ir())?)?;
-        let lifted = internals::lift_loops(&IrModule::parse(&scalar)?, &parsed, None, options)?;
-        if lifted.lifted() > 0 {
-            let optimised = module_of(&succeeded(job.optimise(in_a_file(lifted.module())?))?)?;
-            return Ok(internals::replace_shuffles(&IrModule::parse(&optimised)?, None, options)?
-                .after(&lifted));
-        }
+    let is_hopeful = job.vectorises() && internals::may_have_loops_to_lift(&parsed, options);
+    if !is_hopeful && !(is_reported && job.vectorises() && job.may_be_optimised_twice()) {
+        return Ok(internals::replace_shuffles(&parsed, None, options)?);
+    } else if !job.may_be_optimised_twice() {
+        return Ok(hvx_shuffle::rewrite(module, None, options)?);
     }
-    Ok(internals::replace_shuffles(&parsed, None, options)?)
+    let scalar = module_of(&succeeded(job.to_scalar_ir())?)?;
+    let lifted = internals::lift_loops(&IrModule::parse(&scalar)?, &parsed, None, options)?;
+    let replaced = match lifted.lifted() {
+        0 => internals::replace_shuffles(&parsed, None, options)?,
+        _ => {
+            let optimised = module_of(&succeeded(job.optimise(in_a_file(lifted.module())?))?)?;
+            internals::replace_shuffles(&IrModule::parse(&optimised)?, None, options)?
+        }
+    };
+    Ok(replaced.after(&lifted))
 }
 
 /// A file without a name is gone however this process ends.

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::Path;
 
 use hvx_shuffle::Rewritten;
+use itertools::Itertools;
 
 use super::jobs::Job;
 use crate::Outcome;
@@ -21,6 +22,10 @@ impl<'a> Report<'a> {
             Err(error) => Err(format!("cannot write {}: {error}", path.display())),
         };
         Ok(Report { is_verbose, file: path.map(open).transpose()? })
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        self.is_verbose || self.file.is_some()
     }
 
     /// One write for all `lines`, so that those of a parallel build do not mix.
@@ -46,7 +51,7 @@ pub fn of_rewriting(job: &Job, rewritten: &Rewritten, lifts_loops: bool) -> Stri
     let totals = match (lifted + replaced, left) {
         (0, _) => {
             let shuffles = if left == 0 { "there is no shuffle" } else { "no shuffle would gain" };
-            let loops = loops.unwrap_or("no loop is a conversion that would gain");
+            let loops = loops.unwrap_or("no loop is lifted");
             format!("unchanged: {loops}, and {shuffles}")
         }
         _ => {
@@ -55,7 +60,12 @@ pub fn of_rewriting(job: &Job, rewritten: &Rewritten, lifts_loops: bool) -> Stri
         }
     };
     let functions = rewritten.functions().iter().map(ToString::to_string);
-    functions.chain([totals]).map(|text| line(&job.input, &text)).collect()
+    let left = rewritten.left_loops().iter().filter(|_| loops.is_none()).map(|own| {
+        let place =
+            own.place.as_ref().map_or(job.input.clone(), |(file, line)| format!("{file}:{line}"));
+        line(&place, &format!("@{}: a loop is left: {}", own.function, own.reason))
+    });
+    left.unique().chain(functions.chain([totals]).map(|text| line(&job.input, &text))).collect()
 }
 
 pub fn of_passing_through(sources: &[String], why: &str) -> String {

@@ -42,8 +42,12 @@ pub fn entry(lowering: &mut Lowering, id: Id, want: Want) -> Option<Value> {
     let Node::Entry(table, index) = lowering.graph.node(id).clone() else { return None };
     (lowering.style.narrowest == 1).then_some(())?;
     let indices = lowering.graph.range(index).within(Range::new(0, table.count() as i128 - 1));
-    let (bytes, bits) =
-        (lowering.least_for(id, want).bytes, lowering.graph.range(index).bits().max(1));
+    // A known table may be widened, but one that comes at run time has only its own bytes.
+    let bytes = match table {
+        Table::Known(_) => lowering.least_for(id, want).bytes,
+        Table::Given { range, .. } => lowering.least_for(id, want).bytes.min(range.bits() / 8),
+    };
+    let bits = lowering.graph.range(index).bits().max(1);
     if bytes == 1 && 1 << bits <= REACH && lowering.machine().has(Op::Lut32Any) {
         let entries = vector(lowering, &table, (0..1 << bits).cycle().take(REACH), 0..1)?;
         let (index, entries) =

@@ -53,7 +53,8 @@ fn rounded(value: f32, scale: i32, low: i64, high: i64) -> u64 {
 /// With a last bit that is set if any below it is, so that a second rounding is right.
 fn sticky(value: i128) -> f32 {
     let spare = (128 - value.unsigned_abs().leading_zeros()).saturating_sub(24);
-    let kept = value.unsigned_abs() >> spare | u128::from(value.unsigned_abs() % (1 << spare) != 0);
+    let kept = value.unsigned_abs() >> spare
+        | u128::from(!value.unsigned_abs().is_multiple_of(1 << spare));
     value.signum() as f32 * (kept << spare) as f32
 }
 
@@ -110,8 +111,8 @@ fn inputs(bytes: usize) -> Vec<u64> {
     let below = 8 * bytes - 9;
     let low = iproduct!(0..below, [1u64, 3, u64::MAX], [-1, 0, 1])
         .map(|(at, tie, nudge)| (tie << at).wrapping_add_signed(nudge));
-    let all =
-        iproduct!(0..512u64, low.collect_vec()).map(|(top, low)| top << below | low % (1 << below));
+    let all = iproduct!(0..512u64, low.collect_vec())
+        .map(|(top, low)| top << below | (low % (1 << below)));
     all.chain(random_bytes(1, 8 << 10).chunks(8).map(|own| {
         u64::from_le_bytes(own.try_into().unwrap()) >> (64 - 8 * bytes) >> (own[0] % 32)
     }))

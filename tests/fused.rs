@@ -5,6 +5,7 @@ use hvx_shuffle::{Conversion, Layout, Options, Pattern, Rearrangement, rearrange
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use crate::common::arrays::{ArrayCall, Plane, assert_writes, given};
 use crate::common::tools::{Workshop, random_bytes, run};
 use crate::common::{conversions, patterns, setting};
 
@@ -76,6 +77,37 @@ fn random_fusions_run_between_pages_that_fault() {
             _ => workshop.build("f.ll", &found.llvm_ir("f").unwrap()),
         };
         sample.assert_converts(&element, &workshop, &object, random);
+    });
+}
+
+#[test]
+#[ignore = "needs llvm-22, clang-22, lld-22 and qemu-user"]
+fn odd_records_turn_into_planes_at_about_the_pace_of_a_transpose() {
+    let cases = [("d:16 q:128 -> q, d", [18, 16, 2]), ("x:32 y:16 -> x, y", [6, 4, 2])];
+    cases.into_par_iter().for_each(|(element, sizes)| {
+        let (pattern, workshop) = (fused("h w -> w h", element), Workshop::new(66, 128));
+        let found = rearranged(&pattern, &Options::new());
+        let cost = found.cost_of_a_call(&[512, 420]).unwrap();
+        assert!(cost.cycles <= 8 * cost.floor, "{element}: {cost:?}");
+
+        let [height, width] = [70, 45];
+        let [from, first, second] = [0, 1, 2].map(|at| {
+            let row_bytes = sizes[at] * height * width;
+            Plane { start: 0, stride: 0, row_bytes, rows: 1 }.placed(at, 4, at == 0)
+        });
+        let arguments = [from.start, first.start, second.start, height, width];
+        let call = ArrayCall {
+            arguments: arguments.map(|own| own as isize).into(),
+            inputs: vec![from],
+            outputs: vec![first, second],
+        };
+        let object = workshop.build("f.s", &found.assembly("f").unwrap());
+        assert_writes(&workshop, &object, &[call], element, |call| {
+            let input = call.inputs[0].addresses().map(given).collect_vec();
+            let output = pattern.apply(&input, &[height, width]).unwrap();
+            let addresses = call.outputs.iter().flat_map(|own| own.addresses());
+            addresses.zip_eq(output.into_iter().map(conversions::Wanted::exactly)).collect()
+        });
     });
 }
 

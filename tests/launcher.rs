@@ -281,7 +281,7 @@ fn each_file_is_told_why_nothing_was_done() {
         ("cc -c f.c", "f.c: unchanged: the compiler is not clang"),
     ];
     for (command, said) in cases {
-        let command = command.replace("CC", &format!("clang-22 {TARGET}"));
+        let command = command.replace("CC", "clang-22 --target=hexagon -mv66 -mhvx -O2");
         let (status, _, report) = workshop.shell(&format!("{PROGRAM} cc -v {command}"));
         assert!(status == Some(0) && report.contains(said), "{command}: {report}");
         if said.contains("unchanged") {

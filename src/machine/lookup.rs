@@ -45,7 +45,7 @@ pub fn by_data(
     };
     let entries = (first..first + reach).map(entry).collect_vec();
     let matters =
-        |place: usize| (0..reach).any(|row| entries[row] != entries[row ^ (1 << place) % reach]);
+        |place: usize| (0..reach).any(|row| entries[row] != entries[row ^ ((1 << place) % reach)]);
     let heeded: [bool; 8] = std::array::from_fn(|place| op != Op::Lut32Any || matters(place));
     let columns = (0..8 * size)
         .map(|place| Column::of(&entries, place).filter(|_| op == Op::Lut32Any))

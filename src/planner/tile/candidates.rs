@@ -104,8 +104,12 @@ impl Tile {
             && self.faces.iter().map(unit).all_equal_value().is_ok_and(|axis| axis.is_some())
     }
 
-    /// Whether each row is within a vector, and all but a power of two of its bytes leave it for rows of their own.
+    /// Whether each row is within a vector, and all but a power of two of its bytes leave it for rows of their own;
+    /// or whether its slots do.
     fn is_a_transpose(&self) -> bool {
+        if self.slot_bytes().is_some() {
+            return true;
+        }
         let [from, to] = &self.faces[..] else { return false };
         let shared = izip!(&from.run, &to.run)
             .take_while(|(one, other)| one == other && one.count.is_power_of_two())

@@ -1,6 +1,6 @@
 //! What a tile asks of the selector.
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
 use super::{Face, Strands, Tile};
 use crate::machine::Terms;
@@ -54,7 +54,7 @@ impl Tile {
             if is_small || whole.is_perfect() {
                 return Box::new(whole);
             }
-            if let Some(stages) = self.rounded_up() {
+            if let Some(stages) = self.rounded_up().or_else(|| self.in_slots()) {
                 return Box::new(Chain::new(self.vectors(true), stages.into(), options, machine));
             }
             if conversion.is_a_copy() || regular == [false; 2] {
@@ -89,16 +89,17 @@ impl Tile {
         self.bytes_of(point, is_input, |face| face.row_vectors * self.job.vector_bytes())
     }
 
+    /// The bytes of the output records at `point`, as `wants` names them.
+    fn converted(&self, point: &[usize], wants: &Wants) -> Vec<Byte> {
+        let given = self.bytes_in_vectors(point, true).into_iter().map(|byte| wants.source(byte));
+        Byte::converted(&self.job.conversion, &given.collect_vec(), &mut Terms::default())
+    }
+
     /// For a conversion of whole bytes.
     fn wants(&self) -> Vec<Vector> {
         let mut wants = Wants::new(self.vectors(false), self.job.vector_bytes());
         for point in self.points() {
-            let given = self
-                .bytes_in_vectors(&point, true)
-                .into_iter()
-                .map(|byte| wants.source(byte))
-                .collect_vec();
-            let converted = Byte::converted(&self.job.conversion, &given, &mut Terms::default());
+            let converted = self.converted(&point, &wants);
             self.bytes_in_vectors(&point, false)
                 .into_iter()
                 .zip(converted)
@@ -131,6 +132,61 @@ impl Tile {
             }
         }
         Some(stages.map(|stage| stage.vectors))
+    }
+
+    /// Odd records that turn into regular ones, in three stages. Each row is converted within its vector, whose
+    /// *slots* have the size of the largest output record; slots change places with rows; and the rest is put in order.
+    ///
+    /// ```text
+    /// d:16 q:128 -> q, d       d0 q0 d1 q1 .. d6 q6   ─▶   q0 | q1 | .. | q6 | d0 .. d6
+    /// ```
+    fn in_slots(&self) -> Option<[Vec<Vector>; 3]> {
+        let (conversion, len) = (&self.job.conversion, self.job.vector_bytes());
+        let (slot_bytes, sizes) = (self.slot_bytes()?, conversion.output_sizes());
+        let (slots, record_bytes) = (len / slot_bytes, conversion.input_bytes());
+        let records = self.faces[0].row_bytes / record_bytes;
+        // The largest come first, so that no record lies across two slots.
+        let start = |output: usize| {
+            let is_before =
+                |&(other, &size): &(usize, &usize)| (size, output) > (sizes[output], other);
+            records * sizes.iter().enumerate().filter(is_before).map(|own| own.1).sum::<usize>()
+        };
+        let [mut convert, mut swap, mut order] =
+            [true, true, false].map(|is_input| Wants::new(self.vectors(is_input), len));
+        for point in self.points() {
+            let (row, byte) = self.locate(0, &point);
+            let lanes = sizes.iter().enumerate().flat_map(|(output, &size)| {
+                (0..size).map(move |at| start(output) + byte / record_bytes * size + at)
+            });
+            let (wanted, values) =
+                (self.bytes_in_vectors(&point, false), self.converted(&point, &convert));
+            for (lane, wanted, value) in izip!(lanes, wanted, values) {
+                let (slot, within) = (lane / slot_bytes, row % slots);
+                let moved = (row - within + slot) * len + within * slot_bytes + lane % slot_bytes;
+                convert.set(row * len + lane, value);
+                swap.set(moved, swap.source(row * len + lane));
+                order.set(wanted, order.source(moved));
+            }
+        }
+        Some([convert, swap, order].map(|stage| stage.vectors))
+    }
+
+    /// `None` unless it can go [in slots](Self::in_slots).
+    pub(super) fn slot_bytes(&self) -> Option<usize> {
+        let (conversion, len) = (&self.job.conversion, self.job.vector_bytes());
+        let ([from, to, ..], &[record_bytes]) = (&self.faces[..], conversion.input_sizes()) else {
+            return None;
+        };
+        let (sizes, rows) = (conversion.output_sizes(), from.across.last()?);
+        let slot_bytes = *sizes.iter().max()?;
+        let applies = conversion.block().is_some()
+            && !record_bytes.is_power_of_two()
+            && sizes.iter().all(|size| size.is_power_of_two())
+            && from.row_vectors == 1
+            && from.row_bytes / record_bytes * sizes.iter().sum::<usize>() <= len
+            && to.run.first() == Some(rows)
+            && (rows.count * slot_bytes).is_multiple_of(len);
+        applies.then_some(slot_bytes)
     }
 
     /// The shuffles to and from the conversion's blocks, if those take the records in the order of a side.

@@ -227,9 +227,14 @@ fn fixed_loads(Trace { values, findings, .. }: &Trace) -> Vec<Span> {
         start: load.address.clone(),
         end: load.address.offset(values.bits(id) as i64 / 8),
     });
-    let join = |one: Span, next: Span| match (&next.start - &one.end).value() {
-        Some(-8..=NEAR_BYTES) => Ok(Span { end: one.end.max(next.end), ..one }),
-        _ => Err((one, next)),
-    };
-    spans.sorted_by(|one, other| one.start.cmp(&other.start)).coalesce(join).collect()
+    let mut joined = Vec::<Span>::new();
+    for next in spans.sorted_by(|one, other| one.start.cmp(&other.start)) {
+        let is_near =
+            |last: &Span| matches!((&next.start - &last.end).value(), Some(-8..=NEAR_BYTES));
+        match joined.last_mut() {
+            Some(last) if is_near(last) => last.end = next.end.max(last.end.clone()),
+            _ => joined.push(next),
+        }
+    }
+    joined
 }

@@ -118,7 +118,8 @@ fn compile(
 fn rewritten(job: &Job, module: &str, options: &Options, is_reported: bool) -> Outcome<Rewritten> {
     let parsed = IrModule::parse(module)?;
     let is_hopeful = job.vectorises() && internals::may_have_loops_to_lift(&parsed, options);
-    if !is_hopeful && !(is_reported && job.vectorises() && job.may_be_optimised_twice()) {
+    let needs_reasons = is_reported && job.vectorises() && job.may_be_optimised_twice();
+    if !is_hopeful && !needs_reasons {
         return Ok(internals::replace_shuffles(&parsed, None, options)?);
     } else if !job.may_be_optimised_twice() {
         return Ok(hvx_shuffle::rewrite(module, None, options)?);

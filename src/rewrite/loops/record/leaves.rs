@@ -97,7 +97,7 @@ impl Leaves<'_> {
                 _
             )
         );
-        let is_whole = bits.first()? % 8 == 0 && bits.len() % 8 == 0;
+        let is_whole = bits.first()? % 8 == 0 && bits.len().is_multiple_of(8);
         (!is_a_run || joins || is_whole).then(|| Node::Field {
             bits: bits.len(),
             number: self.fields.insert_full(bits).0,

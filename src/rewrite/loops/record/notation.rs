@@ -129,7 +129,7 @@ impl Cuts {
             }
             _ => None,
         });
-        let read = formulas.whole.reached(formulas.parts).into_iter().filter_map(|(part, _)| {
+        let read = formulas.whole.reached(formulas.parts).into_keys().filter_map(|part| {
             match *formulas.whole.node(part) {
                 Node::Field { number, bits, is_signed } => {
                     Some((&formulas.fields[number][..bits], is_signed))

@@ -312,7 +312,8 @@ fn images_and_tensors_take_formulas_with_arguments() {
 
 #[test]
 fn other_spellings_of_an_operation_cost_the_same() {
-    let spellings: [(&str, u32, &[&str]); 8] = [
+    let spellings: [(&str, u32, &[&str]); 9] = [
+        ("x -> y:16", 9, &["(1023*x + 127) / 255", "4*x + (3*x + 127) / 255"]),
         (
             "a, b -> y",
             1,

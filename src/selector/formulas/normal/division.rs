@@ -24,6 +24,9 @@ impl Graph {
             self.quotient(negated, -divisor)
         } else if divisor.count_ones() == 1 {
             self.shift(id, divisor.ilog2())
+        } else if let Some([whole, rest]) = self.as_a_mixed_number(id, divisor) {
+            let rest = self.quotient(rest, divisor);
+            self.plus(whole, rest)
         } else if least < 0 || least > 0 && range.bits() > MOST_BITS {
             let natural = self.offset(id, -least * divisor);
             let natural = self.within(natural, range.plus(Range::only(-least * divisor)));
@@ -48,6 +51,19 @@ impl Graph {
             Operator::Remainder.range(self.range(id), Range::only(divisor)),
         );
         self.within(remainder, range)
+    }
+
+    /// `(1023*x + 127) / 255` is `4*x + (3*x + 127) / 255`. `None` unless narrower elements hold what is left to divide.
+    fn as_a_mixed_number(&mut self, id: Id, divisor: i128) -> Option<[Id; 2]> {
+        let dividend = self.as_sum(id);
+        dividend.terms.iter().any(|(_, weight)| weight.abs() > divisor).then_some(())?;
+        let [whole, rest] = [
+            dividend.scaled(|weight| weight / divisor),
+            dividend.scaled(|weight| weight % divisor),
+        ]
+        .map(|own| self.sum(own));
+        let element_bits = |id: Id| self.range(id).bits().next_power_of_two().max(16);
+        (element_bits(rest) < element_bits(id)).then_some([whole, rest])
     }
 
     fn by_a_product(&mut self, id: Id, divisor: i128) -> Id {

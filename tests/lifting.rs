@@ -309,6 +309,22 @@ fn a_report_gives_the_line_and_the_reason_of_each_loop_that_is_left() {
     }
 }
 
+#[test]
+#[ignore = "needs clang-22"]
+fn a_loop_is_lifted_although_llvm_would_make_short_vectors_of_its_trip() {
+    let workshop = Workshop::new(66, 128);
+    let text = "__attribute__((noinline)) void unpack(u8 *restrict s, u8 *restrict d, int n) {
+      for (; n > 0; n--, s += 18, d += 32)
+        for (int k = 0; k < 16; k++) d[k] = (s[k + 2] & 15) - 8, d[k + 16] = (s[k + 2] >> 4) - 8;
+    }
+    int f(void *a, void *b, void *c, void *e, int n) { unpack(a, (u8 *)a + 8192, n); return 0; }\n";
+    let expected = expected(&workshop, text, &["f".into()]);
+    let (_, _, report) =
+        workshop.shell(&format!("{PROGRAM} cc -v clang-22 {TARGET} {VECTORISE} -w -c loops.c"));
+    assert!(report.contains("loops lifted 1,"), "{report}");
+    assert_eq!(first_wrong(&workshop, "loops.o", &expected, 1), None);
+}
+
 const ROWS: [(&str, &str); 3] = [
     (
         "raw10",

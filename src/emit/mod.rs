@@ -22,7 +22,6 @@ use crate::error::Result;
 use crate::machine::{Class, Convention};
 use crate::names;
 use crate::shuffle::job::ParameterKind;
-#[cfg(feature = "internals")]
 pub use file::File;
 pub use inline::{Linkage, special_clobbers};
 use itertools::Itertools;

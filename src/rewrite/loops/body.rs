@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::call::SKIP;
 use super::obstacle::{Attempt, Obstacle};
 use crate::readers::ir::{
-    Graph, Instruction, Local, Loop, Loops, Module, Scalars, Statement, Token, Types,
+    Foreign, Graph, Instruction, Local, Loop, Loops, Module, Scalars, Statement, Token, Types,
 };
 
 /// The hints of a loop that LLVM has vectorised, or is told not to.
@@ -124,12 +124,18 @@ impl<'a, 'b> Body<'a, 'b> {
         Ok(())
     }
 
-    /// Whether some loop stores, and has only instructions on scalars.
+    /// Whether some loop stores, and has only instructions on scalars, or on vectors that LLVM may have made of those.
     pub fn has_a_plain_loop(&self) -> bool {
+        let is_foreign = |own: &Instruction| matches!(own, Instruction::Foreign(kind) if *kind != Foreign::Vectors);
         self.loops.all.iter().any(|own| {
-            let instructions = || own.blocks.iter().flat_map(|&block| &self.scalars.blocks[block]);
-            instructions().any(Instruction::stores)
-                && !instructions().any(|own| matches!(own, Instruction::Foreign(_)))
+            let mut instructions = own.blocks.iter().flat_map(|&block| &self.scalars.blocks[block]);
+            let statements =
+                || own.blocks.iter().flat_map(|&block| &self.graph.blocks[block].statements);
+            let mut words = statements().flat_map(|own| own.rest);
+            (instructions.clone().any(Instruction::stores)
+                || statements().any(|own| own.opcode == "store"))
+                && !instructions.any(is_foreign)
+                && !words.any(|word| word.text.starts_with("@llvm.hexagon."))
         })
     }
 }

@@ -85,7 +85,7 @@ fn a_message_names_the_field() {
         ("x:1 _:7 -> t[x], t='aé'", "entry 1 of the table `t` is no printable ASCII"),
         ("x:1 _:7 -> t[x], t='ab", "not closed"),
         ("x:1 _:7 -> u[x], t='ab'", "the table `u` is not defined"),
-        ("x:16 -> t[x], t='ab'", "has 16 bits; the limit is 8"),
+        ("x:16 -> t[x], t='ab'", "has 16 bits; the limit is 12"),
         ("x:72 -> x+1", "at most 64"),
         ("x:6 _:2 -> x 4:2", "`4:2` does not fit 2 bits"),
         ("x -> x 256", "`256` does not fit 8 bits"),

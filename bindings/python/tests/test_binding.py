@@ -220,7 +220,7 @@ def test_the_halide_example_is_right_and_gains():
 
 
 def test_a_formula_takes_its_arguments_as_further_vectors():
-    darken = hvx_shuffle.stream("x -> y, y = max(x - k, 0), k = u8")
+    darken = stream("x -> y, y = max(x - k, 0), k = u8")
     assert "size_t records, int k);" in darken.c_header("darken")
     data = bytes(range(128)) * (darken.block_records // 128)
     darker = darken.block.run(data + bytes([20, 0, 0, 0]) * 32)
@@ -228,7 +228,7 @@ def test_a_formula_takes_its_arguments_as_further_vectors():
 
 
 def test_only_c_calls_a_function_of_the_callers():
-    own = hvx_shuffle.stream("x -> y, y = curve(x), curve = extern u8(u8)")
+    own = stream("x -> y, y = curve(x), curve = extern u8(u8)")
     assert "HVX_Vector curve(HVX_Vector)" in own.c_source()
     assert "curve" in [step.c_intrinsic for step in own.block.steps]
     with pytest.raises(ValueError, match="only C can call"):

@@ -88,8 +88,8 @@ def test_a_call_has_a_cost():
     cycles, floor, version = function.cost_of_a_call(12_800)
     assert floor == 200 < cycles < 240
     assert "128 of p" in version
-    small = rearrange("p c -> c p, c=2", aligned=True, objective="size")
-    assert 0 < small.code_bytes < function.code_bytes
+    small = rearrange("p c -> c p, c=2", objective="size")
+    assert 0 < small.code_bytes < rearrange("p c -> c p, c=2").code_bytes
 
 
 def test_an_element_may_be_a_conversion(tmp_path):
